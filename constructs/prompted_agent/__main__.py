@@ -1,0 +1,5 @@
+import sys
+
+from prompted_agent.cli import main
+
+sys.exit(main())

@@ -1,0 +1,81 @@
+"""What a check reports, and the error that carries it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from prompted_agent._terminal import printable
+
+Severity = Literal["error", "warning"]
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One mistake: the rule that it breaks, where it is, its cause and its fix."""
+
+    rule: str
+    severity: Severity
+    file: str | None
+    line: int | None
+    message: str
+    fix: str
+    column: int | None = field(default=None, kw_only=True, compare=False)
+
+    def __str__(self) -> str:
+        place = str(Location(self.file, self.line, self.column))
+        text = f"{self.severity}[{self.rule}] {self.message} Fix: {self.fix}"
+        return printable(f"{place}: {text}" if place else text)
+
+
+class PromptError(Exception):
+    """Prompts that cannot be used. `findings` holds everything that was found, warnings too."""
+
+    def __init__(self, findings: Iterable[Finding]) -> None:
+        self.findings = tuple(findings)
+        super().__init__(self.findings)
+
+    def __str__(self) -> str:
+        return "\n".join(map(str, self.findings))
+
+
+class Location(NamedTuple):
+    """A place in a prompt file or in the caller's code. Lines and columns start at 1."""
+
+    file: str | None = None
+    line: int | None = None
+    column: int | None = None
+
+    def __str__(self) -> str:
+        return ":".join(str(part) for part in self if part is not None) if self.file else ""
+
+
+RULES: dict[str, Rule] = {}
+
+
+@dataclass(frozen=True)
+class Rule:
+    """A built-in rule. Its id is permanent, and docs/rules.md is generated from its fields."""
+
+    id: str
+    severity: Severity
+    reason: str
+    source: str
+
+    def __post_init__(self) -> None:
+        RULES[self.id] = self
+
+    def at(self, where: Location, message: str, fix: str, *, certain: bool = True) -> Finding:
+        """A finding of this rule. Where the evidence is not `certain`, an error becomes a warning."""
+        severity = self.severity if certain else "warning"
+        return Finding(self.id, severity, where.file, where.line, message, fix, column=where.column)
+
+
+def has_errors(findings: Iterable[Finding]) -> bool:
+    return any(finding.severity == "error" for finding in findings)
+
+
+def in_order(findings: Iterable[Finding]) -> list[Finding]:
+    """The findings by file and line, each once."""
+    return sorted(dict.fromkeys(findings), key=lambda found: (found.file or "", found.line or 0))

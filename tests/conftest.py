@@ -1,0 +1,55 @@
+"""Keeps every test on loopback, with dummy keys, and holds the fixtures that all of them use."""
+
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+for name in list(os.environ):
+    if name.startswith(("AWS_", "CDK_", "OPENAI_", "MLFLOW_", "LANGSMITH_", "LANGCHAIN_")):
+        del os.environ[name]
+os.environ.update(
+    AWS_ACCESS_KEY_ID="test",
+    AWS_SECRET_ACCESS_KEY="test",
+    AWS_REGION="us-east-1",
+    AWS_DEFAULT_REGION="us-east-1",
+    AWS_CONFIG_FILE=os.devnull,
+    AWS_SHARED_CREDENTIALS_FILE=os.devnull,
+    AWS_EC2_METADATA_DISABLED="true",
+    AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED="true",
+    CDK_DISABLE_CLI_TELEMETRY="true",
+    CDK_DISABLE_VERSION_CHECK="true",
+    JSII_SILENCE_WARNING_END_OF_LIFE_NODE_VERSION="20",
+    MLFLOW_DISABLE_TELEMETRY="true",
+    DO_NOT_TRACK="true",
+    NO_PROXY="127.0.0.1,localhost",
+    no_proxy="127.0.0.1,localhost",
+)
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=100, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def shared():
+    """Third-party files that are kept beside the checkout. Tests that read them skip without them."""
+    path = Path(__file__).resolve().parents[2] / "shared"
+    if not (path / "cases").is_dir():
+        pytest.skip("the third-party cases are not beside the checkout")
+    return path
+
+
+@pytest.fixture
+def folder(tmp_path):
+    """Writes a folder from {relative path: text or bytes}, and returns its path."""
+
+    def write(files, name="agent"):
+        root = tmp_path / name
+        root.mkdir(parents=True, exist_ok=True)
+        for relative, content in files.items():
+            (root / relative).parent.mkdir(parents=True, exist_ok=True)
+            (root / relative).write_bytes(content if isinstance(content, bytes) else content.encode())
+        return root
+
+    return write
