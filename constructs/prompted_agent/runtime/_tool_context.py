@@ -1,0 +1,21 @@
+"""What a tool may know of the call that it serves."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any
+
+
+@dataclass(frozen=True, kw_only=True)
+class ToolContext:
+    """Passed to a tool's parameter of this type, which the model never sees.
+
+    Change the two dictionaries in place. On Bedrock Agents `session_attributes` last for the session
+    and `prompt_session_attributes` for the turn. A harness has neither: they arrive empty, and what a
+    tool puts there is not kept.
+    """
+
+    session_id: str | None = None
+    session_attributes: dict[str, str] = field(default_factory=dict)
+    prompt_session_attributes: dict[str, str] = field(default_factory=dict)
+    lambda_context: Any = None
