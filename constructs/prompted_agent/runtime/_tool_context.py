@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import json
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -19,3 +21,12 @@ class ToolContext:
     session_attributes: dict[str, str] = field(default_factory=dict)
     prompt_session_attributes: dict[str, str] = field(default_factory=dict)
     lambda_context: Any = None
+
+
+def as_attributes(values: Mapping[str, Any] | None) -> dict[str, str]:
+    """The service takes only strings, and refuses the whole message for one number."""
+    return {
+        str(key): json.dumps(value, default=str) if isinstance(value, bool | list | dict) else str(value)
+        for key, value in (values or {}).items()
+        if value is not None
+    }

@@ -1,0 +1,32 @@
+import pytest
+
+from runtime_support import Agents, Harness, Server
+
+
+@pytest.fixture
+def server(monkeypatch):
+    with Server() as running:
+        for name, value in running.environment.items():
+            monkeypatch.setenv(name, value)
+        yield running
+
+
+@pytest.fixture(params=[Agents, Harness])
+def service(request):
+    return request.param
+
+
+@pytest.fixture(scope="session")
+def boto_session():
+    """Shared, because each new session reads the service models again."""
+    import boto3
+
+    return boto3.Session()
+
+
+@pytest.fixture
+def connect(server, boto_session):
+    """Makes a client for a service, aimed at the loopback server."""
+    from prompted_agent.runtime import AgentClient
+
+    return lambda service, **options: AgentClient(service.arn, boto_session=boto_session, **options)

@@ -1,0 +1,23 @@
+"""A loopback stand-in for the services that an agent is called through.
+
+with Server() as server:          # and put server.environment in the environment
+    server.queue(Agents.says("Sun", "ny"))
+    AgentClient(Agents.arn).ask("Weather?")
+    Agents.question(server.requests[0])
+"""
+
+from runtime_support.server import CUT, Json, Server, event, failure, refusal
+from runtime_support.services import Agents, Harness, chat_completion, converse_reply
+
+__all__ = [
+    "CUT",
+    "Agents",
+    "Harness",
+    "Json",
+    "Server",
+    "chat_completion",
+    "converse_reply",
+    "event",
+    "failure",
+    "refusal",
+]
