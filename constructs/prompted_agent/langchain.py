@@ -1,0 +1,87 @@
+"""A prompt folder as the system prompt of a LangChain agent."""
+
+from __future__ import annotations
+
+import inspect
+import warnings
+from collections.abc import Awaitable, Callable, Mapping
+from typing import TYPE_CHECKING, Any
+
+try:
+    from langchain.agents.middleware import AgentMiddleware, ModelRequest
+    from langchain_core.messages import SystemMessage
+    from langchain_core.runnables import RunnableLambda
+except ImportError as error:
+    raise ImportError(
+        "prompted_agent.langchain needs LangChain 1.x: pip install 'prompted-agent[langchain]'"
+    ) from error
+
+from prompted_agent._caller import load_for_caller
+from prompted_agent.runtime._rendered import RenderedPrompts
+from prompted_agent.runtime._selection import added_text, context_values, join_prompt
+
+if TYPE_CHECKING:
+    from prompted_agent.prompts import PromptSources
+
+__all__ = ["prompt_middleware"]
+
+_DynamicPrompt = Callable[[Any], str | Awaitable[str | None] | None]
+
+
+def prompt_middleware(
+    prompts: PromptSources,
+    *,
+    variables: Mapping[str, Any] | None = None,
+    dynamic_prompt: _DynamicPrompt | None = None,
+) -> AgentMiddleware[Any, Any]:
+    """Middleware for `create_agent` that sets the system prompt, in place of `system_prompt`.
+
+    Args:
+        prompts: A folder, or a list of layers. It is read now, and raises `PromptError` if it cannot be.
+        variables: Values for the folder's templates.
+        dynamic_prompt: Takes the run's context and returns text to add, or None. It may be async where
+            the agent is run with `ainvoke` or `astream`.
+    """
+    loaded = load_for_caller(prompts, variables=variables)
+    for finding in loaded.warnings:
+        warnings.warn(str(finding), stacklevel=2)
+    return _PromptMiddleware(RenderedPrompts(loaded.system, loaded.variants), dynamic_prompt)
+
+
+class _PromptMiddleware(AgentMiddleware[Any, Any]):
+    def __init__(self, prompts: RenderedPrompts, dynamic_prompt: _DynamicPrompt | None) -> None:
+        super().__init__()
+        self._prompts = prompts
+        self._dynamic_prompt = dynamic_prompt or (lambda context: None)
+
+    @property
+    def name(self) -> str:
+        return "prompt_middleware"
+
+    def wrap_model_call(self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], Any]) -> Any:
+        context = _context(request)
+        choice = self._choice(context, self._dynamic_prompt(context))
+        prompt = choice.invoke(context_values(self._prompts.variants, context))
+        return handler(request.override(system_message=SystemMessage(prompt)))
+
+    async def awrap_model_call(
+        self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], Awaitable[Any]]
+    ) -> Any:
+        context = _context(request)
+        dynamic = self._dynamic_prompt(context)
+        choice = self._choice(context, await dynamic if inspect.isawaitable(dynamic) else dynamic)
+        prompt = await choice.ainvoke(context_values(self._prompts.variants, context))
+        return await handler(request.override(system_message=SystemMessage(prompt)))
+
+    def _choice(self, context: Any, dynamic: object) -> RunnableLambda[dict[str, str], str]:
+        """The prompt as a runnable, which is what MLflow and LangChain's other tracers show as a span.
+
+        Its input is only the values that select: the rest of a context can be a user's details.
+        """
+        prompt = join_prompt(self._prompts.system, added_text(self._prompts.variants, context, dynamic))
+        return RunnableLambda(lambda values: prompt, name=self.name)
+
+
+def _context(request: ModelRequest[Any]) -> Any:
+    context = getattr(request.runtime, "context", None)
+    return {} if context is None else context
