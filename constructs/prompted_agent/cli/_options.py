@@ -19,3 +19,13 @@ def _pair(text: str) -> tuple[str, str]:
     if not (key and equals):
         raise argparse.ArgumentTypeError(f"{text!r} is not of the form KEY=VALUE")
     return key, value
+
+
+def add_model_and_target(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--model", metavar="ID", help="a model id, profile id or ARN; wins over agent.toml")
+    parser.add_argument("--target", choices=("agent", "harness"), default="agent", help="the service to use")
+
+
+def overrides(options: argparse.Namespace) -> dict[str, object]:
+    """What the arguments lay over agent.toml."""
+    return {"model": options.model, "variables": dict(getattr(options, "var", ()))}

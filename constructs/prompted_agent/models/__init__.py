@@ -1,0 +1,1 @@
+"""What is known of each model: one data table, and its look-up. Internal."""

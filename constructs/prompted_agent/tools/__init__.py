@@ -1,0 +1,1 @@
+"""Turns functions, written-out specs and OpenAPI files into plain tool schemas. Internal."""

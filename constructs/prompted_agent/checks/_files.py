@@ -1,0 +1,143 @@
+"""Files that were damaged on their way here: by a merge, a checkout, an editor or a paste."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from functools import lru_cache
+
+from prompted_agent import _sources
+from prompted_agent.findings import Finding, Location, Rule
+from prompted_agent.prompts._plan import Plan
+from prompted_agent.prompts._source import Source
+
+EMPTY = Rule("file-empty", "error", "An instruction or a template needs text.", _sources.AGENT_SCHEMA)
+CONFLICT = Rule("merge-conflict", "error", "Conflict markers would be sent to the model.", _sources.FOLDER)
+LFS_POINTER = Rule(
+    "lfs-pointer",
+    "error",
+    "A checkout without Git LFS leaves a pointer in place of the text.",
+    _sources.FOLDER,
+)
+ONLY_A_PATH = Rule(
+    "only-a-path",
+    "error",
+    "Where Git cannot make a symbolic link, it writes the link's target as the file's text.",
+    _sources.FOLDER,
+)
+MOJIBAKE = Rule(
+    "mojibake",
+    "error",
+    "Text that was opened in the wrong encoding and saved again is garbled. "
+    "A warning where the rest of the line is sound.",
+    _sources.FOLDER,
+)
+INVISIBLE = Rule(
+    "invisible-character",
+    "error",
+    "A reviewer cannot see what a control character hides or reorders. A warning for zero-width ones. "
+    "Those that emoji and scripts need are fine.",
+    _sources.FOLDER,
+)
+
+_PATH = re.compile(
+    r"""["']?(?:(?:\.{1,2}|~|[A-Za-z]:|file:/)?[/\\][^\n<>$。]*|[^\s<>$。、]+)"""
+    r"""\.(?:md|txt|json|j2)["']?|(?:\.{1,2}[/\\]|/)[\w./\\-]+""",
+    re.IGNORECASE,
+)
+_TAIL = "[\x80-\xbf€‚ƒ„…†‡ˆ‰Š‹ŒŽ‘’“”•–—˜™š›œžŸ]"
+_WESTERN_MOJIBAKE = re.compile(
+    rf"(?<![A-Z])[ÂÃÅÄ]{_TAIL}|[ÂÃ]{_TAIL}(?=[A-Za-z])|[âã-ï]{_TAIL}{{2}}|ðŸ{_TAIL}{{2}}|(?:[Î-ÑØÙ×]{_TAIL}){{2}}"
+)
+# What the first bytes of UTF-8 kana turn into when they are read as Shift_JIS.
+_JAPANESE_MOJIBAKE = re.compile("[縺繧繝].{1,3}[縺繧繝]|\ufffd")
+_HIDDEN = re.compile(
+    "[\x00-\x08\x0b-\x1f\x7f-\x9f\u00ad\u061c\u200b-\u200f\u202a-\u202e\u2060-\u2064\u2066-\u2069\u3164\ufeff"
+    "\ufff9-\ufffb\U000e0000-\U000e007f]|[\ufe00-\ufe0f\U000e0100-\U000e01ef]{3,}"
+)
+_FLAG_EMOJI = re.compile("\U0001f3f4[\U000e0030-\U000e007a]{2,7}\U000e007f")
+_RIGHT_TO_LEFT = re.compile("[\u0590-\u061b\u061d-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
+_UNSPACED_SCRIPT = re.compile("[\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff]")
+_MOST_PER_FILE = 20
+
+
+def check(plan: Plan) -> Iterator[Finding]:
+    # An empty part is how a layer removes that part.
+    needed = [plan.instruction, *(step.whole for step in plan.enabled_steps)]
+    for piece in (*plan.prose, *needed[1:]):
+        if piece and not piece.text.strip() and not piece.partial:
+            message = "The file is empty, or holds only white space."
+            yield EMPTY.at(piece.start, message, "Write its text, or remove it.", certain=piece in needed)
+    for source in (*plan.settings_files, *(source for piece in plan.pieces for source in piece.sources)):
+        yield from check_source(source)
+
+
+@lru_cache(maxsize=256)
+def check_source(source: Source) -> tuple[Finding, ...]:
+    text, start = source.text, Location(source.file, 1)
+    if text.startswith("version https://git-lfs.github.com/spec/"):
+        return (LFS_POINTER.at(start, "This is a Git LFS pointer, not the file.", "Run `git lfs pull`."),)
+    if len(text) < 1000 and _PATH.fullmatch(text.strip()):
+        fix = "Put the text itself here. For a link, enable core.symlinks in Git, or use `extends`."
+        return (ONLY_A_PATH.at(start, f"The file holds only a path, {text.strip()}.", fix),)
+    findings = []
+    if marker := re.search(r"^(<{7}|>{7}) \S", text, re.MULTILINE):
+        fix = "Finish the merge, and remove the <<<<<<<, ======= and >>>>>>> lines."
+        findings.append(CONFLICT.at(source.at(marker.start()), "This is a merge conflict marker.", fix))
+    garbled = None if text.isascii() else _mojibake(source)
+    return (*findings, *([garbled] if garbled else _invisible(source)))
+
+
+def _mojibake(source: Source) -> Finding | None:
+    fix = "Restore the text from its original, and open and save the file as UTF-8."
+    if found := _JAPANESE_MOJIBAKE.search(source.text):
+        cause = (
+            "stands for a character that was lost" if found[0] == "\ufffd" else "is UTF-8 read as Shift_JIS"
+        )
+        return MOJIBAKE.at(source.at(found.start()), f"{found[0]} {cause}.", fix)
+    for found in _WESTERN_MOJIBAKE.finditer(source.text):
+        if meant := _repaired(found[0]):
+            where = source.at(found.start())
+            line = source.text.split("\n")[(where.line or 1) - 1]
+            message = f"{found[0]} is {meant} in UTF-8, read as Windows-1252."
+            return MOJIBAKE.at(where, message, fix, certain=_repaired(line) is not None)
+    return None
+
+
+def _repaired(text: str) -> str | None:
+    try:
+        return b"".join(char.encode("latin-1" if char < "\u0100" else "cp1252") for char in text).decode()
+    except UnicodeError:
+        return None
+
+
+def _invisible(source: Source) -> Iterator[Finding]:
+    text = _FLAG_EMOJI.sub(lambda flag: "\U0001f3f4" * len(flag[0]), source.text)
+    has_right_to_left = _RIGHT_TO_LEFT.search(text) is not None
+    line_end, reported = -1, 0
+    for found in _HIDDEN.finditer(text):
+        char, at = found[0][0], found.start()
+        neighbours = text[max(at - 1, 0) : at] + text[at + 1 : at + 2]
+        directional = char in "\u061c\u200e\u200f\u202a\u202b\u202c\u2066\u2067\u2068\u2069"
+        needed = (
+            (
+                char in "\u200c\u200d"
+                and any(other > "\u0590" and not _HIDDEN.match(other) for other in neighbours)
+            )
+            or (char in "\u200b\u2060" and _UNSPACED_SCRIPT.search(neighbours))
+            or (directional and has_right_to_left)
+        )
+        if needed or at < line_end:
+            continue
+        harmless = char in "\x0c\u00ad\u200b\u200c\u200d\u200e\u200f\u2060\ufeff"
+        # One finding a line is enough, but a harmless character must not hide a harmful one.
+        line_end = at if harmless else (text.find("\n", at) + 1 or len(text))
+        reported += 1
+        if harmless and reported > _MOST_PER_FILE:
+            continue
+        name = unicodedata.name(char, "a control character")
+        message = f"U+{ord(char):04X} ({name}) cannot be seen, but the model reads it."
+        yield INVISIBLE.at(source.at(at), message, "Delete it, or retype the line.", certain=not harmless)
+        if not harmless and reported > _MOST_PER_FILE:
+            return

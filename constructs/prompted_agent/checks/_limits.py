@@ -1,0 +1,131 @@
+"""The service's limits on lengths, ranges and names. A value that is a token is not judged."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from prompted_agent import _sources
+from prompted_agent._tokens import is_token, known_text
+from prompted_agent.findings import Finding, Location, Rule
+from prompted_agent.prompts._plan import Plan, StepPlan
+from prompted_agent.prompts._step_loader import MAX_TEMPLATE
+from prompted_agent.prompts._steps import ORCHESTRATION
+
+MAX_STACK_BYTES = 1_000_000
+
+INSTRUCTION = Rule(
+    "instruction-length", "error", "An instruction has 40 to 20,000 characters.", _sources.QUOTAS
+)
+TEMPLATE = Rule(
+    "template-length", "error", "A template has at most 100,000 characters.", _sources.AGENT_SCHEMA
+)
+INFERENCE = Rule(
+    "inference-range",
+    "error",
+    "temperature and top_p go from 0 to 1, top_k to 500 and max_tokens to 131,072. "
+    "There are at most 4 stop sequences. A warning where only the model's own ceiling is passed.",
+    _sources.AGENT_SCHEMA,
+)
+STOP_SEQUENCE = Rule(
+    "stop-sequence",
+    "warning",
+    "A stop sequence that is empty, or that spells a line break as ⏎ or \\n, never stops the model.",
+    _sources.CONFIGURE,
+)
+NAME = Rule("name-invalid", "error", "Names and ids follow the service's patterns.", _sources.AGENT_SCHEMA)
+RANGE = Rule(
+    "value-range",
+    "error",
+    "Descriptions, session times and other values have the service's limits.",
+    _sources.AGENT_SCHEMA,
+)
+STACK_SIZE = Rule(
+    "stack-size",
+    "error",
+    "A CloudFormation template holds 1,000,000 bytes, and non-ASCII text takes up to 4 a character.",
+    _sources.CLOUDFORMATION,
+)
+
+_AGENT_RANGES = {"temperature": (0, 1), "top_p": (0, 1), "top_k": (0, 500), "max_tokens": (0, 131_072)}
+_HARNESS_RANGES = {**_AGENT_RANGES, "temperature": (0, 2), "max_tokens": (1, 2**31 - 1)}
+
+
+def check(plan: Plan) -> Iterator[Finding]:
+    if plan.target == "agent":
+        yield from _instruction(plan)
+    for step in plan.steps.values():
+        if plan.target == "agent" or (plan.target == "harness" and step.name == ORCHESTRATION):
+            yield from _inference(step, plan)
+        if step.enabled and (length := len(known_text(step.template))) > MAX_TEMPLATE:
+            message = (
+                f"The {step.name} template has {length:,} characters, and the limit is {MAX_TEMPLATE:,}."
+            )
+            yield TEMPLATE.at(step.where, message, "Shorten it, or move reference text to a knowledge base.")
+
+
+def _instruction(plan: Plan) -> Iterator[Finding]:
+    piece = plan.instruction
+    if piece is None or not piece.text.strip():
+        return
+    length = len(known_text(plan.deployed_instruction))
+    counted = f"The instruction has {length:,} characters"
+    if plan.variants:
+        counted += ", with the sentence that is added for variants"
+    if length > 20_000:
+        fix = "Shorten it, or move some of it to ORCHESTRATION/suffix.md or a knowledge base."
+        yield INSTRUCTION.at(piece.start, f"{counted}, and the limit is 20,000.", fix)
+    elif length < 40 and not (piece.partial or is_token(piece.text)):
+        fix = "Say more about what the agent is for."
+        yield INSTRUCTION.at(piece.start, f"{counted}, and the service needs at least 40.", fix)
+
+
+def _inference(step: StepPlan, plan: Plan) -> Iterator[Finding]:
+    ranges = _AGENT_RANGES if plan.target == "agent" else _HARNESS_RANGES
+    for name, (value, where) in step.given.items():
+        if value is None or is_token(value):
+            continue
+        if name == "stop_sequences":
+            yield from _stop_sequences(value, where, judged=step.enabled)
+        elif not ranges[name][0] <= value <= ranges[name][1]:
+            fix = "Give a value from {:,} to {:,}.".format(*ranges[name])
+            yield INFERENCE.at(where, f"{name} of {step.name} is {value}, which is out of range.", fix)
+        elif name == "max_tokens" and step.model and step.model.facts:
+            ceiling = step.model.facts.max_output
+            if ceiling and value > ceiling:
+                message = f"max_tokens is {value:,}, and {step.model.id} writes at most about {ceiling:,}."
+                yield INFERENCE.at(where, message, "Lower it.", certain=False)
+
+
+def _stop_sequences(sequences: list[str], where: Location, *, judged: bool) -> Iterator[Finding]:
+    if len(sequences) > 4:
+        yield INFERENCE.at(where, f"There are {len(sequences)} stop sequences.", "Keep at most 4.")
+    for sequence in sequences if judged else ():
+        if spelt := re.search(r"[⏎↵]|\\n", sequence):
+            meant = re.sub("[⏎↵]", r"\\n", sequence)
+            message = f"In the stop sequence {sequence}, {spelt[0]} stands for a line break but is not one."
+            yield STOP_SEQUENCE.at(where, message, f'Write "{meant}", in double quotes.')
+        elif not sequence:
+            yield STOP_SEQUENCE.at(where, "A stop sequence is empty.", "Remove it.")
+
+
+def check_name(what: str, name: str, where: Location) -> Iterator[Finding]:
+    """The pattern that agents, aliases, groups, functions, parameters and collaborators share."""
+    fix = "Use 1 to 100 letters and digits, with single - or _ between them."
+    return check_pattern(what, name, r"([0-9a-zA-Z][_-]?){1,100}", fix, where)
+
+
+def check_pattern(what: str, value: str, pattern: str, fix: str, where: Location) -> Iterator[Finding]:
+    if not is_token(value) and not (isinstance(value, str) and re.fullmatch(pattern, value)):
+        yield NAME.at(where, f"{what} is {value!r}, which the service refuses.", fix)
+
+
+def check_length(what: str, text: str | None, most: int, where: Location) -> Iterator[Finding]:
+    if text is not None and not is_token(text) and not (text.strip() and len(text) <= most):
+        message = f"{what} has {len(text):,} characters." if text.strip() else f"{what} is empty."
+        yield RANGE.at(where, message, f"Give 1 to {most:,} characters.")
+
+
+def check_range(what: str, value: float | None, least: int, most: int, where: Location) -> Iterator[Finding]:
+    if value is not None and not is_token(value) and not (least <= value <= most and value == int(value)):
+        yield RANGE.at(where, f"{what} is {value:,g}.", f"Give a whole number from {least:,} to {most:,}.")

@@ -1,0 +1,86 @@
+"""`prompted-agent check`: names every mistake in prompt folders."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import re
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+from prompted_agent.checks._run import check
+from prompted_agent.cli import _report
+from prompted_agent.cli._options import UsageError, add_model_and_target, overrides
+from prompted_agent.findings import Finding, Location, PromptError, has_errors, in_order
+from prompted_agent.prompts._listing import entries, list_folder
+from prompted_agent.prompts._load import NO_INSTRUCTION, Request, load
+
+_MAX_DEPTH = 8
+_NOT_PROMPTS = ("node_modules", "cdk.out", "venv", "site-packages")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "folders", nargs="+", type=Path, metavar="DIR", help="a prompt folder, or a parent of some"
+    )
+    add_model_and_target(parser)
+    parser.add_argument("--region", metavar="R", help="the stack's region, to check inference profiles")
+    parser.add_argument("--format", choices=("text", "json", "github"), default="text")
+    parser.add_argument("--strict", action="store_true", help="fail on warnings too")
+
+
+def run(options: argparse.Namespace) -> int:
+    if options.region is not None and not re.fullmatch(r"[a-z]{2,4}(-[a-z]+)+-\d", options.region):
+        raise UsageError(f"--region is {options.region!r}. Give a region's code, such as us-east-1.")
+    # With no instruction to be found, checking the folder itself says what is missing.
+    folders = list(
+        dict.fromkeys(found for given in options.folders for found in list(_find(given)) or [given])
+    )
+    request = Request(options.target, [overrides(options)], Location("command line"), stand_ins=True)
+    findings: list[Finding] = []
+    bases: set[str] = set()
+    for folder in folders:
+        try:
+            plan = load(folder, request)
+            findings += check(plan, region=options.region)
+            bases.update(map(os.path.realpath, plan.layers[:-1]))
+        except PromptError as error:
+            findings += error.findings
+    # A base that another folder extends is judged as part of that folder, and may be incomplete alone.
+    findings = in_order(
+        found
+        for found in findings
+        if not (found.rule == NO_INSTRUCTION.id and os.path.realpath(found.file or "") in bases)
+    )
+    if options.format == "json":
+        print(_report.as_json(findings))
+    elif options.format == "github":
+        print(_report.as_github(findings), end="\n" * bool(findings))
+    else:
+        print(_report.as_text(findings, sys.stdout), end="\n\n" * bool(findings))
+        errors = sum(found.severity == "error" for found in findings)
+        counts = ((len(folders), "folder"), (errors, "error"), (len(findings) - errors, "warning"))
+        print(
+            "Checked {}: {}, {}.".format(*(f"{count} {noun}{'s' * (count != 1)}" for count, noun in counts))
+        )
+    return int(has_errors(findings) or (options.strict and bool(findings)))
+
+
+def _find(folder: Path, parents: tuple[str, ...] = ()) -> Iterator[Path]:
+    """The prompt folders at or below `folder`."""
+    real = os.path.realpath(folder)
+    if real in parents or len(parents) > _MAX_DEPTH:
+        return
+    try:
+        listing = list_folder(folder)
+        children = [folder / entry.name for entry in entries(folder)]
+    except PromptError:
+        yield folder  # so that checking it reports why it cannot be read
+        return
+    if listing.files or listing.findings:
+        yield folder
+        return
+    for child in children:
+        if child.name not in _NOT_PROMPTS and (child.is_dir() or (child.is_symlink() and not child.exists())):
+            yield from _find(child, (*parents, real))

@@ -1,0 +1,43 @@
+"""`prompted-agent init`: writes a new prompt folder."""
+
+from __future__ import annotations
+
+import argparse
+from pathlib import Path
+
+from prompted_agent._spelling import suggestion
+from prompted_agent._terminal import printable
+from prompted_agent.cli._options import UsageError
+from prompted_agent.cli._writing import write_new_files
+from prompted_agent.models._table import SONNET
+from prompted_agent.prompts._layers import STRATEGIES, strategy_files, strategy_named
+
+_INSTRUCTION = """\
+You answer questions for the people who use this service.
+Be brief and exact, and say so when you do not know.
+"""
+_SETTINGS = f"""\
+# The prefix is the geography that you deploy in: us, eu, jp, au or global.
+model = "us.{SONNET}"
+"""
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("folder", type=Path, metavar="DIR", help="the folder to write")
+    parser.add_argument("--strategy", metavar="NAME", help=f"copy out the parts of: {', '.join(STRATEGIES)}")
+
+
+def run(options: argparse.Namespace) -> int:
+    files = {"instruction.md": _INSTRUCTION, "agent.toml": _SETTINGS}
+    if options.strategy is not None:
+        strategy = strategy_named(options.strategy)
+        if strategy is None:
+            raise UsageError(
+                f"There is no strategy {options.strategy!r}. {suggestion(options.strategy, STRATEGIES)}"
+            )
+        files["agent.toml"] += f'strategy = "{strategy}"\n'
+        for (step, part), file in strategy_files(strategy).items():
+            files[f"{step}/{part}.md"] = file.read_text("utf-8")
+    for path in write_new_files(options.folder, files):
+        print(printable(f"Wrote {path}"))
+    return 0

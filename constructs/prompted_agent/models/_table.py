@@ -1,0 +1,202 @@
+"""Everything that is known of each model, from AWS's model cards as of October 2026.
+
+States are data and never follow the clock, so a finding does not depend on today's date.
+A family's defaults end up in deployed templates: changing one changes users' agents.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
+
+# How a family wants a template: as plain text, or as JSON whose content is a string, a list of
+# {type, text} blocks or a list of {text} blocks. The middle two carry `anthropic_version`.
+Shape = Literal["text", "string", "typed", "converse"]
+
+
+@dataclass(frozen=True)
+class Family:
+    """Models that share a template format."""
+
+    name: str
+    shape: Shape
+    defaults: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # by step; "*" for the rest
+    text_steps: tuple[str, ...] = ()  # steps that are plain text although the others are JSON
+    shape_certain: bool = False  # AWS documents the shape, and is known to refuse raw text
+    tools_in_prompt: bool = False  # tools reach the model through a placeholder
+    has_safety: bool = True  # the service's own prompt tells the model not to disclose its tools
+
+
+@dataclass(frozen=True)
+class Model:
+    id: str
+    family: Family
+    state: Literal["active", "legacy", "retired", "unrecorded"] = "unrecorded"
+    successor: str | None = None
+    profiles: tuple[str, ...] = ()  # the prefixes of its cross-region inference profiles
+    bare_in: tuple[str, ...] = ()  # regions where the id works without a profile
+    not_bare_in: tuple[str, ...] = ()  # starts of regions where it does not; "" is everywhere
+    max_output: int | None = None
+    sampling: Literal["any", "not-both", "none"] = "any"  # which of temperature and top_p it takes
+    sampling_certain: bool = True
+    prefill: bool = True  # a conversation may end in assistant text
+    thinking_budget: bool = True
+
+
+_GREEDY = {"temperature": 0, "top_p": 1, "top_k": 250, "max_tokens": 2048}
+_HUMAN = {**_GREEDY, "stop_sequences": ("\n\nHuman:",)}
+_CLAUDE_3_DEFAULTS = {
+    "*": _HUMAN,
+    "ORCHESTRATION": {**_GREEDY, "stop_sequences": ("</invoke>", "</answer>", "</error>")},
+    "MEMORY_SUMMARIZATION": {**_HUMAN, "max_tokens": 4096},
+    "ROUTING_CLASSIFIER": {**_HUMAN, "max_tokens": 512},
+}
+_ANSWER = {"stop_sequences": ("</answer>",)}
+_TEXT_STEPS = ("KNOWLEDGE_BASE_RESPONSE_GENERATION", "ROUTING_CLASSIFIER")
+
+CLAUDE_2 = Family("Claude 2", "text", {"*": _HUMAN}, tools_in_prompt=True)
+CLAUDE_3 = Family("Claude 3", "string", _CLAUDE_3_DEFAULTS, _TEXT_STEPS, True, tools_in_prompt=True)
+_CLAUDE_3_SONNET = replace(
+    CLAUDE_3,
+    defaults={
+        **_CLAUDE_3_DEFAULTS,
+        "ORCHESTRATION": {**_GREEDY, "stop_sequences": ("</function_calls>", "</answer>", "</error>")},
+    },
+)
+CLAUDE_3_5 = Family("Claude 3.5", "typed", _CLAUDE_3_DEFAULTS, _TEXT_STEPS, True)
+CLAUDE_4 = Family("Claude 4 and later", "converse", {"ORCHESTRATION": {"temperature": 1, **_ANSWER}})
+NOVA = Family(
+    "Nova",
+    "converse",
+    {
+        "ORCHESTRATION": {
+            "temperature": 1,
+            "top_p": 1,
+            "top_k": 1,
+            "max_tokens": 1024,
+            "stop_sequences": ("</answer>", "\n\n<thinking>", "\n<thinking>", " <thinking>"),
+        }
+    },
+)
+LLAMA = Family("Llama 3.1 and 3.2", "string", {"ORCHESTRATION": _ANSWER}, has_safety=False)
+TITAN = Family("Titan", "text", tools_in_prompt=True, has_safety=False)
+UNTUNED = Family("untuned", "converse", {"ORCHESTRATION": _ANSWER}, has_safety=False)
+
+SONNET = "anthropic.claude-sonnet-4-6"
+_OPUS = "anthropic.claude-opus-4-7"
+_HAIKU = "anthropic.claude-haiku-4-5-20251001-v1:0"
+_NOVA_PRO = "amazon.nova-pro-v1:0"
+_WORLD = ("us", "eu", "au", "jp", "global")
+_NO_JAPAN = ("us", "eu", "au", "global")
+
+_CLAUDE_4_5 = Model("", CLAUDE_4, sampling="not-both")
+_CLAUDE_4_6 = replace(
+    _CLAUDE_4_5, state="active", bare_in=("eu-west-2",), not_bare_in=("us-", "eu-"), prefill=False
+)
+_NEWEST_CLAUDE = Model("", CLAUDE_4, sampling="none", sampling_certain=False, prefill=False)
+_CLAUDE_4_7 = replace(_NEWEST_CLAUDE, state="active", not_bare_in=("",), max_output=128 * 1024)
+_NOVA_1 = Model("", NOVA, "active", profiles=("us", "eu", "apac"), max_output=5 * 1024)
+
+
+def _alike(model: Model, *ids: str) -> list[Model]:
+    return [replace(model, id=id) for id in ids]
+
+
+MODELS = (
+    replace(_CLAUDE_4_6, id=SONNET, profiles=_WORLD, max_output=64 * 1024),
+    replace(
+        _CLAUDE_4_6,
+        id="anthropic.claude-opus-4-6-v1",
+        profiles=_NO_JAPAN,
+        max_output=128 * 1024,
+        sampling_certain=False,
+    ),
+    replace(_CLAUDE_4_5, id=_HAIKU, state="active", profiles=_WORLD, not_bare_in=("",), max_output=64 * 1024),
+    replace(_CLAUDE_4_7, id=_OPUS, profiles=_WORLD, sampling_certain=True, thinking_budget=False),
+    replace(_CLAUDE_4_7, id="anthropic.claude-sonnet-5", profiles=_NO_JAPAN),
+    replace(_NOVA_1, id=_NOVA_PRO, bare_in=("us-east-1",), not_bare_in=("us-west-2",)),
+    replace(_NOVA_1, id="amazon.nova-lite-v1:0", bare_in=("us-east-1", "us-east-2", "us-west-2")),
+    replace(_NOVA_1, id="amazon.nova-micro-v1:0", bare_in=("us-east-1",), not_bare_in=("us-west-2",)),
+    replace(_CLAUDE_4_5, id="anthropic.claude-opus-4-5-20251101-v1:0"),
+    replace(_CLAUDE_4_5, id="anthropic.claude-sonnet-4-5-20250929-v1:0", state="legacy", successor=SONNET),
+    Model("anthropic.claude-opus-4-1-20250805-v1:0", CLAUDE_4, "legacy", _OPUS),
+    Model("anthropic.claude-opus-4-20250514-v1:0", CLAUDE_4),
+    Model("anthropic.claude-sonnet-4-20250514-v1:0", CLAUDE_4, "retired", SONNET),
+    *_alike(
+        Model("", CLAUDE_3_5, "retired", SONNET),
+        "anthropic.claude-3-5-sonnet-20240620-v1:0",
+        "anthropic.claude-3-5-sonnet-20241022-v2:0",
+        "anthropic.claude-3-7-sonnet-20250219-v1:0",
+    ),
+    Model("anthropic.claude-3-5-haiku-20241022-v1:0", CLAUDE_3_5),
+    Model("anthropic.claude-3-haiku-20240307-v1:0", CLAUDE_3, "retired", _HAIKU),
+    Model("anthropic.claude-3-sonnet-20240229-v1:0", _CLAUDE_3_SONNET, "retired", SONNET),
+    Model("anthropic.claude-3-opus-20240229-v1:0", CLAUDE_3),
+    *_alike(
+        Model("", CLAUDE_2, "retired", SONNET),
+        "anthropic.claude-v1",
+        "anthropic.claude-v2",
+        "anthropic.claude-v2:1",
+        "anthropic.claude-instant-v1",
+    ),
+    Model("amazon.nova-premier-v1:0", NOVA),
+    Model("amazon.titan-text-premier-v1:0", TITAN),
+    *_alike(
+        Model("", LLAMA, "legacy", _NOVA_PRO),
+        "meta.llama3-1-8b-instruct-v1:0",
+        "meta.llama3-1-70b-instruct-v1:0",
+    ),
+    *_alike(
+        Model("", UNTUNED, "legacy", _NOVA_PRO),
+        "meta.llama3-8b-instruct-v1:0",
+        "meta.llama3-70b-instruct-v1:0",
+        "meta.llama3-3-70b-instruct-v1:0",
+        "meta.llama4-maverick-17b-instruct-v1:0",
+        "meta.llama4-scout-17b-instruct-v1:0",
+        "deepseek.r1-v1:0",
+    ),
+    *_alike(
+        Model("", UNTUNED),
+        "mistral.mistral-large-2402-v1:0",
+        "mistral.mistral-large-2407-v1:0",
+        "openai.gpt-oss-20b-1:0",
+        "openai.gpt-oss-120b-1:0",
+    ),
+)
+
+# What to assume of an id that is not listed, by the pattern that its start matches. First match wins.
+ASSUMED = (
+    (r"anthropic\.claude-(v[12]|instant)", Model("", CLAUDE_2)),
+    (r"anthropic\.claude-3-[57]", Model("", CLAUDE_3_5)),
+    (r"anthropic\.claude-3", Model("", CLAUDE_3)),
+    (r"anthropic\.", _NEWEST_CLAUDE),
+    (r"amazon\.nova", Model("", NOVA)),
+    (r"amazon\.titan", Model("", TITAN)),
+    (r"meta\.llama3-[12]-", Model("", LLAMA)),
+    (r"(ai21|cohere|deepseek|meta|minimax|mistral|openai|qwen|writer|zai)\.", Model("", UNTUNED)),
+)
+
+# Models that cannot hold a conversation in text, by a pattern found in their id.
+NOT_FOR_TEXT = (
+    ("embed", "an embedding model"),
+    ("rerank", "a reranking model"),
+    (r"image-generator|nova-canvas|^stability\.", "an image model"),
+    (r"nova-reel|^luma\.", "a video model"),
+    (r"nova-(\d+-)?sonic", "a speech model"),
+)
+
+# The profile prefixes that can be called from a region, by the start of its name. First match wins.
+GEOGRAPHIES = (
+    ("us-gov-", ("us-gov",)),
+    ("us-", ("us", "global")),
+    ("ca-", ("us", "ca", "global")),
+    ("eu-", ("eu", "global")),
+    ("ap-northeast-1", ("jp", "apac", "global")),
+    ("ap-northeast-3", ("jp", "apac", "global")),
+    ("ap-southeast-2", ("au", "apac", "global")),
+    ("ap-southeast-4", ("au", "apac", "global")),
+    ("ap-southeast-6", ("au", "apac", "global")),
+    ("ap-south-", ("apac", "in", "global")),
+    ("ap-", ("apac", "global")),
+)

@@ -1,0 +1,142 @@
+"""Renders one `.j2` file. Imported only when there is one, since Jinja is slow to load."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Callable, MutableMapping
+from traceback import walk_tb
+from typing import Any
+
+from jinja2 import BaseLoader, Environment, Template, TemplateNotFound, Undefined, nodes
+from jinja2.exceptions import SecurityError, TemplateSyntaxError, UndefinedError
+
+from prompted_agent._spelling import nearest
+from prompted_agent.findings import Finding, Location, PromptError
+from prompted_agent.prompts import _variables
+from prompted_agent.prompts._listing import split_name
+from prompted_agent.prompts._piece import VALUE_BREAK, Piece
+from prompted_agent.prompts._sandbox import LimitError, Rendered, Sandbox, StandIn, Token, TokenError, guarded
+from prompted_agent.prompts._source import Source
+
+# Inserted text is marked first and escaped last, so that text inserted twice is escaped once.
+_QUOTE, _BACKSLASH = "\ud801", "\ud802"
+_MARK_JSON = str.maketrans({'"': _QUOTE, "\\": _BACKSLASH})
+_ESCAPE = str.maketrans({_QUOTE: '\\"', _BACKSLASH: "\\\\"})
+_SELF = "<file>"
+
+
+def render(source: Source, renderer: _variables.Renderer, *, as_json: bool) -> Piece:
+    loader = _Loader(source, renderer, as_json)
+    sandbox = Sandbox(loader=loader, finalize=_printer(as_json), trim_blocks=True, lstrip_blocks=True)
+    values = {name: guarded(name, value) for name, value in renderer.values.items()}
+    values.update({name: StandIn(name) for name in renderer.absent})
+    try:
+        text = sandbox.concat(sandbox.get_template(_SELF).generate(values))
+    except PromptError:
+        raise
+    except Exception as error:  # a template can raise anything that Python can
+        raise PromptError([_explain(error, loader.sources, list(values))]) from None
+    partial = not loader.mentioned.isdisjoint(renderer.absent)
+    return Piece(text.translate(_ESCAPE).rstrip("\n" + VALUE_BREAK), tuple(loader.sources.values()), partial)
+
+
+def _printer(as_json: bool) -> Callable[[Any], str]:
+    def printed(value: Any) -> str:
+        if isinstance(value, Token):
+            value = value._marker or value._refuse()
+        elif value is None or (callable(value) and not isinstance(value, Undefined | StandIn)):
+            raise TypeError("it prints None or a function, not text")
+        text = str(value)
+        if re.search(r" at 0x[0-9a-fA-F]+>", text) and not isinstance(value, str):
+            raise TypeError(f"it prints a {type(value).__name__} object, not text")
+        # Markup is what `tojson` returns.
+        if as_json and not isinstance(value, Rendered) and not hasattr(value, "__html__"):
+            text = text.translate(_MARK_JSON)
+        return text if isinstance(value, Rendered) else re.sub(r"\r\n?|\n", VALUE_BREAK, text)
+
+    return printed
+
+
+class _Loader(BaseLoader):
+    def __init__(self, source: Source, renderer: _variables.Renderer, as_json: bool) -> None:
+        self.sources = {source.file: source}
+        self.mentioned: set[str] = set()
+        self._main = source
+        self._renderer = renderer
+        self._as_json = as_json
+
+    def load(
+        self, environment: Environment, name: str, globals: MutableMapping[str, Any] | None = None
+    ) -> Template:
+        assert isinstance(environment, Sandbox)
+        source = self._main if name == _SELF else self._find(name)
+        self.sources[source.file] = source
+        if source.file.lower().endswith(".j2"):
+            tree = environment.parse(source.text, name, source.file)
+        else:
+            tree = nodes.Template([nodes.Output([nodes.TemplateData(source.text)])]).set_lineno(1)  # type: ignore[assignment]
+        self.mentioned.update(node.name for node in tree.find_all(nodes.Name))
+        self._renderer.mentioned.update(self.mentioned)
+        if name != _SELF:
+            self._fit_for_inclusion(tree, source)
+        _keep_lines_of_includes(tree, source)
+        code = environment.compile(environment.bounded_tree(tree), name, source.file)
+        return environment.template_class.from_code(environment, code, globals or {})
+
+    def _fit_for_inclusion(self, tree: nodes.Template, source: Source) -> None:
+        if self._as_json and split_name(source.file)[1] != ".json":
+            for data in tree.find_all(nodes.TemplateData):
+                data.data = data.data.translate(_MARK_JSON)
+
+    def _find(self, name: str) -> Source:
+        path = posixpath.normpath(name.replace("\\", "/"))
+        if path.startswith("/") or ":" in path or path.split("/")[0] == "..":
+            raise SecurityError(f"{name} is outside the layers")
+        source = self._renderer.include(path)
+        if source is None:
+            raise TemplateNotFound(name)
+        return source
+
+
+def _keep_lines_of_includes(tree: nodes.Node, source: Source) -> None:
+    """Give back the line break that `trim_blocks` takes from an include at the end of a line."""
+    lines = source.text.split("\n")
+    for parent in [tree, *tree.find_all(nodes.Stmt)]:
+        for body in (getattr(parent, name, []) for name in ("body", "else_")):
+            for index, node in reversed(list(enumerate(body))):
+                if isinstance(node, nodes.Include) and re.search(
+                    r"include(?:(?!%\}).)*[^-+]%\}$", lines[node.lineno - 1]
+                ):
+                    body.insert(index + 1, nodes.Output([nodes.TemplateData("\n")]).set_lineno(node.lineno))
+
+
+def _explain(error: Exception, sources: dict[str, Source], names: list[str]) -> Finding:
+    where = Location(next(iter(sources)), 1)
+    for frame, line in walk_tb(error.__traceback__):
+        if frame.f_code.co_filename in sources:
+            where = Location(frame.f_code.co_filename, line)
+    if isinstance(error, TemplateSyntaxError):
+        fix = "Correct it. For literal braces, use {% raw %}...{% endraw %}, or drop .j2 from the name."
+        where = Location(error.filename or where.file, error.lineno)
+        return _variables.JINJA.at(where, f"This is not valid Jinja: {error.message}", fix)
+    if isinstance(error, UndefinedError):
+        undefined = re.fullmatch(r"'(\w+)' is undefined", str(error))
+        meant = nearest(undefined[1], names) if undefined else None
+        fix = "Set it under [variables], or list it in input_variables if code supplies it."
+        return _variables.UNDEFINED.at(where, f"{error}.", f"Did you mean {meant}?" if meant else fix)
+    if isinstance(error, TokenError):
+        message = f"A filter, condition or operator acts on {error}, whose value is a CDK token."
+        fix = "Print it alone, as {{ name }}. Compute with Fn in code; pass a number or a list as a string token."
+        return _variables.TOKEN_COMPUTED.at(where, message, fix)
+    if isinstance(error, LimitError | RecursionError | MemoryError | OverflowError):
+        cause = str(error) if isinstance(error, LimitError) else "never ends, or grows without bound"
+        fix = "Look for a loop, a repeat or an include that goes further than intended."
+        return _variables.RENDER_LIMIT.at(where, f"Rendering {cause}.", fix)
+    if isinstance(error, TemplateNotFound):
+        fix = "Give a path from the top of a layer's folder, such as _shared/tone.md."
+        return _variables.JINJA.at(where, f"No layer has the included file {error.name}.", fix)
+    if isinstance(error, SecurityError):
+        fix = "Use only variables, and files inside the layers. `extends` in agent.toml adds a layer."
+        return _variables.JINJA.at(where, f"The sandbox refuses this: {str(error).rstrip('.')}.", fix)
+    return _variables.JINJA.at(where, f"This line fails: {error}.", "Correct the expression or its value.")

@@ -1,0 +1,175 @@
+"""Sorts the files of one folder into what each stands for, and names those that stand for nothing."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from dataclasses import dataclass, field
+from importlib.resources.abc import Traversable
+from pathlib import Path
+
+from prompted_agent import _sources
+from prompted_agent._spelling import nearest, squash
+from prompted_agent.findings import Finding, Location, PromptError, Rule
+from prompted_agent.prompts._source import unreadable
+from prompted_agent.prompts._steps import KNOWLEDGE_BASE, MEMORY, ROUTING, STEPS, step_named
+
+MISNAMED = Rule(
+    "file-misnamed", "error", "A file whose name is nearly a known one would be ignored.", _sources.FOLDER
+)
+DUPLICATE = Rule(
+    "file-duplicate", "error", "Of two files for one purpose in a folder, one would be lost.", _sources.FOLDER
+)
+UNUSED = Rule("file-unused", "warning", "A text file that nothing reads has no effect.", _sources.FOLDER)
+
+PARTS = ("prefix", "format_instructions", "safety", "examples", "suffix")
+
+# What a file stands for: INSTRUCTION, SETTINGS, (STEP,), (STEP, PART) or ("variants", KEY, VALUE).
+Slot = tuple[str, ...]
+INSTRUCTION: Slot = ("instruction",)
+SETTINGS: Slot = ("agent",)
+
+_PROSE = (".md", ".txt")
+_TEMPLATE = (".json", ".txt")
+_EXTENSIONS = {"instruction": _PROSE, "agent": (".toml",), **dict.fromkeys(STEPS, _TEMPLATE)}
+_OTHER_NAMES = {
+    "knowledgebase": KNOWLEDGE_BASE,
+    "knowledgebaseresponse": KNOWLEDGE_BASE,
+    "kbresponsegeneration": KNOWLEDGE_BASE,
+    "memorysummary": MEMORY,
+    "routing": ROUTING,
+    "systemprompt": "instruction",
+}
+# Private files, READMEs, and what editors, merges and file managers leave behind.
+_NOT_A_PROMPT = re.compile(
+    r"^[._#~]|^readme|(~|\.(bak|orig|rej|sw[a-p]|tmp|save|old|pyc)|zone\.identifier)$"
+    r"|^(thumbs\.db|desktop\.ini)$",
+    re.IGNORECASE,
+)
+
+
+@dataclass
+class Listing:
+    folder: Traversable
+    files: dict[Slot, Traversable] = field(default_factory=dict)
+    strays: list[Traversable] = field(default_factory=list)  # unused, unless a template includes them
+    findings: list[Finding] = field(default_factory=list)
+
+
+def is_jinja(file: Traversable) -> bool:
+    return file.name.lower().endswith(".j2")
+
+
+def split_name(name: str) -> tuple[str, str]:
+    """A file name's stem and lower-case extension, not counting `.j2`."""
+    name = re.sub(r"(?i)\.j2$", "", name)
+    stem, dot, extension = name.rpartition(".")
+    return (stem, dot + extension.lower()) if dot else (name, "")
+
+
+def entries(folder: Traversable) -> list[Traversable]:
+    try:
+        found = [entry for entry in folder.iterdir() if not _NOT_A_PROMPT.search(entry.name)]
+    except (OSError, ValueError) as error:
+        raise unreadable(folder, error) from None
+    return sorted(found, key=lambda entry: entry.name)
+
+
+def list_folder(folder: Traversable) -> Listing:
+    listing = Listing(folder)
+    for entry in entries(folder):
+        if entry.is_dir() or (_is_broken_link(entry) and "." not in entry.name):
+            _sort_folder(listing, entry)
+        else:
+            _sort_file(listing, entry)
+    for step in STEPS:
+        if (step,) in listing.files and any(slot[0] == step and slot[1:] for slot in listing.files):
+            message = f"{step} has both a whole template and a folder of parts."
+            _report(listing, DUPLICATE, listing.files[step,], message, "Keep one of the two.")
+    return listing
+
+
+def _is_broken_link(entry: Traversable) -> bool:
+    return isinstance(entry, Path) and entry.is_symlink() and not entry.exists()
+
+
+def _sort_file(listing: Listing, file: Traversable) -> None:
+    stem, extension = split_name(file.name)
+    name = next((name for name in _EXTENSIONS if squash(name) == squash(stem)), None)
+    if name and extension in _EXTENSIONS[name] and not (name == "agent" and is_jinja(file)):
+        _take(listing, (name,), file)
+        return
+    first_word = file.name.partition(".")[0]
+    meant = nearest(first_word, _EXTENSIONS) or _OTHER_NAMES.get(squash(first_word))
+    if meant == "agent" and not re.search(r"(?i)\.(to?ml|tmol|ya?ml|ini|cfg)", file.name):
+        meant = None  # AGENTS.md, agent.py and a saved agent.json are not settings.
+    if meant and extension not in (".py", ".png", ".svg", ".jpg"):
+        wanted = meant + (extension if extension in _EXTENSIONS[meant] else _EXTENSIONS[meant][0])
+        _misnamed(listing, file, wanted)
+    elif extension in _PROSE and (part := nearest(stem, PARTS, within=0)):
+        message = f"{file.name} is outside a step's folder, where it is not read as a part."
+        _report(listing, MISNAMED, file, message, f"Move it to ORCHESTRATION/{part}{extension}.")
+    elif extension in (*_PROSE, ".toml") or is_jinja(file) or _mentions_step(stem):
+        listing.strays.append(file)
+
+
+def _mentions_step(stem: str) -> bool:
+    return any(squash(step) in squash(stem) for step in STEPS)
+
+
+def _sort_folder(listing: Listing, folder: Traversable) -> None:
+    try:
+        if step := step_named(folder.name):
+            for entry in entries(folder):
+                _sort_part(listing, step, entry)
+        elif folder.name.lower() == "variants":
+            for key in entries(folder):
+                _sort_variants(listing, key)
+        elif meant := nearest(folder.name, (*STEPS, "variants")):
+            _misnamed(listing, folder, meant)
+        elif split_name(folder.name)[1] in (*_PROSE, ".json", ".toml"):
+            _sort_file(listing, folder)
+    except PromptError as error:
+        listing.findings.extend(error.findings)
+
+
+def _sort_part(listing: Listing, step: str, file: Traversable) -> None:
+    stem, extension = split_name(file.name)
+    if (part := nearest(stem, PARTS, within=0)) and extension in _PROSE:
+        _take(listing, (step, part), file)
+    elif meant := nearest(file.name.partition(".")[0], PARTS):
+        _misnamed(listing, file, f"{meant}.md")
+    elif not file.is_dir():
+        listing.strays.append(file)
+
+
+def _sort_variants(listing: Listing, key: Traversable) -> None:
+    if key.is_file():
+        message = f"{key.name} is directly inside variants/, so no request can select it."
+        _report(listing, MISNAMED, key, message, "Move it to variants/KEY/VALUE.md.")
+        return
+    for file in entries(key):
+        value, extension = split_name(file.name)
+        if extension in _PROSE:
+            # macOS stores names decomposed, and callers type them composed.
+            names = (unicodedata.normalize("NFC", name) for name in (key.name, value))
+            _take(listing, ("variants", *names), file)
+        else:
+            _misnamed(listing, file, f"{value}.md")
+
+
+def _take(listing: Listing, slot: Slot, file: Traversable) -> None:
+    if slot in listing.files:
+        message = f"{file.name} and {listing.files[slot].name} are two files for one purpose."
+        _report(listing, DUPLICATE, file, message, "Remove one, or start its name with an underscore.")
+    else:
+        listing.files[slot] = file
+
+
+def _misnamed(listing: Listing, file: Traversable, wanted: str) -> None:
+    fix = f"Did you mean {wanted}? Rename it, or start its name with an underscore to leave it out."
+    _report(listing, MISNAMED, file, f"{file.name} is not a known name, so it would be ignored.", fix)
+
+
+def _report(listing: Listing, rule: Rule, file: Traversable, message: str, fix: str) -> None:
+    listing.findings.append(rule.at(Location(str(file)), message, fix))

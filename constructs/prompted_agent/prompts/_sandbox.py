@@ -1,0 +1,224 @@
+"""A Jinja sandbox that is bounded in size and steps, and in which tokens can only be printed."""
+
+from __future__ import annotations
+
+import functools
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sized
+from typing import Any, NoReturn
+
+from jinja2 import StrictUndefined, nodes
+from jinja2.runtime import Context, Macro
+from jinja2.sandbox import ImmutableSandboxedEnvironment
+from jinja2.visitor import NodeTransformer
+
+from prompted_agent._tokens import is_token
+from prompted_agent.prompts._variables import MAX_RENDERED, MAX_STEPS
+
+# Calls whose result can be as long as the product of two of their arguments' sizes.
+_MULTIPLYING = {"replace", "join", "indent", "wordwrap", "expandtabs", "translate", "tojson"}
+# Calls that take a width or a count.
+_PADDING = {"center", "ljust", "rjust", "zfill", "batch", "slice", "round", "to_bytes", *_MULTIPLYING}
+_FORMATTING = {"%", "format", "format_map"}
+
+
+class LimitError(Exception):
+    pass
+
+
+class TokenError(Exception):
+    pass
+
+
+class Rendered(str):
+    """A macro's output, whose values have been escaped already."""
+
+
+class Token:
+    """A CDK token. Printing it is the only thing that means the same before and after deployment."""
+
+    def __init__(self, name: str, marker: str) -> None:
+        self._name, self._marker = name, marker
+
+    def _refuse(self, *_: object) -> NoReturn:
+        raise TokenError(self._name)
+
+    __str__ = __repr__ = __format__ = __bool__ = __len__ = __iter__ = __contains__ = __getitem__ = _refuse
+    __eq__ = __ne__ = __lt__ = __le__ = __gt__ = __ge__ = __hash__ = __neg__ = __pos__ = _refuse
+
+
+class StandIn:
+    """A declared variable whose value only code knows. Whatever is done with it succeeds."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def _same(self, *_: object, **__: object) -> StandIn:
+        return self
+
+    def __iter__(self) -> Iterator[StandIn]:
+        return iter(())
+
+    def __str__(self) -> str:
+        return f"‹{self._name}›"
+
+    __call__ = __getitem__ = __contains__ = __lt__ = __le__ = __gt__ = __ge__ = __neg__ = __pos__ = _same
+
+
+def guarded(name: str, value: Any) -> Any:
+    """The value with each CDK token in it wrapped."""
+    if isinstance(value, Mapping):
+        return {key: guarded(name, item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        if any(isinstance(item, str) and item.startswith("#{Token[") for item in value):
+            return Token(name, "")  # a list token, which cannot even be printed
+        return [guarded(name, item) for item in value]
+    if isinstance(value, set | frozenset):
+        return sorted(value, key=str)  # a set's order differs between runs
+    return Token(name, value if isinstance(value, str) else "") if is_token(value) else value
+
+
+class Sandbox(ImmutableSandboxedEnvironment):
+    intercepted_binops = frozenset({"+", "-", "*", "/", "//", "%", "**"})
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(undefined=StrictUndefined, optimized=False, **options)
+        self._steps = self._made = 0
+        # The same folder must always give the same template.
+        del self.filters["random"], self.globals["lipsum"]
+        for name, function in list(self.filters.items()):
+            if name not in ("default", "d"):
+                self.filters[name] = self._watched(name, function)
+        for name, function in list(self.tests.items()):
+            if name not in ("defined", "undefined"):
+                self.tests[name] = self._watched(name, function)
+        self.filters.update({"_counted": self._counted, "_bounded": self._bounded})
+
+    def bounded_tree(self, tree: nodes.Template) -> nodes.Template:
+        """The syntax tree with its loops, includes and joins counted."""
+        _Counting().visit(tree)
+        return tree.set_environment(self)
+
+    def concat(self, texts: Iterable[str]) -> str:  # type: ignore[override]
+        kept, size = [], 0
+        for text in texts:
+            kept.append(text)
+            _within(size := size + len(text))
+        return "".join(kept)
+
+    def getattr(self, obj: Any, attribute: str) -> Any:
+        return _opaque(obj) or super().getattr(obj, attribute)
+
+    def call(self, context: Context, function: Any, /, *args: Any, **kwargs: Any) -> Any:
+        if isinstance(function, Macro):
+            return Rendered(self._bounded(super().call(context, function, *args, **kwargs)))
+        given = [getattr(function, "__self__", None), *args, *kwargs.values()]
+        if hasattr(function, "__wrapped__"):  # the sandbox's own `str.format`
+            given[0] = getattr(function.__wrapped__, "__self__", None)
+        return _opaque(*given) or self._computed(
+            getattr(function, "__name__", ""),
+            given,
+            lambda: super(Sandbox, self).call(context, function, *args, **kwargs),
+        )
+
+    def call_binop(self, context: Context, operator: str, left: Any, right: Any) -> Any:
+        if stand_in := _opaque(left, right):
+            return stand_in
+        if operator == "*" and (isinstance(left, Sized) or isinstance(right, Sized)):
+            _within(_size(left) * _size(right))
+        elif operator in ("*", "**") and isinstance(left, int) and isinstance(right, int):
+            bits = left.bit_length() * right if operator == "**" else left.bit_length() + right.bit_length()
+            _within(bits * 100)
+        return self._computed(operator, [left, right], lambda: self.binop_table[operator](left, right))
+
+    def _watched(self, name: str, function: Any) -> Callable[..., Any]:
+        @functools.wraps(function)
+        def watched(*args: Any, **kwargs: Any) -> Any:
+            given = [*args, *kwargs.values()]
+            return _opaque(*given) or self._computed(name, given, lambda: function(*args, **kwargs))
+
+        return watched
+
+    def _computed(self, name: str, given: list[Any], compute: Callable[[], Any]) -> Any:
+        """Refuse, before it is made, a result that would be too large."""
+        if name in _PADDING:
+            sizes = sorted(map(_size, given))
+            _within(sizes[-1])
+            if name in _MULTIPLYING and len(sizes) > 1:
+                _within(sizes[-1] * sizes[-2] // 100)
+        if (
+            name in _FORMATTING
+            and re.search(r"\d{7}", repr(given))
+            and re.search(
+                r"[%:][^\s%{}]{0,4}(\d{7}|[*{])", " ".join(text for text in given if isinstance(text, str))
+            )
+        ):
+            _within(MAX_RENDERED + 1)
+        return self._bounded(compute())
+
+    def _counted(self, items: Iterable[Any]) -> Iterator[Any]:
+        for item in items:
+            yield self._bounded(item)
+
+    def _bounded(self, value: Any) -> Any:
+        self._steps += 1
+        if self._steps > MAX_STEPS:
+            raise LimitError(f"takes more than {MAX_STEPS:,} steps")
+        if isinstance(value, str | list | tuple | dict):
+            size = _total_size(value)
+            _within(size)
+            # Many results that each fit would still take minutes.
+            self._made += size
+            _within(self._made // 20)
+        return value
+
+
+class _Counting(NodeTransformer):
+    def visit_For(self, node: nodes.For) -> nodes.Node:
+        node.iter = _through("_counted", node.iter)
+        return self.generic_visit(node)
+
+    def visit_Include(self, node: nodes.Include) -> nodes.Node:
+        node.template = _through("_bounded", node.template)
+        return self.generic_visit(node)
+
+    def visit_Concat(self, node: nodes.Expr) -> nodes.Node:
+        self.generic_visit(node)
+        return node if getattr(node, "ctx", "load") != "load" else _through("_bounded", node)
+
+    visit_List = visit_Tuple = visit_Dict = visit_Concat
+
+
+def _through(name: str, node: nodes.Node) -> nodes.Filter:
+    return nodes.Filter(node, name, [], [], None, None, lineno=node.lineno)
+
+
+def _opaque(*values: Any) -> StandIn | None:
+    """The stand-in among the values, if there is one. A token among them is refused."""
+    for value in values:
+        if isinstance(value, Token):
+            value._refuse()
+        if isinstance(value, str) and is_token(value):
+            raise TokenError("this text")
+    return next((value for value in values if isinstance(value, StandIn)), None)
+
+
+def _size(value: Any) -> int:
+    return (
+        abs(value) if isinstance(value, int) else len(value) if isinstance(value, str | list | tuple) else 1
+    )
+
+
+def _total_size(value: Any) -> int:
+    size, waiting = 0, [value]
+    while waiting and size <= MAX_RENDERED:
+        item = waiting.pop()
+        size += len(item) if isinstance(item, str | list | tuple | dict) else 0
+        if isinstance(item, list | tuple | dict):
+            waiting.extend(item.values() if isinstance(item, dict) else item)
+    return size
+
+
+def _within(size: int) -> None:
+    if size > MAX_RENDERED:
+        raise LimitError(f"makes more than {MAX_RENDERED:,} characters")

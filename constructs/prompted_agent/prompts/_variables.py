@@ -1,0 +1,147 @@
+"""Turns prompt files into pieces, and keeps account of the variables that they use."""
+
+from __future__ import annotations
+
+import re
+from importlib.resources.abc import Traversable
+
+from prompted_agent import _sources
+from prompted_agent._spelling import nearest
+from prompted_agent.findings import Finding, Location, PromptError, Rule
+from prompted_agent.prompts._json import strings
+from prompted_agent.prompts._layers import Layers
+from prompted_agent.prompts._listing import UNUSED as UNUSED_FILE
+from prompted_agent.prompts._listing import is_jinja
+from prompted_agent.prompts._piece import Piece
+from prompted_agent.prompts._settings import under
+from prompted_agent.prompts._source import Reader, Source
+from prompted_agent.prompts._steps import PLACEHOLDER
+
+MAX_RENDERED = 1_000_000
+MAX_STEPS = 100_000
+
+MISSING = Rule("variable-missing", "error", "A name in `input_variables` needs a value.", _sources.LAYERS)
+UNDEFINED = Rule(
+    "variable-undefined", "error", "A `.j2` file may use only variables that have a value.", _sources.LAYERS
+)
+UNUSED = Rule("variable-unused", "warning", "A variable that no file uses has no effect.", _sources.LAYERS)
+BAD_VALUE = Rule(
+    "variable-value",
+    "error",
+    "A value must reach the model as text. A placeholder in it would be filled in by the service.",
+    _sources.PLACEHOLDERS,
+)
+TOKEN_COMPUTED = Rule(
+    "token-computed",
+    "error",
+    "A filter or a condition on a CDK token would act on the token's marker, not on its value.",
+    _sources.LAYERS,
+)
+JINJA = Rule(
+    "jinja",
+    "error",
+    "A `.j2` file must be valid Jinja, stay in the sandbox, and include only files of its layers.",
+    _sources.LAYERS,
+)
+RENDER_LIMIT = Rule(
+    "render-limit",
+    "error",
+    f"Rendering one file may make {MAX_RENDERED:,} characters, in {MAX_STEPS:,} steps.",
+    _sources.LAYERS,
+)
+
+SPEAKERS = {"ai_prefix": "AI", "human_prefix": "Human"}
+
+
+class Renderer:
+    """Reads the files of merged layers. Findings go to the layers' list."""
+
+    def __init__(self, layers: Layers, reader: Reader, *, stand_ins: bool) -> None:
+        self._layers = layers
+        self._reader = reader
+        self._stand_ins = stand_ins
+        self._supplied = under(layers.settings, "variables")
+        self._declared = layers.settings.get(("input_variables",))
+        self.speakers = {
+            name: layers.settings[name,].value if (name,) in layers.settings else default
+            for name, default in SPEAKERS.items()
+        }
+        self.values = {**self.speakers, **{name: given.value for name, given in self._supplied.items()}}
+        self.absent = [
+            name for name in (self._declared.value if self._declared else ()) if name not in self.values
+        ]
+        self.mentioned: set[str] = set()
+        self._included: set[str] = set()
+        self._all_read = True
+
+    def piece(self, file: Traversable, *, as_json: bool = False) -> Piece:
+        """The file's text. With `as_json`, what is inserted into it is escaped for a JSON string."""
+        try:
+            source = self._reader.read(file)
+            if not is_jinja(file):
+                return Piece(source.text, (source,))
+            from prompted_agent.prompts._jinja import render
+
+            return render(source, self, as_json=as_json)
+        except PromptError:
+            self._all_read = False
+            raise
+
+    def skip(self, *files: Traversable | None) -> None:
+        """Note files that are not rendered, and so may use any variable."""
+        self._all_read &= not any(file and is_jinja(file) for file in files)
+
+    def include(self, name: str) -> Source | None:
+        """The file that an include names, from the highest layer that has it."""
+        for listing in reversed(self._layers.listings):
+            file = listing.folder.joinpath(*name.split("/"))
+            if file.is_file():
+                # A lower layer's file of that name is replaced, not forgotten.
+                self._included.update(str(lower.folder.joinpath(name)) for lower in self._layers.listings)
+                return self._reader.read(file)
+        return None
+
+    def account(self, *, whole_folder: bool) -> list[Finding]:
+        """What is missing, unused or unfit, once every file has been rendered."""
+        findings = []
+        if self._declared and not self._stand_ins:
+            for name in (name for name in self.absent if whole_folder or name in self.mentioned):
+                fix = f"Set it under [variables], or pass variables={{{name!r}: ...}}."
+                findings.append(MISSING.at(self._declared.where, f"The variable {name} has no value.", fix))
+        for name, given in self._supplied.items():
+            if name in self.mentioned:
+                findings.extend(_unfit(name, given.value, given.where))
+        if whole_folder and self._all_read:
+            findings += [*self._unused_variables(), *self._unused_files()]
+        return findings
+
+    def _unused_variables(self) -> list[Finding]:
+        places = {name: self._declared.where for name in self.absent} if self._declared else {}
+        places.update({name: given.where for name, given in self._supplied.items()})
+        findings = []
+        for name in places.keys() - self.mentioned:
+            fix = f"Use {{{{ {name} }}}} in a file whose name ends in .j2, or remove the variable."
+            if nearest(name, ("model", "strategy", "extends", "ignore", "input_variables"), within=0):
+                fix = "If this is the setting of that name, move it above the first [table]."
+            findings.append(UNUSED.at(places[name], f"No file uses the variable {name}.", fix))
+        return sorted(findings, key=lambda found: found.message)
+
+    def _unused_files(self) -> list[Finding]:
+        fix = "Give it a known name, or start its name with an underscore to show that it is left out."
+        return [
+            UNUSED_FILE.at(Location(str(file)), f"{file.name} is not part of any prompt.", fix)
+            for listing in self._layers.listings
+            for file in listing.strays
+            if str(file) not in self._included
+        ]
+
+
+def _unfit(name: str, value: object, where: Location) -> list[Finding]:
+    for text in strings(value):
+        if found := PLACEHOLDER.search(text):
+            message = f"The variable {name} holds {found[0]}, which the service would fill in."
+            return [BAD_VALUE.at(where, message, "Reword the value, or put the placeholder in the file.")]
+        if re.search("[\ud800-\udfff]", text):
+            message = f"The variable {name} holds bytes that are not valid Unicode."
+            return [BAD_VALUE.at(where, message, "Decode the value as UTF-8 before passing it.")]
+    return []

@@ -1,0 +1,111 @@
+"""Derives a function's schema from its type hints and docstring, or reads one that is written out."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+import re
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from prompted_agent import _sources
+from prompted_agent._call_site import code_location
+from prompted_agent._spelling import suggestion
+from prompted_agent.findings import Finding, Location, Rule
+from prompted_agent.runtime._signature import read_parameters, tool_name
+from prompted_agent.tools._group import TYPES, FunctionSchema, ParameterSchema
+from prompted_agent.tools._spec import ToolSpec
+
+PARAMETER = Rule(
+    "tool-parameter",
+    "error",
+    "A parameter is a string, number, integer, boolean or array. Function schemas have no object type.",
+    _sources.AGENT_SCHEMA,
+)
+
+_KEYS = ("type", "description", "required", "items", "enum", "default", "title")
+
+
+def describe(tool: Callable[..., Any] | ToolSpec, where: Location, findings: list[Finding]) -> FunctionSchema:
+    if isinstance(tool, ToolSpec):
+        return _written_out(tool, where, findings)
+    inner = inspect.unwrap(tool)
+    while isinstance(inner, functools.partial):
+        inner = inspect.unwrap(inner.func)
+    if code := getattr(inner, "__code__", None):
+        where = code_location(code.co_filename, code.co_firstlineno)
+    summary, documented = _read_docstring(inspect.getdoc(inner) or "")
+    name, parameters = tool_name(tool), []
+    for parameter in read_parameters(tool):
+        if parameter.type is None:
+            fix = "Hint it as str, int, float, bool, a Literal or a list. Split an object into its fields."
+            findings.append(
+                PARAMETER.at(where, f"Parameter {parameter.name} of {name} {parameter.problem}.", fix)
+            )
+            continue
+        description = _unwrapped(parameter.description or documented.get(parameter.name, ""))
+        parameters.append(
+            ParameterSchema(
+                parameter.name,
+                parameter.type,
+                description,
+                parameter.required,
+                parameter.item_type,
+                parameter.choices,
+            )
+        )
+    return FunctionSchema(name, summary, tuple(parameters), where)
+
+
+@functools.lru_cache(maxsize=256)
+def _read_docstring(text: str) -> tuple[str, dict[str, str]]:
+    import docstring_parser
+
+    try:
+        # The parser dedents again, which needs the summary on a line of its own.
+        parsed = docstring_parser.parse(f"\n{text}")
+    except docstring_parser.ParseError:
+        return _unwrapped(text), {}
+    documented = {
+        name.strip(): parameter.description or ""
+        for parameter in parsed.params
+        for name in parameter.arg_name.split(",")
+    }
+    return _unwrapped(parsed.description or ""), documented
+
+
+def _unwrapped(text: str) -> str:
+    """The text without the line breaks that only kept the source narrow."""
+    return re.sub(r"(?<=\S)[ \t]*\n[ \t]*(?=[^\s*-])", " ", re.sub(r"\n{3,}", "\n\n", text)).strip()
+
+
+def _written_out(spec: ToolSpec, where: Location, findings: list[Finding]) -> FunctionSchema:
+    given, required = spec.parameters, ()
+    if given.get("type") == "object":
+        given, required = given.get("properties", {}), given.get("required", ())
+    parameters = []
+    for name, detail in given.items():
+        subject = f"Parameter {name} of {spec.name}"
+        fields = (
+            {str(key).lower(): value for key, value in detail.items()} if isinstance(detail, Mapping) else {}
+        )
+        for key in (key for key in fields if key not in _KEYS):
+            findings.append(
+                PARAMETER.at(where, f"{subject} has the key {key!r}.", suggestion(key, _KEYS[:5]))
+            )
+        if fields.get("type") not in TYPES:
+            fix = f'Write {{"type": ..., "description": ...}}, with one of these types: {", ".join(TYPES)}.'
+            findings.append(PARAMETER.at(where, f"{subject} has the type {fields.get('type')!r}.", fix))
+            continue
+        items = fields.get("items", {})
+        parameters.append(
+            ParameterSchema(
+                name,
+                fields["type"],
+                fields.get("description") or "",
+                bool(fields.get("required", name in required)),
+                items.get("type") if isinstance(items, Mapping) else items,
+                tuple(fields.get("enum", ())),
+            )
+        )
+    return FunctionSchema(spec.name, spec.description or "", tuple(parameters), where, written_out=True)
