@@ -70,6 +70,7 @@ def answering(text, **more):
         f"Step 1\n```json\n{json.dumps(STEP, indent=2)}\n```",
         json.dumps(EVENTS, indent=2, ensure_ascii=False).replace("\n", "\r\n").encode("utf-16"),
         json.dumps(EVENTS).encode("utf-8-sig"),
+        json.dumps(EVENTS, indent=2).replace(" ", "\xa0"),
         *(
             [
                 *EVENTS[:3],

@@ -96,7 +96,9 @@ def test_the_example_and_its_spans_in_mlflow(server, tmp_path):
     server.queue(chat_completion("Rain"))
     # In its own process, because MLflow's autologging patches LangChain for good.
     script = f"""
-import asyncio, runpy, mlflow
+import asyncio, runpy, mlflow, sqlalchemy
+# Waiting for the disk after each migration takes most of the time.
+sqlalchemy.event.listen(sqlalchemy.Engine, "connect", lambda db, _: db.execute("PRAGMA synchronous=OFF"))
 example = runpy.run_path({str(EXAMPLE)!r}, run_name="__main__")
 model = example["ChatOpenAI"](base_url={server.url!r}, model="small", api_key="test")
 agent = example["create_agent"](model, middleware=[example["prompt_middleware"](example["PROMPTS"])])

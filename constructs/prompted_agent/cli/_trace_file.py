@@ -88,7 +88,9 @@ def _json_values(text: str, file: str) -> tuple[list[Any], list[int], int]:
         try:
             value, end = decoder.raw_decode(text, position)
         except json.JSONDecodeError as error:
-            if text[error.pos : error.pos + 1] == "'":
+            if text.startswith("\xa0", error.pos):  # Copied from a web page.
+                return _json_values(text.replace("\xa0", " "), file)
+            if text.startswith("'", error.pos):
                 raise _unreadable(file, error.lineno, "This is printed Python, not JSON.") from error
             message = f"The JSON breaks at column {error.colno}: {error.msg.removesuffix(' at')}."
             raise _unreadable(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import re
+from contextlib import suppress
 from typing import Any
 
 from prompted_agent.runtime._transcript import Transcript
@@ -15,7 +16,7 @@ _FRAMES = (
         re.compile(r"\s*Agent Description:"),
         re.compile(r"always follow these (?:guidelines|instructions)", re.I),
     ),
-    (re.compile(""), re.compile("You have been provided with a set")),
+    (re.compile(""), re.compile("You have been provided with a set|You will ALWAYS follow the")),
 )
 # Message content is printed by Java, not as JSON.
 _ONE_BLOCK = re.compile(r"\[\{text=(.*?)(?:, type=text)?\}\]", re.S)
@@ -56,8 +57,9 @@ def find_instruction(system: str, instruction: str | None) -> tuple[int, int] | 
 def leaked_reasoning(trace: Trace) -> str | None:
     """Reasoning that reached the answer, in its tags or with the tags taken off by the service."""
     steps = [step for step in trace if not step.collaborator]
-    if tagged := next((step.content for step in steps if step.details.get("leaked")), None):
-        return tagged
+    for step in steps:
+        if step.kind == "reasoning" and step.details.get("leaked"):
+            return step.content
     answer = next((step.content for step in reversed(steps) if step.kind == "answer"), "")
     if tagged := _thoughts(answer):
         return tagged
@@ -80,11 +82,12 @@ def _thoughts(text: str) -> str:
 
 
 def _parsed(text: str) -> dict[str, Any]:
-    try:
-        value = json.loads(text, strict=False)
-    except (ValueError, RecursionError):
-        return {}
-    return value if isinstance(value, dict) else {}
+    # A trace copied from a web page has no-break spaces between its tokens.
+    for candidate in (text, text.replace("\xa0", " ")):
+        with suppress(ValueError, RecursionError):
+            value = json.loads(candidate, strict=False)
+            return value if isinstance(value, dict) else {}
+    return {}
 
 
 def _words(content: Any) -> str:

@@ -50,7 +50,7 @@ class AgentsReader:
         for event in stream:
             if (chunk := event.get("chunk")) is not None:
                 self._answered = True
-                data = held + chunk.get("bytes", b"")
+                data = held + chunk["bytes"] if "bytes" in chunk else held
                 try:
                     text, held = data.decode(), b""
                 except UnicodeDecodeError:  # Most likely a character that the next chunk completes.

@@ -147,9 +147,12 @@ class _WholeFrames:
         return chain(live, _check_frames(kept))
 
 
-def _check_frames(chunks: Iterator[bytes]) -> Iterator[bytes]:
+def _check_frames(kept: Iterator[bytes]) -> Iterator[bytes]:
+    chunks = list(kept)
+    # A frame starts with its own length, in four bytes. Mostly the last chunk is one whole frame.
+    if not chunks or chunks[-1].startswith(len(chunks[-1]).to_bytes(4)):
+        return
     data, position = b"".join(chunks), 0
-    # A frame starts with its own length, in four bytes.
     while position < len(data):
         position += max(int.from_bytes(data[position : position + 4]), 4)
     if position > len(data):

@@ -69,8 +69,8 @@ class HarnessReader:
     def calls(self, tools: Container[str]) -> list[Call]:
         reason = self._transcript.stop_reason
         if reason is None:
-            hooks = [step.content for step in self._transcript.steps if step.details.get("denied")]
-            if hooks:
+            notes = [step for step in self._transcript.steps if step.kind == "note"]
+            if hooks := [note.content for note in notes if note.details.get("denied")]:
                 raise IncompleteAnswerError(f"A hook of the harness refused the request: {hooks[-1]}")
             raise AgentConnectionError("The harness's stream ended in mid-answer. Its tools may have run.")
         # A call that a hook denied is in the stream too, so only the last stop reason counts.

@@ -1,0 +1,67 @@
+"""Runs the Python blocks of the run-time pages, in order, against the loopback server."""
+
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+
+from prompted_agent.cli import main
+from runtime_support import CUT, Agents, chat_completion
+
+ROOT = Path(__file__).resolve().parents[2]
+
+
+def reply(request):
+    if "messages" in request.body:
+        return chat_completion("Yes.")
+    question = request.body.get("inputText")
+    if question is None:
+        return Agents.says(Agents.results(request)[0][0])
+    if question.startswith("Cancel"):
+        return Agents.calls(("cancel_order", {"order_id": 42}), wanted="USER_CONFIRMATION_AND_RESULT")
+    return [*Agents.begins("First,"), CUT] if "report" in question else Agents.says("Ye", "s.")
+
+
+@pytest.fixture
+def run_page(server, tmp_path, monkeypatch, capsys):
+    shutil.copytree(ROOT / "prompts/weather", tmp_path / "prompts/weather")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PROMPTED_AGENT_ARN", Agents.arn)
+    monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+    monkeypatch.setenv("OPENAI_API_BASE", server.url)
+    monkeypatch.setenv("OPENAI_API_KEY", "test")
+    server.queue(*[reply] * 20)
+
+    def run(name):
+        page = (ROOT / "docs" / name).read_text(encoding="utf-8")
+        exec(compile("\n".join(re.findall(r"```python\n(.*?)```", page, re.S)), name, "exec"), {})
+        return capsys.readouterr().out.splitlines()
+
+    return run
+
+
+def test_runtime(run_page, server):
+    *printed, error, tool = run_page("runtime.md")
+    assert printed == [
+        "Yes. 3",
+        "Yes. (end_turn)",
+        "Order 42 is cancelled.",
+        "(ToolCall(name='cancel_order', arguments={'order_id': 42}),)",
+    ]
+    assert error.endswith("So far: First,")
+    assert tool == """{"city": "Bergen", "temperature": 14} {'last_city': 'Bergen'}"""
+    assert re.search("meteorologist.*Use Fahrenheit", Agents.prompt(server.requests[3]), re.S)
+
+
+def test_traces(run_page, capsys):
+    assert run_page("traces.md") == ["reply Usage(input_tokens=10, output_tokens=3)", "answer None"]
+    assert main(["trace", "trace.json"]) == 0
+    assert "Answer\n    | Yes." in capsys.readouterr().out
+
+
+def test_langchain(run_page, server):
+    assert run_page("langchain.md") == ["Yes."]
+    beginner, american = (request.body["messages"][0]["content"] for request in server.requests)
+    assert "new to the subject" in beginner
+    assert american.endswith("Use Fahrenheit.")
