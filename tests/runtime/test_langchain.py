@@ -91,14 +91,20 @@ def test_a_missing_extra_explains_itself(monkeypatch):
         runpy.run_path(sys.modules[prompt_middleware.__module__].__file__)
 
 
-def test_the_example_and_its_spans_in_mlflow(server, tmp_path):
+def test_the_example_and_its_spans_in_mlflow(server, tmp_path, monkeypatch):
+    # Left unset, MLflow downloads a price list.
+    monkeypatch.setenv("MLFLOW_MODEL_CATALOG_URI", "")
     server.queue(*[chat_completion(call=("get_weather", {"city": "Bergen"})), chat_completion("Rain")] * 2)
     server.queue(chat_completion("Rain"))
     # In its own process, because MLflow's autologging patches LangChain for good.
     script = f"""
-import asyncio, runpy, mlflow, sqlalchemy
-# Waiting for the disk after each migration takes most of the time.
-sqlalchemy.event.listen(sqlalchemy.Engine, "connect", lambda db, _: db.execute("PRAGMA synchronous=OFF"))
+import os, sys
+def stay_on_loopback(event, arguments):
+    if event == "socket.getaddrinfo" and arguments[0] != "127.0.0.1":
+        print("Tried to reach", arguments[0], file=sys.stderr, flush=True)
+        os._exit(1)
+sys.addaudithook(stay_on_loopback)
+import asyncio, runpy, mlflow
 example = runpy.run_path({str(EXAMPLE)!r}, run_name="__main__")
 model = example["ChatOpenAI"](base_url={server.url!r}, model="small", api_key="test")
 agent = example["create_agent"](model, middleware=[example["prompt_middleware"](example["PROMPTS"])])
