@@ -22,6 +22,7 @@ os.environ.update(
     CDK_DISABLE_VERSION_CHECK="true",
     JSII_SILENCE_WARNING_END_OF_LIFE_NODE_VERSION="20",
     MLFLOW_DISABLE_TELEMETRY="true",
+    MLFLOW_MODEL_CATALOG_URI="",  # or MLflow fetches a price list
     DO_NOT_TRACK="true",
     NO_PROXY="127.0.0.1,localhost",
     no_proxy="127.0.0.1,localhost",

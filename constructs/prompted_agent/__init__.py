@@ -4,17 +4,56 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from prompted_agent.cdk._agent import PromptedAgent
+    from prompted_agent.cdk._alias import AgentAlias
+    from prompted_agent.cdk._features import ClientTools, Collaborator, KnowledgeBase, LambdaTools, Memory
+    from prompted_agent.cdk._harness import PromptedHarness
+    from prompted_agent.cdk._options import PromptedAgentOptions, PromptedHarnessOptions
     from prompted_agent.findings import Finding, PromptError
+    from prompted_agent.prompts._layers import PromptSources
+    from prompted_agent.prompts._options import Inference, Step
+    from prompted_agent.prompts._plan import Prompts
+    from prompted_agent.tools._spec import ToolSpec
 
 # Importing the CDK starts Node, and a Lambda layer has only runtime/, so names load on first use.
 _HOMES = {
+    "AgentAlias": "cdk._alias",
+    "ClientTools": "cdk._features",
+    "Collaborator": "cdk._features",
     "Finding": "findings",
+    "Inference": "prompts._options",
+    "KnowledgeBase": "cdk._features",
+    "LambdaTools": "cdk._features",
+    "Memory": "cdk._features",
     "PromptError": "findings",
+    "PromptSources": "prompts._layers",
+    "PromptedAgent": "cdk._agent",
+    "PromptedAgentOptions": "cdk._options",
+    "PromptedHarness": "cdk._harness",
+    "PromptedHarnessOptions": "cdk._options",
+    "Prompts": "prompts._plan",
+    "Step": "prompts._options",
+    "ToolSpec": "tools._spec",
 }
 
 __all__ = [
+    "AgentAlias",
+    "ClientTools",
+    "Collaborator",
     "Finding",
+    "Inference",
+    "KnowledgeBase",
+    "LambdaTools",
+    "Memory",
     "PromptError",
+    "PromptSources",
+    "PromptedAgent",
+    "PromptedAgentOptions",
+    "PromptedHarness",
+    "PromptedHarnessOptions",
+    "Prompts",
+    "Step",
+    "ToolSpec",
 ]
 
 if not TYPE_CHECKING:

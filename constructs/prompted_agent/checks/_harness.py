@@ -29,6 +29,12 @@ UNVERIFIED = Rule(
     "A harness has no field for this, so it is passed to the model by a route that AWS does not document.",
     _sources.HARNESS_MODELS,
 )
+KNOWLEDGE_BASE_KIND = Rule(
+    "harness-knowledge-base",
+    "error",
+    "A gateway's connector takes only a managed knowledge base. A warning where the type is unknown.",
+    _sources.GATEWAY_CONNECTORS,
+)
 REGION = Rule(
     "harness-region",
     "warning",

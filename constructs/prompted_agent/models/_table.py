@@ -15,7 +15,7 @@ from typing import Any, Literal
 Shape = Literal["text", "string", "typed", "converse"]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Family:
     """Models that share a template format."""
 

@@ -97,9 +97,10 @@ class Sandbox(ImmutableSandboxedEnvironment):
     def bounded_tree(self, tree: nodes.Template) -> nodes.Template:
         """The syntax tree with its loops, includes and joins counted."""
         _Counting().visit(tree)
-        return tree.set_environment(self)
+        tree.set_environment(self)
+        return tree
 
-    def concat(self, texts: Iterable[str]) -> str:  # type: ignore[override]
+    def concat(self, texts: Iterable[str]) -> str:
         kept, size = [], 0
         for text in texts:
             kept.append(text)

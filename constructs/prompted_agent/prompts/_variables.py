@@ -110,13 +110,13 @@ class Renderer:
                 findings.append(MISSING.at(self._declared.where, f"The variable {name} has no value.", fix))
         for name, given in self._supplied.items():
             if name in self.mentioned:
-                findings.extend(_unfit(name, given.value, given.where))
+                findings.extend(check_value(name, given.value, given.where))
         if whole_folder and self._all_read:
             findings += [*self._unused_variables(), *self._unused_files()]
         return findings
 
     def _unused_variables(self) -> list[Finding]:
-        places = {name: self._declared.where for name in self.absent} if self._declared else {}
+        places = dict.fromkeys(self.absent, self._declared.where) if self._declared else {}
         places.update({name: given.where for name, given in self._supplied.items()})
         findings = []
         for name in places.keys() - self.mentioned:
@@ -136,7 +136,7 @@ class Renderer:
         ]
 
 
-def _unfit(name: str, value: object, where: Location) -> list[Finding]:
+def check_value(name: str, value: object, where: Location) -> list[Finding]:
     for text in strings(value):
         if found := PLACEHOLDER.search(text):
             message = f"The variable {name} holds {found[0]}, which the service would fill in."

@@ -46,7 +46,11 @@ def parse_yaml(source: Source, tagged: Callable[[str, Any], Any] | None = None) 
         elif isinstance(node, yaml.SequenceNode):
             value = [convert(item, depth + 1) for item in node.value]
         else:
-            quoted = getattr(node, "style", None) or is_tagged or source.text.startswith("!!str", node.start_mark.index)
+            quoted = (
+                getattr(node, "style", None)
+                or is_tagged
+                or source.text.startswith("!!str", node.start_mark.index)
+            )
             value = node.value if quoted else _scalar(node.value)
         if is_tagged and tagged is None:
             raise PromptError(

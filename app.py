@@ -1,0 +1,43 @@
+"""Deploys the example agents in prompts/. `-c service=harness` puts them on AgentCore Harness."""
+
+import sys
+
+from aws_cdk import App, CfnOutput, Stack
+
+import prompted_agent
+from examples import support_resources
+from examples.support_tools.orders import order_status
+from prompted_agent import KnowledgeBase, LambdaTools, Memory
+
+
+def examples_stack(app: App, service: str) -> Stack:
+    stack = Stack(app, "PromptedAgentExamples")
+    on_harness = service == "harness"
+    Agent = prompted_agent.PromptedHarness if on_harness else prompted_agent.PromptedAgent
+
+    keywords = Agent(stack, "Keywords", prompts="prompts/keywords")
+    weather = Agent(stack, "Weather", prompts="prompts/weather")
+    help_pages = support_resources.help_pages(stack, managed=on_harness)
+    support = Agent(
+        stack,
+        "Support",
+        prompts="prompts/support",
+        tools=[LambdaTools(support_resources.orders_function(stack), functions=[order_status])],
+        knowledge_bases=[KnowledgeBase(help_pages, description="Rules on delivery and returns.")],
+        guardrail=support_resources.guardrail(stack),
+        memory=Memory(),
+    )
+
+    for agent in (keywords, weather, support):
+        arn = agent.endpoint_arn if on_harness else agent.alias.alias_arn
+        CfnOutput(stack, f"{agent.node.id}Arn", value=arn, description="For `prompted-agent ask`")
+    return stack
+
+
+if __name__ == "__main__":
+    app = App()
+    service = app.node.try_get_context("service") or "agent"
+    if service not in ("agent", "harness"):
+        sys.exit(f"The context value service is {service!r}. Give -c service=agent or -c service=harness.")
+    examples_stack(app, service)
+    app.synth()

@@ -1,0 +1,60 @@
+"""The kinds of object that the constructs accept, the alpha module's too, without importing it."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Protocol, TypeAlias
+
+if TYPE_CHECKING:
+    from aws_cdk import aws_bedrock, aws_lambda
+
+    from prompted_agent.cdk._agent import PromptedAgent
+
+
+class HasModelId(Protocol):
+    @property
+    def model_id(self) -> str: ...
+
+
+class HasModelArn(Protocol):
+    @property
+    def model_arn(self) -> str: ...
+
+
+class HasProfileArn(Protocol):
+    @property
+    def inference_profile_arn(self) -> str: ...
+
+
+class HasInvokableArn(Protocol):
+    @property
+    def invokable_arn(self) -> str: ...
+
+
+class HasGuardrailArn(Protocol):
+    @property
+    def guardrail_arn(self) -> str: ...
+
+
+class HasKnowledgeBaseId(Protocol):
+    @property
+    def knowledge_base_id(self) -> str: ...
+
+
+class HasKnowledgeBaseRef(Protocol):
+    @property
+    def knowledge_base_ref(self) -> object: ...
+
+
+class HasAliasArn(Protocol):
+    @property
+    def alias_arn(self) -> str: ...
+
+
+ModelLike: TypeAlias = "str | HasModelId | HasModelArn | HasProfileArn | HasInvokableArn | aws_bedrock.CfnApplicationInferenceProfile"
+GuardrailLike: TypeAlias = (
+    "str | HasGuardrailArn | aws_bedrock.CfnGuardrail | aws_bedrock.CfnGuardrailVersion"
+)
+VersionLike: TypeAlias = "str | int | aws_bedrock.CfnGuardrailVersion"
+KnowledgeBaseLike: TypeAlias = "str | HasKnowledgeBaseId | HasKnowledgeBaseRef"
+AliasLike: TypeAlias = "str | PromptedAgent | HasAliasArn | aws_bedrock.CfnAgentAlias"
+FunctionLike: TypeAlias = "str | aws_lambda.IFunction | aws_lambda.CfnFunction"

@@ -1,0 +1,72 @@
+"""An alias: what callers of a Bedrock agent are given."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from aws_cdk import Fn
+from aws_cdk import aws_iam as iam
+from constructs import Construct
+
+from prompted_agent._call_site import call_site
+from prompted_agent.cdk._callers import Dependencies, connect
+from prompted_agent.runtime._rendered import RenderedPrompts
+
+if TYPE_CHECKING:
+    from aws_cdk import aws_kms, aws_lambda
+    from aws_cdk.aws_bedrock import CfnAgentAlias
+
+    from prompted_agent.cdk._checked import CheckedPrompts
+
+
+@dataclass(frozen=True)
+class OwnAgent:
+    """What an alias knows of an agent that this app defines."""
+
+    checked: CheckedPrompts
+    dependencies: Dependencies
+    encryption_key: aws_kms.IKey | None
+
+
+class AgentAlias:
+    """An alias of an agent. Get one from `agent.alias`, `add_alias` or `from_alias_arn`."""
+
+    def __init__(self, owner: Construct, target: CfnAgentAlias | str, agent: OwnAgent | None = None) -> None:
+        self._owner, self._target, self._agent = owner, target, agent
+
+    @property
+    def cfn_alias(self) -> CfnAgentAlias:
+        """The L1 resource. An imported alias has none."""
+        if isinstance(self._target, str):
+            raise AttributeError("An imported alias has no cfn_alias.")
+        return self._target
+
+    @cached_property
+    def alias_arn(self) -> str:
+        return self._target if isinstance(self._target, str) else self._target.attr_agent_alias_arn
+
+    @property
+    def alias_id(self) -> str:
+        if isinstance(self._target, str):
+            return Fn.select(2, Fn.split("/", self._target))
+        return self._target.attr_agent_alias_id
+
+    def grant_invoke(self, grantee: iam.IGrantable) -> iam.Grant:
+        """Allow `grantee` to call this alias, and to use the agent's encryption key if it has one."""
+        if self._agent:
+            self._agent.dependencies.called_by(grantee, call_site())
+            if self._agent.encryption_key:
+                self._agent.encryption_key.grant(grantee, "kms:Decrypt", "kms:GenerateDataKey")
+        return iam.Grant.add_to_principal(
+            grantee=grantee, actions=["bedrock:InvokeAgent"], resource_arns=[self.alias_arn]
+        )
+
+    def connect(self, function: aws_lambda.IFunction, name: str | None = None) -> None:
+        """Set a function up so that `AgentClient.from_env(name)` calls this alias."""
+        checked = self._agent.checked if self._agent else None
+        variants = checked.plan.variant_texts if checked else {}
+        prompts = RenderedPrompts("", variants) if variants else None
+        report = checked.findings.append if checked else None
+        connect(function, name, self.alias_arn, prompts, self.grant_invoke, report)

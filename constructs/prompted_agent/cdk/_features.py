@@ -1,0 +1,100 @@
+"""The values that attach something to an agent or a harness."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from prompted_agent._call_site import call_site
+from prompted_agent.findings import Location
+from prompted_agent.tools._openapi import OpenApiSource
+from prompted_agent.tools._spec import ToolSpec
+
+if TYPE_CHECKING:
+    from aws_cdk import Duration
+
+    from prompted_agent.cdk._accepted import AliasLike, FunctionLike, KnowledgeBaseLike
+
+
+@dataclass(frozen=True)
+class _Located:
+    _where: Location = field(default_factory=call_site, init=False, repr=False, compare=False)
+
+
+@dataclass(frozen=True)
+class _Tools(_Located):
+    _: KW_ONLY
+    functions: Sequence[Callable[..., Any] | ToolSpec] = ()
+    openapi: OpenApiSource | None = None
+    name: str | None = None
+    description: str | None = None
+    confirm: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class LambdaTools(_Tools):
+    """Tools that a Lambda function runs. Give either `functions` or `openapi`.
+
+    Attributes:
+        function: The Lambda function, or its ARN. It is allowed to be called by this agent alone.
+        functions: Python functions, described by their hints and docstrings, or `ToolSpec`s.
+        openapi: An OpenAPI 3.0 schema: a JSON or YAML file, its text, or its parsed value.
+        name: The group's name. It is made from the group's own content when left out.
+        description: What the group is for.
+        confirm: The tools that run only after the user confirms.
+        layer: Whether a Python function of this app gets the layer that holds `tool_handler`.
+    """
+
+    function: FunctionLike
+    _: KW_ONLY
+    layer: bool = True
+
+
+@dataclass(frozen=True)
+class ClientTools(_Tools):
+    """Tools that the caller runs (return of control). The keywords are those of `LambdaTools`."""
+
+
+@dataclass(frozen=True)
+class KnowledgeBase(_Located):
+    """A knowledge base to search.
+
+    Attributes:
+        knowledge_base: Its id, its ARN, or its construct.
+        description: What it holds. The model decides from this when to search it.
+    """
+
+    knowledge_base: KnowledgeBaseLike
+    description: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Memory(_Located):
+    """Summaries of earlier sessions, kept for each user.
+
+    Attributes:
+        retention: How long they are kept, in whole days. 30 days when left out.
+        max_sessions: How many recent sessions the model is shown. The service decides when left out.
+    """
+
+    retention: Duration | None = None
+    max_sessions: int | None = None
+
+
+@dataclass(frozen=True)
+class Collaborator(_Located):
+    """An agent that a supervisor can delegate to.
+
+    Attributes:
+        agent: A `PromptedAgent`, which is called through its `live` alias, an alias, or an alias's ARN.
+        instruction: When to delegate to it.
+        name: What the supervisor calls it. Its construct's id when left out.
+        relay_conversation_history: Whether it is shown the conversation so far.
+    """
+
+    agent: AliasLike
+    instruction: str
+    _: KW_ONLY
+    name: str | None = None
+    relay_conversation_history: bool = False

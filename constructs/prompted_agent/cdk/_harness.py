@@ -1,0 +1,314 @@
+"""`PromptedHarness`: the same prompt folder, deployed on AgentCore Harness."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import jsii
+from aws_cdk import Duration, RemovalPolicies, RemovalPolicy, Resource
+from aws_cdk import aws_iam as iam
+from aws_cdk.aws_bedrockagentcore import CfnGatewayTarget, CfnHarness, CfnHarnessEndpoint
+from constructs import Construct
+
+from prompted_agent._call_site import call_site
+from prompted_agent._tokens import is_token
+from prompted_agent.cdk import _harness_properties as properties
+from prompted_agent.cdk import _references as references
+from prompted_agent.cdk._callers import Dependencies, connect
+from prompted_agent.cdk._checked import Check, CheckedPrompts, overrides
+from prompted_agent.cdk._errors import refuse_argument
+from prompted_agent.cdk._features import ClientTools, KnowledgeBase, LambdaTools, Memory
+from prompted_agent.cdk._gateway import Gateway, input_schema
+from prompted_agent.cdk._role import ServiceRole, allow, guardrail_statements, model_statements
+from prompted_agent.cdk._stack import unique_name
+from prompted_agent.cdk._tool_groups import prepare_function, read_group
+from prompted_agent.checks._attachments import Attachments
+from prompted_agent.checks._harness import DROPPED, KNOWLEDGE_BASE_KIND
+from prompted_agent.checks._limits import check_length, check_pattern, check_range
+from prompted_agent.checks._losses import check_text
+from prompted_agent.checks._tools import DUPLICATE
+from prompted_agent.findings import Location
+from prompted_agent.prompts import PromptSources
+from prompted_agent.prompts._options import Inference, Step
+from prompted_agent.prompts._parts import paragraphs
+from prompted_agent.prompts._plan import Prompts
+from prompted_agent.runtime._rendered import RenderedPrompts
+
+if TYPE_CHECKING:
+    from aws_cdk import aws_kms, aws_lambda
+
+    from prompted_agent.cdk._accepted import GuardrailLike, ModelLike, VersionLike
+
+_MAY_ASK = "When you lack something that only the user can tell you, ask for it."
+# No source says what an empty allow-list means, and an absent one allows the shell.
+_NO_TOOLS = "@no_tools"
+
+
+@jsii.implements(iam.IGrantable)
+class PromptedHarness(Resource):
+    """An AgentCore harness whose prompt is a folder, with its role and a `live` endpoint that follows edits.
+
+    The keywords that it shares with `PromptedAgent` mean the same there. These differ, or are its own:
+
+    Args:
+        agent_name: Letters, digits and _, at most 40. Changing it replaces the harness.
+        description: Describes the `live` endpoint, since a harness has no description.
+        encryption_key: Encrypts the memory.
+        user_input: Adds a sentence that tells the model to ask for what it lacks.
+        idle_session_ttl: A session ends after 15 idle minutes when left out.
+        max_iterations: The most turns of the agent's loop in one call.
+        max_tokens: The most output tokens in one call. `inference` limits a single response.
+        timeout: The longest that one call takes. 5 minutes when left out.
+        shell: Whether the model may run commands in the session's machine.
+        file_operations: Whether it may read and write files there.
+
+    Raises:
+        PromptError: The folder cannot be read, or names no model. Other errors fail the synthesis.
+    """
+
+    def __init__(
+        self,
+        scope: Construct,
+        id: str,
+        *,
+        prompts: PromptSources,
+        model: ModelLike | None = None,
+        base_model: ModelLike | None = None,
+        inference: Inference | None = None,
+        steps: Mapping[str, Step] | None = None,
+        variables: Mapping[str, object] | None = None,
+        tools: Sequence[LambdaTools | ClientTools] | None = None,
+        knowledge_bases: Sequence[KnowledgeBase] | None = None,
+        guardrail: GuardrailLike | None = None,
+        guardrail_version: VersionLike | None = None,
+        memory: Memory | None = None,
+        user_input: bool = False,
+        code_interpreter: bool = False,
+        role: iam.IRole | None = None,
+        encryption_key: aws_kms.IKey | None = None,
+        idle_session_ttl: Duration | None = None,
+        agent_name: str | None = None,
+        description: str | None = None,
+        checks: Sequence[Check] | None = None,
+        removal_policy: RemovalPolicy | None = None,
+        max_iterations: int = 20,
+        max_tokens: int = 32_000,
+        timeout: Duration | None = None,
+        shell: bool = False,
+        file_operations: bool = False,
+    ) -> None:
+        where = call_site()
+        bases = references.listed("knowledge_bases", knowledge_bases, KnowledgeBase, where)
+        if not isinstance(memory, Memory | None):
+            refuse_argument("memory", memory, "Memory(...)", where)
+        attached = Attachments(where, knowledge_bases=len(bases), guardrail=guardrail is not None)
+        tables = overrides(
+            where, model=model, base_model=base_model, inference=inference, steps=steps, variables=variables
+        )
+        self._checked = checked = CheckedPrompts(scope, prompts, "harness", tables, attached, checks)
+        facts, findings = checked.facts, checked.findings
+        guard = references.read_guardrail(guardrail, guardrail_version, facts, where)
+        idle = references.whole_units("idle_session_ttl", idle_session_ttl, "seconds", where)
+        seconds = references.whole_units("timeout", timeout, "seconds", where)
+
+        super().__init__(scope, id)
+        checked.report_on(self)
+        self._dependencies = Dependencies(lambda: self.node.path)
+        # The narrower source `harness/*` has failed the service's own test of the role.
+        self._service_role = ServiceRole(self, checked.stack, "bedrock-agentcore", "*", role)
+        name = unique_name(self, 40, "_") if agent_name is None else agent_name
+        fix = "Start with a letter, and use at most 40 letters, digits and _. A harness's name has no hyphen."
+        findings += check_pattern("agent_name", name, "[a-zA-Z][a-zA-Z0-9_]{0,39}", fix, where)
+        findings += check_length("description", description, 256, where)
+        findings += check_text("description", description, where)
+        findings += check_range("idle_session_ttl in seconds", idle, 60, 28_800, where)
+        findings += check_range("timeout in seconds", seconds, 1, 28_800, where)
+        findings += check_range("max_iterations", max_iterations, 1, 2**31 - 1, where)
+        findings += check_range("max_tokens", max_tokens, 1, 2**31 - 1, where)
+        findings += guard.findings if guard else ()
+        if encryption_key and not memory:
+            message = "A harness uses a key only for its memory, and this one has none."
+            findings.append(DROPPED.at(where, message, "Remove encryption_key, or pass memory=Memory()."))
+        key_arn = encryption_key.key_arn if encryption_key and memory else None
+
+        self._system = paragraphs([checked.plan.system, _MAY_ASK if user_input else ""])
+        checked.deployed["system"] = self._system
+        lifecycle = {"idleRuntimeSessionTimeout": idle or 900, "maxLifetime": 28_800}
+        # An update keeps whatever it omits, so every limit and list is always given.
+        self._cfn_harness = CfnHarness(
+            self,
+            "Harness",
+            harness_name=name,
+            execution_role_arn=self.role.role_arn,
+            model=properties.model_configuration(checked.plan, checked.model, guard),
+            system_prompt=[{"text": self._system}],
+            memory=properties.memory_configuration(memory, key_arn, findings),
+            max_iterations=max_iterations,
+            max_tokens=max_tokens,
+            timeout_seconds=seconds or 300,
+            truncation={"strategy": "sliding_window", "config": {"slidingWindow": {"messagesCount": 150}}},
+            environment={"agentCoreRuntimeEnvironment": {"lifecycleConfiguration": lifecycle}},
+        )
+        self.node.default_child = self._cfn_harness
+        self._cfn_endpoint = CfnHarnessEndpoint(
+            self,
+            "Endpoint-live",
+            endpoint_name="live",
+            description=description,
+            harness_id=self._cfn_harness.attr_harness_id,
+            target_version=self._cfn_harness.attr_version,
+        )
+
+        statements = model_statements(checked.model, facts, describe=False) + guardrail_statements(guard)
+        statements += properties.runtime_statements(name, facts)
+        statements += [properties.code_interpreter_statement(facts)] if code_interpreter else []
+        statements += (
+            [allow(["kms:Decrypt", "kms:DescribeKey", "kms:GenerateDataKey"], [key_arn])] if key_arn else []
+        )
+        self._service_role.start(statements, self._cfn_harness)
+        if memory:
+            # The service names the memory, so this cannot be in the policy that the harness waits for.
+            statement = properties.memory_statement(
+                self._cfn_harness.attr_memory_managed_memory_configuration_arn
+            )
+            if policy := self._service_role.create_policy([statement], "MemoryPolicy"):
+                self._cfn_endpoint.node.add_dependency(policy)
+
+        self._gateway: Gateway | None = None
+        self._tools: dict[str, CfnHarness.HarnessToolProperty] = {}
+        self._allowed = {name for name, on in (("shell", shell), ("file_operations", file_operations)) if on}
+        if code_interpreter:
+            self._put(
+                "code_interpreter", "agentcore_code_interpreter", {"agentCoreCodeInterpreter": {}}, where
+            )
+        for number, base in enumerate(bases, 1):
+            self._add_knowledge_base(base, number)
+        self.add_tools(*references.listed("tools", tools, (LambdaTools, ClientTools), where))
+        if removal_policy:
+            self.apply_removal_policy(removal_policy)
+
+    @property
+    def cfn_harness(self) -> CfnHarness:
+        return self._cfn_harness
+
+    @property
+    def cfn_endpoint(self) -> CfnHarnessEndpoint:
+        """The `live` endpoint."""
+        return self._cfn_endpoint
+
+    @property
+    def role(self) -> iam.IRole:
+        return self._service_role.role
+
+    @property
+    def grant_principal(self) -> iam.IPrincipal:
+        return self.role
+
+    @property
+    def harness_id(self) -> str:
+        return self._cfn_harness.attr_harness_id
+
+    @property
+    def harness_arn(self) -> str:
+        return self._cfn_harness.attr_arn
+
+    @property
+    def endpoint_arn(self) -> str:
+        """The ARN of the `live` endpoint, which `AgentClient` takes."""
+        return self._cfn_endpoint.attr_arn
+
+    @property
+    def prompts(self) -> Prompts:
+        return self._checked.prompts
+
+    def add_tools(self, *tools: LambdaTools | ClientTools) -> None:
+        checked, kinds = self._checked, (LambdaTools, ClientTools)
+        for entry in (
+            each for given in tools for each in references.listed("add_tools", given, kinds, call_site())
+        ):
+            group = read_group(entry, checked.facts.reader)
+            checked.attached.groups.append(group)
+            checked.deployed[f"tools {group.name}"] = [function.description for function in group.functions]
+            if isinstance(entry, LambdaTools):
+                arn = prepare_function(entry, self._dependencies)
+                self._wait_for(self._use_gateway().add_function(group, arn), group.name, group.where)
+                continue
+            for function in group.functions:
+                schema = {
+                    "description": function.description,
+                    "inputSchema": input_schema(function, with_enum=True),
+                }
+                self._put(function.name, "inline_function", {"inlineFunction": schema}, group.where)
+        self._cfn_harness.tools = [self._tools[name] for name in sorted(self._tools)]
+        self._cfn_harness.allowed_tools = sorted(self._allowed) or [_NO_TOOLS]
+
+    def add_to_role_policy(self, statement: iam.PolicyStatement) -> None:
+        """Add to the policy that the harness waits for. The statement cannot refer to the harness itself."""
+        self._service_role.add(statement)
+
+    def grant_invoke(self, grantee: iam.IGrantable) -> iam.Grant:
+        """Allow `grantee` to call the harness and its `live` endpoint.
+
+        Whoever may invoke a harness can override its prompt, model, tools and guardrail for that call,
+        switch the shell on, and so act with its role. Grant this only to backend code that you trust.
+        """
+        self._dependencies.called_by(grantee, call_site())
+        return iam.Grant.add_to_principal(
+            grantee=grantee,
+            actions=["bedrock-agentcore:InvokeHarness", "bedrock-agentcore:InvokeAgentRuntime"],
+            resource_arns=[self.harness_arn, self.endpoint_arn],
+        )
+
+    def connect(self, function: aws_lambda.IFunction, name: str | None = None) -> None:
+        """Set a function up so that `AgentClient.from_env(name)` calls `live`. See `grant_invoke`."""
+        # A per-call prompt replaces the deployed one, so the caller always needs the base.
+        prompts = RenderedPrompts(self._system, self._checked.plan.variant_texts)
+        connect(function, name, self.endpoint_arn, prompts, self.grant_invoke, self._checked.findings.append)
+
+    def apply_removal_policy(self, policy: RemovalPolicy) -> None:
+        """Apply the policy to the harness and to all that it needs to work: endpoint, gateway and roles."""
+        RemovalPolicies.of(self).apply(policy)
+
+    def _put(self, name: str, kind: str, configuration: dict[str, Any], where: Location) -> None:
+        if name in self._tools and self._tools[name].type != kind:
+            self._checked.findings.append(DUPLICATE.at(where, f"Two tools are named {name}.", "Rename one."))
+        self._tools[name] = CfnHarness.HarnessToolProperty(type=kind, name=name, config=configuration)
+        # Sources disagree on which spelling allows a tool that is not a server, so both are given.
+        self._allowed |= {f"@{name}"} if kind == "agentcore_gateway" else {f"@{name}", name}
+
+    def _use_gateway(self) -> Gateway:
+        if self._gateway is None:
+            self._gateway = Gateway(self, "Gateway", self._checked.stack)
+            arn = self._gateway.resource.attr_gateway_arn
+            self._service_role.add(allow(["bedrock-agentcore:InvokeGateway"], [arn]))
+            configuration = {"agentCoreGateway": {"gatewayArn": arn, "outboundAuth": {"awsIam": {}}}}
+            self._put("gateway", "agentcore_gateway", configuration, self._checked.attached.where)
+        return self._gateway
+
+    def _wait_for(self, target: CfnGatewayTarget | None, name: str, where: Location) -> None:
+        if target:
+            self._cfn_endpoint.node.add_dependency(target)
+        else:
+            self._checked.findings.append(
+                DUPLICATE.at(where, f"Two tool groups are named {name}.", "Give one name=.")
+            )
+
+    def _add_knowledge_base(self, base: KnowledgeBase, number: int) -> None:
+        checked = self._checked
+        id, arn = references.knowledge_base_names(base, checked.facts)
+        checked.findings += references.check_knowledge_base(base, id)
+        node = getattr(base.knowledge_base, "node", None)
+        resource = base.knowledge_base if node is None or node.default_child is None else node.default_child
+        configuration = checked.stack.resolve(getattr(resource, "knowledge_base_configuration", None) or {})
+        kind = configuration.get("type")
+        if kind != "MANAGED":
+            known = isinstance(kind, str)
+            message = "A harness can search only a managed knowledge base, and this one "
+            message += f"is of type {kind}." if known else "may be of another type."
+            fix = "For any other type, give the harness a Lambda tool that calls Retrieve."
+            checked.findings.append(KNOWLEDGE_BASE_KIND.at(base._where, message, fix, certain=known))
+        name = f"kb-{node.id if node else number if is_token(id) else id}"
+        self._wait_for(
+            self._use_gateway().add_knowledge_base(name, base.description, id, arn), name, base._where
+        )

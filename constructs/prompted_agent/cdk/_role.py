@@ -1,0 +1,140 @@
+"""The role that a service assumes, and the one policy that holds what we grant it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from aws_cdk import Stack, Validations
+from aws_cdk import aws_iam as iam
+from constructs import Construct
+
+from prompted_agent._tokens import is_token
+from prompted_agent.cdk._references import Guardrail, as_arn
+from prompted_agent.cdk._stack import StackFacts, unique_name
+from prompted_agent.models._lookup import ModelRef
+
+Statement = dict[str, Any]
+
+_INVOKE = ["bedrock:InvokeModel", "bedrock:InvokeModelWithResponseStream"]
+_ROUTED = "An inference profile routes to its model in several regions, and AWS's documented policy names them by *."
+
+
+def allow(
+    actions: Sequence[str], resources: Sequence[str], *, why_wildcard: str = "", **condition: Any
+) -> Statement:
+    """A statement. `why_wildcard` is the reason that cdk-nag is given for each * in its resources."""
+    statement = {"Effect": "Allow", "Action": list(actions), "Resource": list(dict.fromkeys(resources))}
+    return statement | ({"Condition": condition} if condition else {}) | {"why": why_wildcard}
+
+
+def model_statements(model: ModelRef, facts: StackFacts, *, describe: bool) -> list[Statement]:
+    """What calling a model takes. With `describe`, also the look-ups that creating an agent makes."""
+    in_region = facts.arn("foundation-model/", account="")
+    if model.kind == "foundation-model":
+        return [allow(_INVOKE, [model.text if model.is_arn else in_region + model.text])]
+    if model.kind not in ("inference-profile", "application-inference-profile", "token"):
+        look_up = ["bedrock:GetProvisionedModelThroughput"] * (describe and model.kind == "provisioned-model")
+        return [allow([*_INVOKE, *look_up], [model.text])]
+    profile = as_arn(model.text, facts.arn("inference-profile/"))
+    own = [profile, as_arn(model.text, in_region)] if model.kind == "token" else [profile]
+    actions = _INVOKE + ["bedrock:GetInferenceProfile", "bedrock:GetFoundationModel"] * describe
+    behind = facts.arn(f"foundation-model/{model.id or '*'}", region="*", account="")
+    if model.id:
+        return [allow(actions, [*own, behind], why_wildcard=_ROUTED)]
+    # The model behind the profile is unknown, so allow any, but only by way of this profile.
+    only_through = {"bedrock:InferenceProfileArn": profile}
+    return [allow(actions, own), allow(_INVOKE, [behind], why_wildcard=_ROUTED, StringEquals=only_through)]
+
+
+def guardrail_statements(guardrail: Guardrail | None) -> list[Statement]:
+    if guardrail is None:
+        return []
+    decrypt = [allow(["kms:Decrypt"], [guardrail.key_arn])] if guardrail.key_arn else []
+    return [allow(["bedrock:ApplyGuardrail"], [guardrail.arn]), *decrypt]
+
+
+class ServiceRole:
+    """Makes a role unless one is given.
+
+    The policy is the construct's own, not the role's default one. A shared role's default policy would
+    refer to agents that depend on it, and one in another stack would refer back to this stack.
+    """
+
+    def __init__(
+        self, scope: Construct, stack: Stack, service: str, source: str, role: iam.IRole | None
+    ) -> None:
+        self._scope, self._stack, self._facts = scope, stack, StackFacts.of(stack)
+        self._is_ours = role is None
+        self.role: iam.IRole = role or iam.Role(scope, "Role", assumed_by=self._principal(service, source))
+        self.policy: iam.Policy | None = None
+
+    def _principal(self, service: str, source: str) -> iam.ServicePrincipal:
+        memo = self._facts.memo
+        if (service, source) not in memo:
+            conditions = {
+                "StringEquals": {"aws:SourceAccount": self._facts.account},
+                "ArnLike": {"aws:SourceArn": self._facts.arn(source, service)},
+            }
+            memo[service, source] = iam.ServicePrincipal(f"{service}.amazonaws.com", conditions=conditions)
+        principal: iam.ServicePrincipal = memo[service, source]
+        return principal
+
+    def create_policy(self, statements: Sequence[Statement], id: str = "Policy") -> iam.Policy | None:
+        """A policy on the role. None where the role is immutable."""
+        document = iam.PolicyDocument.from_json(
+            {"Statement": [_plain(statement) for statement in statements]}
+        )
+        if self._is_ours:
+            policy = iam.Policy(self._scope, id, document=document, roles=[self.role])
+        else:
+            # Policies on one role need distinct names, also across stacks.
+            name = f"{unique_name(self._scope, 100, '-')}-{id}"
+            policy = iam.Policy(self._scope, id, document=document, policy_name=name)
+            self.role.attach_inline_policy(policy)
+            if not self._stack.resolve(getattr(policy.node.default_child, "roles", None)):
+                self._scope.node.try_remove_child(id)
+                return None
+        self._acknowledge(policy, statements)
+        return policy
+
+    def start(self, statements: Sequence[Statement], dependent: Construct) -> None:
+        """Make the main policy. The service tests the role at creation, so `dependent` waits for it."""
+        self.policy = self.create_policy(statements)
+        if self.policy:
+            dependent.node.add_dependency(self.policy)
+
+    def add(self, statement: Statement | iam.PolicyStatement) -> None:
+        if self.policy and isinstance(statement, dict):
+            self.policy.add_statements(iam.PolicyStatement.from_json(_plain(statement)))
+            self._acknowledge(self.policy, [statement])
+        elif self.policy and not isinstance(statement, dict):
+            self.policy.add_statements(statement)
+
+    def _acknowledge(self, policy: iam.Policy, statements: Sequence[Statement]) -> None:
+        reasons = {
+            f"AwsSolutions-IAM5[Resource::{self._as_nag_shows(resource)}]": statement["why"]
+            for statement in statements
+            for resource in statement["Resource"]
+            if statement["why"] and "*" in resource
+        }
+        if reasons:
+            # `Validations.acknowledge` would read the :: of an ARN as a plugin's name.
+            policy.node.add_metadata(Validations.ACKNOWLEDGED_RULES_METADATA_KEY, reasons)
+
+    def _as_nag_shows(self, resource: str) -> str:
+        memo = self._facts.memo
+        if resource not in memo:
+            memo[resource] = _flattened(self._stack.resolve(resource)) if is_token(resource) else resource
+        return str(memo[resource])
+
+
+def _plain(statement: Statement) -> Statement:
+    return {key: value for key, value in statement.items() if key != "why"}
+
+
+def _flattened(value: Any) -> str:
+    if isinstance(value, dict) and "Fn::Join" in value:
+        separator, items = value["Fn::Join"]
+        return str(separator.join(map(_flattened, items)))
+    return f"<{value['Ref']}>" if isinstance(value, dict) and "Ref" in value else str(value)

@@ -1,0 +1,52 @@
+"""Reads `LambdaTools` and `ClientTools` into plain groups, for either service."""
+
+from __future__ import annotations
+
+from prompted_agent.cdk._callers import Dependencies
+from prompted_agent.cdk._errors import refuse, refuse_argument
+from prompted_agent.cdk._features import ClientTools, LambdaTools
+from prompted_agent.cdk._references import function_arn
+from prompted_agent.checks._wiring import ARGUMENT
+from prompted_agent.findings import Finding, PromptError
+from prompted_agent.prompts._source import Reader
+from prompted_agent.tools._functions import describe
+from prompted_agent.tools._group import ToolGroup, default_name
+from prompted_agent.tools._openapi import read_openapi
+from prompted_agent.tools._spec import ToolSpec
+
+
+def read_group(tools: LambdaTools | ClientTools, reader: Reader) -> ToolGroup:
+    where = tools._where
+    given = list(tools.functions) if isinstance(tools.functions, list | tuple) else [tools.functions]
+    if bool(given) == (tools.openapi is not None):
+        message = "A tool group has both functions and openapi." if given else "A tool group has no tools."
+        refuse([ARGUMENT.at(where, message, "Give either functions=[...] or openapi=.")])
+    findings: list[Finding] = []
+    functions = []
+    for tool in given:
+        if not (isinstance(tool, ToolSpec) or callable(tool)):
+            refuse_argument("An item of functions", tool, "a Python function or a ToolSpec", where)
+        functions.append(describe(tool, where, findings))
+    try:
+        api = None if tools.openapi is None else read_openapi(tools.openapi, where, reader)
+    except PromptError as error:
+        refuse(error.findings)
+    name = default_name(functions, api) if tools.name is None else tools.name
+    confirm = [tools.confirm] if isinstance(tools.confirm, str) else list(tools.confirm)
+    return ToolGroup(
+        name, where, isinstance(tools, ClientTools), tools.description, functions, api, confirm, findings
+    )
+
+
+def prepare_function(tools: LambdaTools, dependencies: Dependencies) -> str:
+    """Give the function the layer where it can use one, and return its ARN."""
+    arn = function_arn("The function of LambdaTools", tools.function, tools._where)
+    dependencies.calls(tools.function, "tool", tools._where)
+    # `tool_handler` serves function schemas only.
+    if tools.layer and tools.openapi is None and not isinstance(tools.function, str):
+        from prompted_agent.cdk._layer import add_layer, why_no_layer
+
+        if not why_no_layer(tools.function) and not add_layer(tools.function, {}):
+            fix = "Remove one, or pass layer=False if the function does not use tool_handler."
+            refuse([ARGUMENT.at(tools._where, "The function has five layers already.", fix)])
+    return arn

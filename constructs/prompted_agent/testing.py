@@ -1,0 +1,78 @@
+"""Makes a stack's template fit for a snapshot test."""
+
+from __future__ import annotations
+
+import json
+import re
+from typing import Any
+
+from aws_cdk import Stack
+from aws_cdk.assertions import Template
+
+__all__ = ["readable_template"]
+
+_PROSE = ("Instruction", "CollaborationInstruction", "Text")
+_DOCUMENTS = ("BasePromptTemplate", "Payload")
+_OUR_TYPES = ("AWS::Bedrock::Agent", "AWS::BedrockAgentCore::Harness")
+
+
+def readable_template(stack: Stack) -> dict[str, Any]:
+    """The stack's template, in which a one-word edit to a prompt is a one-line difference.
+
+    Prompts become lists of lines, JSON templates are opened up, and digests and asset hashes are masked.
+    A value that is known only at deployment shows as `${LogicalId.Attribute}`.
+    """
+    template: dict[str, Any] = _masked(Template.from_stack(stack).to_json())
+    for resource in template.get("Resources", {}).values():
+        if resource.get("Type") in _OUR_TYPES:
+            resource["Properties"] = _opened(resource.get("Properties", {}))
+    return template
+
+
+def _masked(value: Any, key: str = "") -> Any:
+    if isinstance(value, dict):
+        return {name: _masked(item, name) for name, item in value.items()}
+    if isinstance(value, list):
+        return [_masked(item) for item in value]
+    if not isinstance(value, str) or key in (*_PROSE, *_DOCUMENTS):
+        return value
+    if key.startswith("PROMPTED_AGENT_BUNDLE"):
+        return "<digest>"
+    value = re.sub(r"^prompted-agent [0-9a-f]{32}\b", "prompted-agent <digest>", value)
+    return re.sub(r"(?:^|(?<=/)|(?<=asset\.))[0-9a-f]{64}(?=\.[a-z]+$|$)", "<asset>", value)
+
+
+def _opened(value: Any, key: str = "") -> Any:
+    if key in _PROSE:
+        return _as_text(value).split("\n")
+    if key in _DOCUMENTS:
+        text = _as_text(value)
+        try:
+            return (
+                _as_lines(json.loads(text, strict=False))
+                if text.lstrip().startswith("{")
+                else text.split("\n")
+            )
+        except ValueError:
+            return text.split("\n")
+    if isinstance(value, dict):
+        return {name: _opened(item, name) for name, item in value.items()}
+    return [_opened(item) for item in value] if isinstance(value, list) else value
+
+
+def _as_lines(value: Any, key: str = "") -> Any:
+    if isinstance(value, dict):
+        return {name: _as_lines(item, name) for name, item in value.items()}
+    if isinstance(value, list):
+        return [_as_lines(item) for item in value]
+    is_prompt = isinstance(value, str) and ("\n" in value or key in ("system", "text", "content"))
+    return value.split("\n") if is_prompt else value
+
+
+def _as_text(value: Any) -> str:
+    if not isinstance(value, dict):
+        return str(value)
+    if "Fn::Join" in value and isinstance(value["Fn::Join"][1], list):
+        return str(value["Fn::Join"][0].join(map(_as_text, value["Fn::Join"][1])))
+    name = value.get("Ref") or ".".join(value.get("Fn::GetAtt", ())) or json.dumps(value).replace('"', "'")
+    return f"${{{name}}}"
