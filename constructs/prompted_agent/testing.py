@@ -9,6 +9,8 @@ from typing import Any
 from aws_cdk import Stack
 from aws_cdk.assertions import Template
 
+from prompted_agent.deployed._intrinsics import as_text
+
 __all__ = ["readable_template"]
 
 _PROSE = ("Instruction", "CollaborationInstruction", "Text")
@@ -44,9 +46,9 @@ def _masked(value: Any, key: str = "") -> Any:
 
 def _opened(value: Any, key: str = "") -> Any:
     if key in _PROSE:
-        return _as_text(value).split("\n")
+        return as_text(value).split("\n")
     if key in _DOCUMENTS:
-        text = _as_text(value)
+        text = as_text(value)
         try:
             return (
                 _as_lines(json.loads(text, strict=False))
@@ -67,12 +69,3 @@ def _as_lines(value: Any, key: str = "") -> Any:
         return [_as_lines(item) for item in value]
     is_prompt = isinstance(value, str) and ("\n" in value or key in ("system", "text", "content"))
     return value.split("\n") if is_prompt else value
-
-
-def _as_text(value: Any) -> str:
-    if not isinstance(value, dict):
-        return str(value)
-    if "Fn::Join" in value and isinstance(value["Fn::Join"][1], list):
-        return str(value["Fn::Join"][0].join(map(_as_text, value["Fn::Join"][1])))
-    name = value.get("Ref") or ".".join(value.get("Fn::GetAtt", ())) or json.dumps(value).replace('"', "'")
-    return f"${{{name}}}"

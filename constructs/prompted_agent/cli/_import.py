@@ -1,0 +1,83 @@
+"""`prompted-agent import`: writes a prompt folder from an existing agent, and prints the call for it."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import re
+import sys
+from pathlib import Path
+
+from prompted_agent._terminal import printable
+from prompted_agent.checks._run import check
+from prompted_agent.cli._options import UsageError
+from prompted_agent.cli._report import as_text
+from prompted_agent.cli._writing import write_new_files
+from prompted_agent.deployed._agents import Agent, read_agents
+from prompted_agent.deployed._folder import Folder
+from prompted_agent.deployed._service import fetch_agent
+from prompted_agent.deployed._snippet import Snippet
+from prompted_agent.findings import PromptError
+from prompted_agent.prompts._load import Request, load
+from prompted_agent.runtime._errors import AgentError
+
+_AGENT_ID = re.compile(r"(?:arn:[\w-]+:bedrock:(?P<region>[a-z0-9-]+):\d{12}:agent/)?(?P<id>[0-9A-Z]{10})")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "source",
+        metavar="FILE|AGENT_ID",
+        help="a template, a cdk.out directory, saved get-agent output, or a deployed agent's id or ARN",
+    )
+    parser.add_argument("folder", type=Path, metavar="DIR", help="the folder to write")
+    parser.add_argument("--agent", metavar="NAME", help="the logical id or name of one of several agents")
+    parser.add_argument("--region", metavar="R", help="the deployed agent's region")
+
+
+def run(options: argparse.Namespace) -> int:
+    try:
+        agent = _chosen(_agents(options), options.agent)
+    except AgentError as error:
+        print(printable(f"prompted-agent import: {error}"), file=sys.stderr)
+        return 1
+    folder = Folder(agent)
+    snippet = Snippet(agent, folder, options.folder)
+    # Standard output is Python alone, so that it can be sent to a file.
+    for path in write_new_files(options.folder, folder.files | snippet.files):
+        print(printable(f"Wrote {path}"), file=sys.stderr)
+    print(snippet.source, flush=True)
+    try:
+        findings = check(load(options.folder, Request(stand_ins=True)))
+    except PromptError as error:
+        findings = list(error.findings)
+    if findings:
+        print(
+            f"\nThe agent is imported as it was. To see to:\n\n{as_text(findings, sys.stderr)}",
+            file=sys.stderr,
+        )
+    return 0
+
+
+def _agents(options: argparse.Namespace) -> list[Agent]:
+    deployed = None if os.path.lexists(options.source) else _AGENT_ID.fullmatch(options.source)
+    if deployed:
+        if options.region and deployed["region"] not in (None, options.region):
+            raise UsageError(f"The ARN is in {deployed['region']}, but --region is {options.region}.")
+        return [fetch_agent(deployed["id"], options.region or deployed["region"])]
+    if not os.path.lexists(options.source):
+        raise UsageError(
+            f"{options.source} is neither a file nor an agent's id or ARN. An id is 10 capitals and digits."
+        )
+    if options.region:
+        raise UsageError("--region is for a deployed agent, and this is a file. Leave it out.")
+    return read_agents(Path(options.source))
+
+
+def _chosen(agents: list[Agent], name: str | None) -> Agent:
+    matching = [agent for agent in agents if name is None or name in agent.names]
+    if len(matching) == 1:
+        return matching[0]
+    problem = f"There are {len(matching)} agents." if matching else f"No agent is called {name!r}."
+    choices = ", ".join(agent.names[0] for agent in matching or agents)
+    raise UsageError(f"{problem} Choose with --agent, from: {choices}.")

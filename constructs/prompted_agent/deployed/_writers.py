@@ -1,0 +1,97 @@
+"""Writes values as Python, TOML and Jinja, so that text stays text in each."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from prompted_agent.deployed._intrinsics import MARKER
+
+_WIDTH = 100
+_JINJA_OPENING = re.compile(rf"\{{[{{%#]+|\{{(?={MARKER.pattern})")
+_ESCAPES = {'"': '\\"', "\\": "\\\\", "\n": "\\n", "\t": "\\t", "\r": "\\r"}
+
+
+@dataclass(frozen=True)
+class Code:
+    """Python source, as opposed to text."""
+
+    source: str
+
+
+@dataclass(frozen=True)
+class Call:
+    function: str
+    arguments: tuple[Any, ...] = ()
+    keywords: Mapping[str, Any] = field(default_factory=dict)  # None, False and empty lists are left out
+
+
+def quoted(text: str) -> str:
+    """A string that means the same in Python and in TOML, and shows every character that it holds."""
+
+    def spelt(char: str) -> str:
+        if char in _ESCAPES or char.isprintable():
+            return _ESCAPES.get(char, char)
+        return f"\\u{ord(char):04x}" if ord(char) <= 0xFFFF else f"\\U{ord(char):08x}"
+
+    return f'"{"".join(map(spelt, text))}"'
+
+
+def python(value: Any, indent: int | None = 0) -> str:
+    """The value as source: on one line where that fits, or where `indent` is None."""
+    if isinstance(value, Call):
+        named = {name: item for name, item in value.keywords.items() if item not in (None, False, [], {})}
+        entries = [*(("", item) for item in value.arguments), *((f"{n}=", item) for n, item in named.items())]
+        opening, closing = f"{value.function}(", ")"
+    elif isinstance(value, dict):
+        entries, opening, closing = [(f"{quoted(key)}: ", item) for key, item in value.items()], "{", "}"
+    elif isinstance(value, list):
+        entries, opening, closing = [("", item) for item in value], "[", "]"
+    else:
+        return (
+            value.source
+            if isinstance(value, Code)
+            else quoted(value)
+            if isinstance(value, str)
+            else repr(value)
+        )
+    line = opening + ", ".join(label + python(item, None) for label, item in entries) + closing
+    # The margin leaves room for the keyword before it.
+    if indent is None or indent + len(line) <= _WIDTH - 16:
+        return line
+    inner = indent + 4
+    lines = "".join(f"{' ' * inner}{label}{python(item, inner)},\n" for label, item in entries)
+    return f"{opening}\n{lines}{' ' * indent}{closing}"
+
+
+def toml(tables: Mapping[str, Mapping[str, Any]]) -> str:
+    """A file of tables by their headers, of which the first is "". Empty tables are left out."""
+    blocks = (
+        f"[{header}]\n" * bool(header) + "".join(f"{_pair(*entry)}\n" for entry in table.items())
+        for header, table in tables.items()
+        if table
+    )
+    return "\n".join(blocks)
+
+
+def _pair(key: str, value: Any) -> str:
+    return f"{key if re.fullmatch('[A-Za-z0-9_-]+', key) else quoted(key)} = {_toml_value(value)}"
+
+
+def _toml_value(value: Any) -> str:
+    if isinstance(value, dict):
+        return f"{{ {', '.join(_pair(*entry) for entry in value.items())} }}"
+    if isinstance(value, list):
+        return f"[{', '.join(map(_toml_value, value))}]"
+    return quoted(value) if isinstance(value, str) else json.dumps(value)
+
+
+def jinja(text: str, names: Mapping[str, str]) -> str:
+    """A template that prints `text`, with the variable of that name in place of each marker."""
+    literal = _JINJA_OPENING.sub(lambda found: f"{{{{ '{found[0]}' }}}}", text)
+    return MARKER.sub(
+        lambda found: f"{{{{ {names[found[0]]} }}}}" if found[0] in names else found[0], literal
+    )
