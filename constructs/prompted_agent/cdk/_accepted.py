@@ -5,7 +5,13 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Protocol, TypeAlias
 
 if TYPE_CHECKING:
-    from aws_cdk import aws_bedrock, aws_lambda
+    from aws_cdk.aws_bedrock import (
+        CfnAgentAlias,
+        CfnApplicationInferenceProfile,
+        CfnGuardrail,
+        CfnGuardrailVersion,
+    )
+    from aws_cdk.aws_lambda import CfnFunction, IFunction
 
     from prompted_agent.cdk._agent import PromptedAgent
 
@@ -50,11 +56,11 @@ class HasAliasArn(Protocol):
     def alias_arn(self) -> str: ...
 
 
-ModelLike: TypeAlias = "str | HasModelId | HasModelArn | HasProfileArn | HasInvokableArn | aws_bedrock.CfnApplicationInferenceProfile"
-GuardrailLike: TypeAlias = (
-    "str | HasGuardrailArn | aws_bedrock.CfnGuardrail | aws_bedrock.CfnGuardrailVersion"
+ModelLike: TypeAlias = (
+    "str | HasModelId | HasModelArn | HasProfileArn | HasInvokableArn | CfnApplicationInferenceProfile"
 )
-VersionLike: TypeAlias = "str | int | aws_bedrock.CfnGuardrailVersion"
+GuardrailLike: TypeAlias = "str | HasGuardrailArn | CfnGuardrail | CfnGuardrailVersion"
+VersionLike: TypeAlias = "str | int | CfnGuardrailVersion"
 KnowledgeBaseLike: TypeAlias = "str | HasKnowledgeBaseId | HasKnowledgeBaseRef"
-AliasLike: TypeAlias = "str | PromptedAgent | HasAliasArn | aws_bedrock.CfnAgentAlias"
-FunctionLike: TypeAlias = "str | aws_lambda.IFunction | aws_lambda.CfnFunction"
+AliasLike: TypeAlias = "str | PromptedAgent | HasAliasArn | CfnAgentAlias"
+FunctionLike: TypeAlias = "str | IFunction | CfnFunction"

@@ -114,7 +114,9 @@ def _set_environment(
     function: aws_lambda.Function, added: dict[str, str], name: str | None, where: Location
 ) -> None:
     resource = getattr(function, "permissions_node", function.node).default_child
-    before = (Stack.of(function).resolve(getattr(resource, "environment", None)) or {}).get("variables", {})
+    # The typed `environment` getter turns the CDK's lazy value into an empty struct.
+    environment = getattr(resource, "_cfn_properties", {}).get("environment")
+    before = (Stack.of(function).resolve(environment) or {}).get("variables", {})
     variable = arn_variable(name)
     if variable in before and before[variable] != Stack.of(function).resolve(added[variable]):
         message = f"{function.node.path} is connected to another agent under the same name."

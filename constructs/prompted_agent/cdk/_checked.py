@@ -17,6 +17,7 @@ from prompted_agent.cdk._references import model_names
 from prompted_agent.cdk._stack import StackFacts
 from prompted_agent.checks._attachments import Attachments
 from prompted_agent.checks._limits import MAX_STACK_BYTES, STACK_SIZE
+from prompted_agent.checks._losses import expansions
 from prompted_agent.checks._models import require_model
 from prompted_agent.checks._run import check
 from prompted_agent.checks._wiring import DEPLOY_TIME_VALUE
@@ -103,7 +104,8 @@ class CheckedPrompts:
             self.plan: Plan = load(prompts, request)
         except PromptError as error:
             refuse(error.findings)
-        if has_errors(self.plan.findings) or self.plan.model is None:
+        # The CDK would fail on a pasted token before it came to validation.
+        if has_errors([*self.plan.findings, *expansions(self.plan)]) or self.plan.model is None:
             others = require_model(self.plan)
             refuse(check(self.plan, region=self.facts.known_region, others=others))
         self.model = self.plan.model

@@ -299,9 +299,8 @@ class PromptedHarness(Resource):
         id, arn = references.knowledge_base_names(base, checked.facts)
         checked.findings += references.check_knowledge_base(base, id)
         node = getattr(base.knowledge_base, "node", None)
-        resource = base.knowledge_base if node is None or node.default_child is None else node.default_child
-        configuration = checked.stack.resolve(getattr(resource, "knowledge_base_configuration", None) or {})
-        kind = configuration.get("type")
+        configuration = references.l1_property(base.knowledge_base, "knowledgeBaseConfiguration")
+        kind = checked.stack.resolve(configuration or {}).get("type")
         if kind != "MANAGED":
             known = isinstance(kind, str)
             message = "A harness can search only a managed knowledge base, and this one "

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from aws_cdk import Duration, Fn, Reference, Tokenization
+from aws_cdk import CfnResource, Duration, Fn, Reference, Tokenization
 
 from prompted_agent._tokens import MARKER, is_token
 from prompted_agent.cdk._errors import refuse, refuse_argument
@@ -23,6 +23,14 @@ def first_of(value: object, *names: str) -> Any:
     if isinstance(value, str):
         return value
     return next((found for name in names if (found := getattr(value, name, None)) is not None), None)
+
+
+def l1_property(construct: object, name: str) -> Any:
+    """A property of an L1 resource, or of the one inside an L2. None for an import or a string."""
+    node = getattr(construct, "node", None)
+    candidates = [construct, *node.children] if node else []
+    tables = (each._cfn_properties for each in candidates if isinstance(each, CfnResource))
+    return next((table[name] for table in tables if table.get(name)), None)
 
 
 def _attribute_name(text: str) -> str:
@@ -106,7 +114,8 @@ def read_guardrail(given: object, version: object, facts: StackFacts, where: Loc
     number = str(version) if isinstance(version, int) else first_of(version, "attr_version")
     if not isinstance(number, str):
         refuse_argument("guardrail_version", version, 'a number, "DRAFT" or a CfnGuardrailVersion', where)
-    key_arn = getattr(given, "kms_key_arn", None) or getattr(getattr(given, "kms_key", None), "key_arn", None)
+    key = getattr(given, "kms_key", None)
+    key_arn = key.key_arn if key else l1_property(given, "kmsKeyArn")
     guardrail = Guardrail(identifier, as_arn(identifier, facts.arn("guardrail/")), number, key_arn)
     pattern = r"(arn:[^:]+:bedrock:[a-z0-9-]+:\d{12}:guardrail/)?[a-z0-9]+"
     guardrail.findings += check_pattern("guardrail", identifier, pattern, "Give its id or its ARN.", where)

@@ -17,7 +17,7 @@ from prompted_agent.models._lookup import ModelRef
 Statement = dict[str, Any]
 
 _INVOKE = ["bedrock:InvokeModel", "bedrock:InvokeModelWithResponseStream"]
-_ROUTED = "An inference profile routes to its model in several regions, and AWS's documented policy names them by *."
+_ROUTED = "A profile routes to its model in several regions, which AWS's documented policy names by *."
 
 
 def allow(

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+from prompted_agent._tokens import is_token
 from prompted_agent.cdk._callers import Dependencies
 from prompted_agent.cdk._errors import refuse, refuse_argument
 from prompted_agent.cdk._features import ClientTools, LambdaTools
 from prompted_agent.cdk._references import function_arn
+from prompted_agent.checks import _openapi
 from prompted_agent.checks._wiring import ARGUMENT
 from prompted_agent.findings import Finding, PromptError
 from prompted_agent.prompts._source import Reader
 from prompted_agent.tools._functions import describe
 from prompted_agent.tools._group import ToolGroup, default_name
-from prompted_agent.tools._openapi import read_openapi
+from prompted_agent.tools._openapi import payload, read_openapi
 from prompted_agent.tools._spec import ToolSpec
 
 
@@ -31,6 +33,9 @@ def read_group(tools: LambdaTools | ClientTools, reader: Reader) -> ToolGroup:
         api = None if tools.openapi is None else read_openapi(tools.openapi, where, reader)
     except PromptError as error:
         refuse(error.findings)
+    # The CDK would fail on a pasted token before it came to validation.
+    if api and api.stem is not None and is_token(payload(api, ())):
+        refuse(_openapi.check(api))
     name = default_name(functions, api) if tools.name is None else tools.name
     confirm = [tools.confirm] if isinstance(tools.confirm, str) else list(tools.confirm)
     return ToolGroup(

@@ -21,7 +21,7 @@ NOT_CARRIED = Rule(
 VARIANTS_NOT_CARRIED = Rule(
     "variants-not-carried",
     "error",
-    "A variant reaches the model through `$prompt_session_attributes$`, and `$instruction$` says to follow it.",
+    "A variant travels in `$prompt_session_attributes$`, and `$instruction$` says to follow it.",
     _sources.SESSION_STATE,
 )
 PARSER = Rule(
@@ -33,7 +33,7 @@ PARSER = Rule(
 INSTRUCTION_IGNORED = Rule(
     "instruction-ignored",
     "warning",
-    "With one knowledge base, default prompts, no tools and no user input, the service ignores the instruction.",
+    "With one knowledge base, default prompts, no tools and no user input, the instruction is ignored.",
     _sources.CREATE_AGENT,
 )
 STEP_UNUSED = Rule(

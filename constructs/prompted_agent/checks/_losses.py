@@ -51,7 +51,7 @@ def check(plan: Plan, *, has_guardrail: bool) -> Iterator[Finding]:
     if not has_guardrail:
         yield from _safety(plan)
     if plan.target != "caller":
-        yield from _expansions(plan)
+        yield from expansions(plan)
 
 
 def _safety(plan: Plan) -> Iterator[Finding]:
@@ -76,7 +76,7 @@ def _safety(plan: Plan) -> Iterator[Finding]:
             yield SAFETY_DROPPED.at(step.where, message, fix)
 
 
-def _expansions(plan: Plan) -> Iterator[Finding]:
+def expansions(plan: Plan) -> Iterator[Finding]:
     from_files = {source.file for source in plan.settings_files}
     real_tokens: set[str] = set()
     blamed: set[str] = set()

@@ -10,12 +10,14 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from prompted_agent.findings import Finding, PromptError
+from prompted_agent.findings import Location, PromptError, Rule
 from prompted_agent.runtime._agents import AgentsReader
 from prompted_agent.runtime._agents_trace import PARTS, STAGES
 from prompted_agent.runtime._harness import HarnessReader
 from prompted_agent.runtime._transcript import Transcript
 from prompted_agent.runtime._values import Trace, TraceStep, Usage
+
+UNREADABLE = Rule("trace-unreadable", "error", "`trace` reads the events of one call, as JSON.", "traces.md")
 
 _GAP = re.compile(r"[\s,]*")
 _VALUE_START = re.compile(r"\{|\[\s*(?:[{\]]|\Z)")
@@ -72,7 +74,7 @@ def _line_of_fault(text: str, starts: list[int], values: list[Any]) -> int | Non
 
 
 def _unreadable(file: str, line: int | None, message: str, fix: str = _HOW_TO_SAVE) -> PromptError:
-    return PromptError([Finding("trace-unreadable", "error", file, line, message, fix)])
+    return PromptError([UNREADABLE.at(Location(file, line), message, fix)])
 
 
 def _json_values(text: str, file: str) -> tuple[list[Any], list[int], int]:

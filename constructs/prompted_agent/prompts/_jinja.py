@@ -127,7 +127,7 @@ def _explain(error: Exception, sources: dict[str, Source], names: list[str]) -> 
         return _variables.UNDEFINED.at(where, f"{error}.", f"Did you mean {meant}?" if meant else fix)
     if isinstance(error, TokenError):
         message = f"A filter, condition or operator acts on {error}, whose value is a CDK token."
-        fix = "Print it alone, as {{ name }}. Compute with Fn in code; pass a number or a list as a string token."
+        fix = "Print it alone, as {{ name }}, and compute with Fn in code. Join a list token with Fn.join."
         return _variables.TOKEN_COMPUTED.at(where, message, fix)
     if isinstance(error, LimitError | RecursionError | MemoryError | OverflowError):
         cause = str(error) if isinstance(error, LimitError) else "never ends, or grows without bound"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sized
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sized
 from typing import Any, NoReturn
 
 from jinja2 import StrictUndefined, nodes
@@ -20,6 +20,7 @@ _MULTIPLYING = {"replace", "join", "indent", "wordwrap", "expandtabs", "translat
 # Calls that take a width or a count.
 _PADDING = {"center", "ljust", "rjust", "zfill", "batch", "slice", "round", "to_bytes", *_MULTIPLYING}
 _FORMATTING = {"%", "format", "format_map"}
+_TOO_LARGE = f"makes more than {MAX_RENDERED:,} characters"
 
 
 class LimitError(Exception):
@@ -104,7 +105,10 @@ class Sandbox(ImmutableSandboxedEnvironment):
         kept, size = [], 0
         for text in texts:
             kept.append(text)
-            _within(size := size + len(text))
+            size += len(text)
+            if size > MAX_RENDERED and isinstance(texts, Generator):
+                texts.throw(LimitError(_TOO_LARGE))  # from inside, so that the error has the template's line
+            _within(size)
         return "".join(kept)
 
     def getattr(self, obj: Any, attribute: str) -> Any:
@@ -214,12 +218,14 @@ def _total_size(value: Any) -> int:
     size, waiting = 0, [value]
     while waiting and size <= MAX_RENDERED:
         item = waiting.pop()
-        size += len(item) if isinstance(item, str | list | tuple | dict) else 0
-        if isinstance(item, list | tuple | dict):
+        if isinstance(item, str):
+            size += len(item)
+        elif isinstance(item, list | tuple | dict):
+            size += 10 * len(item)  # an item costs more to walk than a character
             waiting.extend(item.values() if isinstance(item, dict) else item)
     return size
 
 
 def _within(size: int) -> None:
     if size > MAX_RENDERED:
-        raise LimitError(f"makes more than {MAX_RENDERED:,} characters")
+        raise LimitError(_TOO_LARGE)

@@ -21,7 +21,7 @@ OpenApiSource: TypeAlias = str | os.PathLike[str] | Traversable | Mapping[str, A
 INVALID = Rule(
     "openapi-invalid",
     "error",
-    "A schema is OpenAPI 3.0, with paths that start with /, distinct operation ids and references that resolve. "
+    "A schema is OpenAPI 3.0, with paths that start with / and references that resolve. "
     "A warning for a 3.1 type in a schema that calls itself 3.0.",
     _sources.API_SCHEMA,
 )

@@ -1,0 +1,27 @@
+"""The lines that a user writes for the same agent, as this project's formatter lays them out."""
+
+import ast
+from pathlib import Path
+
+
+def lines_of(contender, function):
+    """The lines of a function's body and of the helpers that it calls, less comments and imports."""
+    source = (Path(__file__).parent / f"contenders/{contender}.py").read_text()
+    functions = {node.name: node for node in ast.parse(source).body if isinstance(node, ast.FunctionDef)}
+    node = functions[function]
+    body = [line.strip() for line in source.splitlines()[node.lineno : node.end_lineno]]
+    helpers = {name.id for name in ast.walk(node) if isinstance(name, ast.Name) and name.id in functions}
+    own = sum(bool(line) and not line.startswith("#") for line in body)
+    return own + sum(lines_of(contender, helper) for helper in helpers)
+
+
+def main():
+    for function, contenders in (("smallest", ("ours", "alpha", "l1")), ("support", ("ours", "alpha"))):
+        print(
+            f"lines, {function} agent:",
+            ", ".join(f"{name} {lines_of(name, function)}" for name in contenders),
+        )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,105 @@
+"""Every benchmark, side by side in one run. Only ratios within a run mean anything."""
+
+import argparse
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from statistics import median
+
+import line_counts
+
+HERE = Path(__file__).resolve().parent
+CONTENDERS = ("l1", "alpha", "ours")
+SIZES = (1, 40, 400)
+QUIET = {"JSII_SILENCE_WARNING_END_OF_LIFE_NODE_VERSION": "20", "AWS_EC2_METADATA_DISABLED": "true"}
+
+
+def timed(*arguments):
+    started = time.perf_counter()
+    done = subprocess.run(
+        [sys.executable, *arguments], env=os.environ | QUIET, capture_output=True, text=True
+    )
+    if done.returncode:
+        sys.exit(done.stdout + done.stderr)
+    return time.perf_counter() - started, done.stdout
+
+
+def synthesize(contender, agents):
+    with tempfile.TemporaryDirectory() as outdir:
+        seconds, output = timed(HERE / "synthesize.py", contender, str(agents), outdir)
+    return {"seconds": seconds, **json.loads(output.splitlines()[-1])}
+
+
+def synthesis(rounds):
+    """Prints the comparison, and returns the seconds of a one-agent L1 synthesis."""
+    for contender in CONTENDERS:
+        synthesize(contender, 1)  # fills jsii's and Python's caches
+    runs = {(contender, size): [] for size in SIZES for contender in CONTENDERS}
+    for size in SIZES:
+        # One agent differs by a few percent at most, so it needs more rounds. The order rotates.
+        for turn in range(rounds * (3 if size == 1 else 1)):
+            for contender in CONTENDERS[turn % 3 :] + CONTENDERS[: turn % 3]:
+                runs[contender, size].append(synthesize(contender, size))
+
+    def typical(contender, size, measure):
+        return median(run[measure] or float("nan") for run in runs[contender, size])
+
+    def each_further(contender, measure, low=1, high=400):
+        return (typical(contender, high, measure) - typical(contender, low, measure)) / (high - low)
+
+    print("agents  contender  seconds  × L1  megabytes  × L1")
+    for contender, size in runs:
+        seconds, megabytes = typical(contender, size, "seconds"), typical(contender, size, "megabytes")
+        ratios = seconds / typical("l1", size, "seconds"), megabytes / typical("l1", size, "megabytes")
+        print(
+            f"{size:6}  {contender:9}  {seconds:7.2f}  {ratios[0]:4.2f}  {megabytes:9.0f}  {ratios[1]:4.2f}"
+        )
+    for contender in CONTENDERS:
+        early, late = (each_further(contender, "seconds", *span) * 1000 for span in ((1, 40), (40, 400)))
+        memory = [each_further(contender, "megabytes", *span) for span in ((1, 40), (40, 400))]
+        print(
+            f"each further agent, {contender}: {each_further(contender, 'seconds') * 1000:.1f} ms"
+            f" ({each_further(contender, 'seconds') / each_further('alpha', 'seconds'):.2f} × alpha),"
+            f" {each_further(contender, 'trips'):.0f} round trips;"
+            f" up to 40 and beyond: {early:.1f} and {late:.1f} ms, {memory[0]:.2f} and {memory[1]:.2f} MB"
+        )
+    return typical("l1", 1, "seconds")
+
+
+def checking(rounds, l1_seconds):
+    seconds = {}
+    for count in (1, 100, 1000):
+        with tempfile.TemporaryDirectory() as parent:
+            for number in range(count):
+                folder = shutil.copytree(HERE / "contenders/prompts", Path(parent, str(number)))
+                (folder / "agent.toml").write_text('model = "us.amazon.nova-pro-v1:0"\n')
+                # Distinct texts, so that no cache helps.
+                for file in (folder / "instruction.txt", folder / "ORCHESTRATION.json"):
+                    file.write_text(
+                        file.read_text().replace("these", f"these {number}").replace("five", str(number))
+                    )
+            command = ("-m", "prompted_agent", "check", "--strict", parent)
+            seconds[count] = median(timed(*command)[0] for _ in range(rounds * 3))
+    print(
+        f"check, one folder: {seconds[1] * 1000:.0f} ms, 1/{l1_seconds / seconds[1]:.0f} of a one-agent L1 synthesis"
+    )
+    each = [(seconds[high] - seconds[low]) / (high - low) * 1000 for low, high in ((1, 100), (100, 1000))]
+    print(f"check, each further folder: {each[0]:.2f} ms up to 100, {each[1]:.2f} ms from 100 to 1,000")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rounds", type=int, default=3, help="runs of each case; the median counts")
+    rounds = parser.parse_args().rounds
+    line_counts.main()
+    checking(rounds, synthesis(rounds))
+    print(timed(HERE / "stream.py")[1], end="")
+
+
+if __name__ == "__main__":
+    main()

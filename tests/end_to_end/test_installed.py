@@ -1,0 +1,134 @@
+"""The package as another team gets it: installed outside the checkout, and subclassed."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import sysconfig
+from pathlib import Path
+
+import pytest
+
+from helpers import INSTRUCTION, ROOT
+
+COMPANY = """
+from importlib.resources import files
+from typing import Unpack
+
+from constructs import Construct
+
+from prompted_agent import Finding, Inference, PromptedAgent, PromptedAgentOptions, Prompts, PromptSources
+
+
+def polite(prompts: Prompts) -> list[Finding]:
+    return [Finding("polite", "error", None, None, "Rude.", "Reword.")] if "idiot" in prompts.instruction else []
+
+
+class CompanyAgent(PromptedAgent):
+    def __init__(
+        self, scope: Construct, id: str, *, prompts: PromptSources, **kwargs: Unpack[PromptedAgentOptions]
+    ) -> None:
+        kwargs.setdefault("model", "us.amazon.nova-pro-v1:0")
+        kwargs.setdefault("inference", Inference(temperature=0.1))
+        kwargs["checks"] = [polite, *(kwargs.get("checks") or [])]
+        super().__init__(scope, id, prompts=[files("company") / "base", prompts], **kwargs)
+"""
+APP = """
+from aws_cdk import App, Stack, aws_iam
+
+import prompted_agent
+from company import CompanyAgent
+
+print(prompted_agent.__file__)
+app = App(outdir="out")
+for stage in ("dev", "prod"):
+    stack = Stack(app, stage)
+    agent = CompanyAgent(stack, "Agent", prompts=stage, description=stage)
+    aws_iam.Role(stack, "Other", assumed_by=aws_iam.AccountRootPrincipal()).grant(agent.grant_principal, "iam:GetRole")
+app.synth()
+"""
+
+
+def run(*command, **options):
+    done = subprocess.run(command, capture_output=True, text=True, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+@pytest.fixture
+def source(tmp_path):
+    copy = tmp_path / "source"
+    shutil.copytree(ROOT / "constructs", copy / "constructs", ignore=shutil.ignore_patterns("__pycache__"))
+    for name in ("pyproject.toml", "README.md", ".gitignore"):
+        shutil.copy(ROOT / name, copy)
+    return copy
+
+
+def install(requirement, target):
+    options = ["--no-deps", "--no-index", "--no-build-isolation", "--disable-pip-version-check"]
+    run(sys.executable, "-m", "pip", "install", *options, "--target", target, requirement)
+
+
+def test_a_company_subclass_from_the_wheel(source, folder, tmp_path, environment):
+    run(sys.executable, "-m", "build", "--no-isolation", source)
+    run(sys.executable, "-m", "venv", "--without-pip", tmp_path / "venv")
+    site = next((tmp_path / "venv").glob("lib/*/site-packages"))
+    install(*source.glob("dist/*.whl"), site)
+    # The dependencies come from the tests' environment, but not its editable copy of this package.
+    (site / "dependencies.pth").write_text(sysconfig.get_path("purelib"))
+    app = folder(
+        {
+            "app.py": APP,
+            "company/__init__.py": COMPANY,
+            "company/base/instruction.md": INSTRUCTION,
+            "company/base/ORCHESTRATION/safety.md": "Company secrets stay secret.",
+            "company/base/ORCHESTRATION/suffix.md": "Sign as the company.",
+            "dev/ORCHESTRATION/suffix.md": "Say that this is a test.",
+            "prod/instruction.txt": INSTRUCTION + " Be formal.",
+        }
+    )
+    python = tmp_path / "venv/bin/python"
+    assert Path(run(python, "app.py", cwd=app, env=environment).strip()).is_relative_to(site)
+    agents = {}
+    for stage in ("dev", "prod"):
+        resources = json.loads((app / f"out/{stage}.template.json").read_text())["Resources"].values()
+        [agents[stage]] = [json.dumps(r) for r in resources if r["Type"] == "AWS::Bedrock::Agent"]
+        assert "Company secrets" in agents[stage]
+        assert '"Temperature": 0.1' in agents[stage]
+    phrases = ("this is a test", "Sign as", "Be formal")
+    assert [[phrase in text for phrase in phrases] for text in agents.values()] == [
+        [True, False, False],
+        [False, True, True],
+    ]
+
+    (app / "wrong.py").write_text(APP.replace("description=stage", "descripton=stage"))
+    mypy = [sys.executable, "-m", "mypy", "--strict", "--python-executable", python, "app.py", "wrong.py"]
+    errors = [
+        line
+        for line in subprocess.run(mypy, cwd=app, capture_output=True, text=True).stdout.splitlines()
+        if ": error" in line
+    ]
+    assert [(line.partition(":")[0], "descripton" in line) for line in errors] == [("wrong.py", True)], errors
+
+
+def test_installing_from_a_git_url(source, tmp_path):
+    git = [
+        "git",
+        "-C",
+        source,
+        "-c",
+        "user.name=test",
+        "-c",
+        "user.email=test@example.com",
+        "-c",
+        "commit.gpgsign=false",
+    ]
+    for arguments in (["init"], ["add", "."], ["commit", "-m", "Release"]):
+        run(*git, *arguments)
+    install(f"git+{source.as_uri()}", tmp_path / "site")
+    command = [sys.executable, "-S", tmp_path / "site/bin/prompted-agent"]
+    options = {"cwd": tmp_path, "env": {**os.environ, "PYTHONPATH": str(tmp_path / "site")}}
+    run(*command, "init", "new", "--strategy", "direct", **options)
+    assert "0 errors" in run(*command, "check", "new", **options)
+    assert (tmp_path / "site/prompted_agent/py.typed").exists()

@@ -1,0 +1,109 @@
+"""Real CDK synthesis, with short ways to look at the result."""
+
+import json
+import re
+from pathlib import Path
+
+import pytest
+from aws_cdk import App, Environment, Stack
+from aws_cdk import aws_lambda as lambda_
+
+ACCOUNT = "123456789012"
+ALIAS_ARN = f"arn:aws:bedrock:us-east-1:{ACCOUNT}:agent-alias/AGENT12345/ALIAS12345"
+FUNCTION_ARN = f"arn:aws:lambda:us-east-1:{ACCOUNT}:function:theirs"
+
+
+def new_stack(region=None, name="Shop", app=None):
+    return Stack(app or App(), name, env=Environment(account=ACCOUNT, region=region) if region else None)
+
+
+def new_function(stack, id="Fn", runtime=None, **options):
+    code = lambda_.Code.from_inline("pass")
+    runtime = runtime or lambda_.Runtime.PYTHON_3_13
+    return lambda_.Function(stack, id, runtime=runtime, handler="index.handler", code=code, **options)
+
+
+def get_weather(city: str) -> str:
+    """Report the weather.
+
+    Args:
+        city: The city.
+    """
+    return f"Rain in {city}"
+
+
+class Synthesized:
+    def __init__(self, stack):
+        assembly = stack.node.root.synth(force=True)
+        artifact = assembly.get_stack_artifact(stack.artifact_id)
+        self.directory = Path(assembly.directory)
+        self.template = json.loads(Path(artifact.template_full_path).read_text("utf-8"))
+        self.resources = self.template["Resources"]
+        self.messages = [str(message.entry.data) for message in artifact.messages]
+        self.warnings = sorted(re.findall(r"\[ack: prompted-agent:([\w-]+)\]", " ".join(self.messages)))
+
+    def all(self, kind):
+        """The properties of each resource whose type ends in `kind`."""
+        return [r["Properties"] for r in self.resources.values() if r["Type"].endswith(f"::{kind}")]
+
+    def one(self, kind):
+        [properties] = self.all(kind)
+        return properties
+
+    def id_of(self, kind):
+        [id] = [id for id, resource in self.resources.items() if resource["Type"].endswith(f"::{kind}")]
+        return id
+
+    @property
+    def steps(self):
+        steps = self.one("Agent")["PromptOverrideConfiguration"]["PromptConfigurations"]
+        return {step["PromptType"]: step for step in steps}
+
+    def grants(self, policy="AgentPolicy"):
+        """Each action that a policy allows, with its resources as text."""
+        [resource] = [resource for id, resource in self.resources.items() if id.startswith(policy)]
+        granted = {}
+        for statement in resource["Properties"]["PolicyDocument"]["Statement"]:
+            for action in listed(statement["Action"]) if statement["Effect"] == "Allow" else ():
+                granted.setdefault(action, []).extend(map(deployed, listed(statement["Resource"])))
+        return granted
+
+    def asset(self, key):
+        return self.directory / f"asset.{key.removesuffix('.zip')}"
+
+
+def listed(value):
+    return value if isinstance(value, list) else [value]
+
+
+def deployed(value, **parameters):
+    """What CloudFormation would make of a value. A reference that is not given shows as <Name>."""
+    if not isinstance(value, dict):
+        return [deployed(item, **parameters) for item in value] if isinstance(value, list) else value
+    [(function, argument)] = value.items()
+    argument = deployed(argument, **parameters)
+    match function:
+        case "Fn::Join":
+            return argument[0].join(argument[1])
+        case "Fn::Split":
+            return argument[1].split(argument[0])
+        case "Fn::Select":
+            return argument[1][argument[0]]
+    name = ".".join(argument) if function == "Fn::GetAtt" else argument.removeprefix("AWS::")
+    return parameters.get(name, f"<{name}>")
+
+
+def errors_of(stack):
+    """The rules that fail the synthesis."""
+    with pytest.raises(RuntimeError, match="Validation failed") as failure:
+        stack.node.root.synth(force=True)
+    return sorted(re.findall(r"error\[([\w-]+)\]", str(failure.value)))
+
+
+def lint(template):
+    """What cfn-lint says, less its notice that Bedrock Agents is in maintenance."""
+    from cfnlint.api import lint
+
+    return [
+        str(match) for match in lint(json.dumps(template), regions=["us-east-1"]) if match.rule.id != "W3697"
+    ]
