@@ -78,8 +78,10 @@ def read_document(path: Path) -> Document:
 
 
 def parse(source: Source) -> Any:
-    named_yaml = source.file.lower().endswith((".yaml", ".yml"))
-    is_json = source.text.lstrip().startswith("{") and (not named_yaml or re.match(r'\s*\{\s*"', source.text))
+    name, start = source.file.lower(), source.text.lstrip()
+    # YAML's own tables may start with a brace too, but rarely with a quoted key.
+    opening = r'\{\s*"' if name.endswith((".yaml", ".yml")) else r"\{"
+    is_json = (name.endswith(".json") and start) or re.match(opening, start)
     return _json.parse(source.text, source.at) if is_json else parse_yaml(source, short_form)
 
 

@@ -123,7 +123,7 @@ class Flattener:
             return None
         # A secret stays out of files and comments, and the default of an SSM parameter is only its path.
         is_secret = str(parameter.get("NoEcho")).lower() == "true"
-        is_plain = parameter.get("Type") in ("String", "Number")
+        is_plain = not re.search("List|SSM::Parameter::Value", str(parameter.get("Type")))
         return self._flat(parameter["Default"]) if is_plain and not is_secret else None
 
     def _dynamic_reference(self, found: re.Match[str]) -> str:

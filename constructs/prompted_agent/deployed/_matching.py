@@ -9,6 +9,7 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
+from math import ceil, log
 
 Pair = tuple[int, int]
 
@@ -41,7 +42,9 @@ def _middle(old: Sequence[str], new: Sequence[str], depth: int) -> Iterator[Pair
     """A long stretch is first cut at what appears once on each side."""
     anchors: list[Pair] = []
     if len(old) + len(new) > _SHORT and depth < _MAX_DEPTH:
-        anchors = _anchors(old, new, 1) or _anchors(old, new, 12)
+        # The fewer distinct items there are, the longer a run must be before a match is no accident.
+        width = ceil(2 * log(len(old) + 1, max(len(set(old)), 2)))
+        anchors = _anchors(old, new, 1) or _anchors(old, new, width)
     if not anchors:
         yield from _fewest_edits(old, new)
         return

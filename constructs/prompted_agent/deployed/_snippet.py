@@ -191,7 +191,11 @@ class Snippet:
     def _function(self, function: Node) -> Call:
         parameters = {
             name: {"type": self._text(parameter["Type"].required())}
-            | ({"description": self._text(parameter["Description"])} if parameter["Description"] else {})
+            | (
+                {"description": self._text(parameter["Description"])}
+                if parameter["Description"].text()
+                else {}
+            )
             | ({"required": True} if parameter["Required"].flag() else {})
             for name, parameter in function["Parameters"].entries().items()
         }
@@ -227,8 +231,10 @@ class Snippet:
             if name is None or (routes and not version):
                 self._notes.append(f"The alias {alias.logical_id}, which depends on a deploy-time value.")
                 continue
-            if name == "live" or not version:
-                self._notes += [f"The alias {name} now follows every edit."] * (not _is_ours(alias))
+            if (name == "live" or not version) and not _is_ours(alias):
+                self._notes.append(f"The alias {name} now follows every edit.")
+            for key in ("Tags",) if _is_ours(alias) else ("Description", "Tags"):
+                self._notes += [f"The property {key} of the alias {name}."] * bool(alias.properties[key])
             added = Call("agent.add_alias", (name,), {"version": version})
             target = "agent.alias" if name == "live" else python(added, None)
             yield f"{target}.cfn_alias.override_logical_id({quoted(alias.logical_id)})"
@@ -258,6 +264,10 @@ class Snippet:
             )
         if condition := agent.resource.node["Condition"].shown():
             notes.append(f"The condition {condition}. Put the call under an if.")
+        if agent.resource.node["DependsOn"]:
+            notes.append(
+                "DependsOn. The agent waits for its role. Add others with agent.node.add_dependency."
+            )
         for value in agent.flattener.deferred.values():
             if value.known is not None and isinstance(value.expression, dict):
                 notes.append(
