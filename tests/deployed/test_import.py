@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 
 from deployed.samples import ARN, agent, essence, recased, stack_template, step
 from helpers import CLAUDE_3_5, INSTRUCTION, NOVA, SONNET, template
+from runtime_support import Json, Server, refusal
 from synthesis import ALIAS_ARN, FUNCTION_ARN, Synthesized, deployed, new_stack
 
 AWKWARD = "Say \"hi\" \\n '''x''' {{ a }} {% b %} {# c #} 許可 😀\n# \"); import os"
@@ -116,8 +117,6 @@ def test_every_feature_of_a_template_comes_back(adopt, save):
 
 @pytest.fixture
 def service(monkeypatch):
-    from runtime_support import Server
-
     with Server() as server:
 
         class Handler(server.RequestHandlerClass):
@@ -132,8 +131,6 @@ def service(monkeypatch):
 
 
 def test_a_deployed_agent_is_read_page_by_page(adopt, service):
-    from runtime_support import Json
-
     described = recased(EVERYTHING, str.lower)
     groups, bases, team = map(described.pop, ("actionGroups", "knowledgeBases", "agentCollaborators"))
 
@@ -158,9 +155,14 @@ def test_a_deployed_agent_is_read_page_by_page(adopt, service):
     assert all("/eu-west-1/" in request.headers["Authorization"] for request in service.requests)
 
 
-def test_a_refusal_names_the_permissions_and_writes_nothing(run, service):
-    from runtime_support import refusal
+def test_the_region_may_come_from_aws_region(run, service, monkeypatch):
+    monkeypatch.setenv("AWS_REGION", "ap-northeast-1")
+    service.queue(refusal(404, "ResourceNotFoundException"))
+    assert "Check the id" in run("import", "AGENT12345", "prompts")[2]
+    assert "/ap-northeast-1/" in service.requests[0].headers["Authorization"]
 
+
+def test_a_refusal_names_the_permissions_and_writes_nothing(run, service):
     service.queue(refusal(403, "AccessDeniedException"))
     status, output, errors = run(
         "import", "arn:aws:bedrock:eu-west-2:123456789012:agent/AGENT12345", "prompts"

@@ -11,7 +11,7 @@ from typing import Any
 from prompted_agent.deployed._intrinsics import MARKER
 
 _WIDTH = 100
-_JINJA_OPENING = re.compile(rf"\{{[{{%#]+|\{{(?={MARKER.pattern})")
+_JINJA_DELIMITER = re.compile(rf"\{{[{{%#]+|%\}}|\{{(?={MARKER.pattern})")
 _ESCAPES = {'"': '\\"', "\\": "\\\\", "\n": "\\n", "\t": "\\t", "\r": "\\r"}
 
 
@@ -91,7 +91,7 @@ def _toml_value(value: Any) -> str:
 
 def jinja(text: str, names: Mapping[str, str]) -> str:
     """A template that prints `text`, with the variable of that name in place of each marker."""
-    literal = _JINJA_OPENING.sub(lambda found: f"{{{{ '{found[0]}' }}}}", text)
+    literal = _JINJA_DELIMITER.sub(lambda found: f"{{{{ '{found[0]}' }}}}", text)
     return MARKER.sub(
         lambda found: f"{{{{ {names[found[0]]} }}}}" if found[0] in names else found[0], literal
     )
