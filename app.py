@@ -3,10 +3,10 @@
 import sys
 
 from aws_cdk import App, CfnOutput, Stack
-
-import prompted_agent
 from examples import support_resources
 from examples.support_tools.orders import order_status
+
+import prompted_agent
 from prompted_agent import KnowledgeBase, LambdaTools, Memory
 
 

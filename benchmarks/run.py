@@ -85,9 +85,8 @@ def checking(rounds, l1_seconds):
                     )
             command = ("-m", "prompted_agent", "check", "--strict", parent)
             seconds[count] = median(timed(*command)[0] for _ in range(rounds * 3))
-    print(
-        f"check, one folder: {seconds[1] * 1000:.0f} ms, 1/{l1_seconds / seconds[1]:.0f} of a one-agent L1 synthesis"
-    )
+    share = f"1/{l1_seconds / seconds[1]:.0f}"
+    print(f"check, one folder: {seconds[1] * 1000:.0f} ms, {share} of a one-agent L1 synthesis")
     each = [(seconds[high] - seconds[low]) / (high - low) * 1000 for low, high in ((1, 100), (100, 1000))]
     print(f"check, each further folder: {each[0]:.2f} ms up to 100, {each[1]:.2f} ms from 100 to 1,000")
 

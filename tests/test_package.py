@@ -3,17 +3,21 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 import prompted_agent
+from prompted_agent import runtime
 
 
-def test_the_public_names_load_and_type_checkers_see_them():
-    tree = ast.parse(Path(prompted_agent.__file__).read_text())
+@pytest.mark.parametrize("package", [prompted_agent, runtime])
+def test_the_public_names_load_and_type_checkers_see_them(package):
+    tree = ast.parse(Path(package.__file__).read_text())
     imports = [node for node in ast.walk(tree) if isinstance(node, ast.ImportFrom)]
     typed = {
-        alias.name for node in imports if node.module.startswith("prompted_agent") for alias in node.names
+        alias.name for node in imports if node.module.startswith("prompted_agent.") for alias in node.names
     }
-    assert typed == set(prompted_agent.__all__) == set(prompted_agent._HOMES)
-    assert all(getattr(prompted_agent, name) for name in typed)
+    assert typed == set(package.__all__) == set(package._HOMES) == set(dir(package))
+    assert all(getattr(package, name) for name in typed)
 
 
 def test_nothing_outside_the_constructs_starts_node():

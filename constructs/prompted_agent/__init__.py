@@ -1,5 +1,6 @@
 """Check and deploy an Amazon Bedrock agent from a folder of prompts."""
 
+from collections.abc import Callable
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -56,12 +57,18 @@ __all__ = [
     "ToolSpec",
 ]
 
+
+def _on_first_use(package: str, homes: dict[str, str]) -> Callable[[str], object]:
+    """A module's `__getattr__`. It stands here because a Lambda layer has no other module of this level."""
+
+    def load(name: str) -> object:
+        if name not in homes:
+            raise AttributeError(f"module {package!r} has no attribute {name!r}")
+        return getattr(import_module(f"{package}.{homes[name]}"), name)
+
+    return load
+
+
 if not TYPE_CHECKING:
-
-    def __getattr__(name: str) -> object:
-        if name not in _HOMES:
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
-
-    def __dir__() -> list[str]:
-        return sorted({*globals(), *__all__})
+    __getattr__ = _on_first_use(__name__, _HOMES)
+    __dir__ = __all__.copy

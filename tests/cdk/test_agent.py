@@ -143,6 +143,12 @@ def test_warnings_can_be_acknowledged_and_teams_add_rules(agent, stack):
     assert Synthesized(stack).warnings == ["company"]
 
 
+def test_two_agents_cannot_share_a_name(agent, stack):
+    agent(id="A", agent_name="mail")
+    agent(id="B", agent_name="mail")
+    assert errors_of(stack) == ["name-invalid"]
+
+
 def test_the_stacks_region_is_checked(agent):
     stack = new_stack("eu-west-1")
     agent(scope=stack)
@@ -239,6 +245,20 @@ def test_metrics_are_those_of_the_live_alias(agent):
         "AgentAliasArn": made.alias.alias_arn,
         "ModelId": made.prompts.model,
     }
+
+
+@pytest.mark.parametrize("name", ["PromptedAgent", "PromptedHarness"])
+def test_the_constructor_calls_no_method_of_a_subclass(agent, stack, name):
+    called = []
+
+    class Watched(getattr(prompted_agent, name)):
+        def add_tools(self, *arguments):
+            called.append(arguments)
+
+        add_alias = apply_removal_policy = add_tools
+
+    agent(kind=Watched, removal_policy=RemovalPolicy.RETAIN)
+    assert (called, len(Synthesized(stack).resources)) == ([], 4)
 
 
 def keywords(function):

@@ -42,6 +42,13 @@ def test_whatever_shapes_the_agent_moves_the_alias_and_keeps_its_id(agent):
     assert len({description for _, description in aliases}) == len(aliases)
 
 
+def test_an_edit_after_a_first_synthesis_counts(agent, stack):
+    made = agent()
+    before = Synthesized(stack).one("AgentAlias")
+    made.cfn_agent.description = "Later"
+    assert Synthesized(stack).one("AgentAlias") != before
+
+
 def test_what_does_not_shape_it_leaves_the_alias(agent):
     def decorate(made):
         Tags.of(made).add("team", "mail")

@@ -2,13 +2,14 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
-from aws_cdk import CfnParameter
+from aws_cdk import App, CfnParameter, NestedStack, Stage
 from aws_cdk import aws_lambda as lambda_
 
 from helpers import INSTRUCTION, ROOT
@@ -61,10 +62,11 @@ def test_from_env_is_all_that_a_function_needs_for_two_agents(agent, stack, only
     agent(files, variables=variables).connect(function)
     agent(files, variables=variables, id="New", kind=PromptedHarness).connect(function, name="new")
     result = Synthesized(stack)
+    endpoint = Harness.arn.partition("/harness-endpoint")[0] + "/harness-endpoint/live"
     values = {
         "Shop": 'Oslo "S"',
         f"{result.id_of('AgentAlias')}.AgentAliasArn": Agents.arn,
-        f"{result.id_of('HarnessEndpoint')}.Arn": f"{Harness.arn.partition('/harness-endpoint')[0]}/harness-endpoint/live",
+        f"{result.id_of('HarnessEndpoint')}.Arn": endpoint,
     }
     environment = {
         key: deployed(value, **values)
@@ -115,6 +117,20 @@ def test_cycles_through_a_parser_a_shared_role_and_a_collaborator(agent, stack):
     supervisor = agent(collaborators=[Collaborator(clerk, "Filing.")])
     with pytest.raises(PromptError, match="its collaborator Shop/Clerk -> its parser Shop/Fn"):
         supervisor.grant_invoke(new_function(stack, "Sibling", role=function.role))
+
+
+def test_the_layer_is_staged_in_a_nested_stack_of_a_stage_with_current_flags(agent):
+    flags = ("core:aspectStabilization", "aws-lambda:recognizeLayerVersion", "aws-iam:minimizePolicies")
+    app = App(context={f"@aws-cdk/{flag}": True for flag in flags})
+    parent = new_stack(app=Stage(app, "Prod"))
+    inner = NestedStack(parent, "Inner")
+    made = agent(scope=inner, tools=[LambdaTools(new_function(parent), functions=[get_weather])])
+    caller = new_function(inner, "Caller")
+    caller.add_alias("prod")
+    made.connect(caller)
+    texts = [file.read_text() for file in Path(app.synth().directory).rglob("*.template.json")]
+    assert [len(re.findall(r'"S3Key": "[0-9a-f]{64}.zip"', text)) for text in texts] == [1, 1]
+    assert re.search("prompted-agent [0-9a-f]{32}", "".join(texts))
 
 
 def test_two_agents_need_two_names(agent, stack):

@@ -52,6 +52,8 @@ MISTAKES = [
     (toml("[inference]\ntemperature = nan"), "error setting-invalid agent.toml:3", "number"),
     (toml("[inference]\ntopP = 1\ntop_p = 1"), "error setting-invalid agent.toml:4", "twice"),
     (toml("strategy = “direct”"), "error toml-syntax agent.toml:2", "typographic"),
+    (toml("a." * 400_000 + "b = 1"), "error nested-too-deep agent.toml:2", "64"),
+    ({"instruction.md.j2": "{{ 1 }}" * 2001}, "error render-limit instruction.md.j2:1", "2,000 tags"),
     (toml("strategy = 'direct'"), "warning strategy-unused agent.toml:2", "whole template"),
     ({"agent.toml": "strategy = 'raect'"}, "error setting-invalid agent.toml:1", "mean react?"),
     ({"agent.toml": "extends = '../none'"}, "error file-unreadable agent.toml:1", "does not exist"),
@@ -189,7 +191,8 @@ VALID = [
     {"ORCHESTRATION/suffix.md": "", "ORCHESTRATION/prefix.md": "You are $ai_prefix$."},
     prose("Title\n=======\n>>>>>>>> quoted\nSee docs/notes.md"),
     prose(
-        "👨\u200d👩\u200d👧 ❤\ufe0f 🏴\U000e0067\U000e0062\U000e0073\U000e0063\U000e0074\U000e007f 葛\U000e0100"
+        "👨\u200d👩\u200d👧 ❤\ufe0f "
+        "🏴\U000e0067\U000e0062\U000e0073\U000e0063\U000e0074\U000e007f 葛\U000e0100"
     ),
     prose("می\u200cخواهم \u200fשלום \u2067עברית\u2069 क्\u200dष ภาษา\u200bไทย"),
     prose("“IRMÃ” e SÃO PAULO; âme, Ça va? Ärger, « déjà » 繧繝縁"),

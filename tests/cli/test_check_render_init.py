@@ -29,7 +29,8 @@ def test_check_shows_the_line_with_a_caret_under_wide_text(run, folder):
     folder(agent_files({"ORCHESTRATION/suffix.md": "First\n日本 $memory_contnt$"}))
     assert run("check", "agent")[:2] == (
         0,
-        "agent/ORCHESTRATION/suffix.md:2:4: warning[placeholder-misspelt] $memory_contnt$ is not a placeholder.\n"
+        "agent/ORCHESTRATION/suffix.md:2:4: warning[placeholder-misspelt] "
+        "$memory_contnt$ is not a placeholder.\n"
         " 2 | 日本 $memory_contnt$\n"
         "   |      ^\n"
         "  fix: Did you mean $memory_content$?\n\n"
@@ -54,6 +55,11 @@ def test_check_finds_every_agent_below_a_parent(run, folder, tmp_path):
     folder({"instruction.md": INSTRUCTION, "ORCHESTRATION.json": template()}, "prompts/no-model")
     (tmp_path / "prompts/again").symlink_to(".")
     assert run("check", "prompts")[:2] == (0, "Checked 3 folders: 0 errors, 0 warnings.\n")
+    folder(agent_files(), "prompts/orchestrator")
+    folder({"agent.toml": 'extends = ".."'}, "prompts/orchestrator/dev")
+    folder({"ORCHESTRATION/suffix.md": "A layer that code names."}, "prompts/prod")
+    assert run("check", "prompts")[1].endswith("Checked 6 folders: 0 errors, 1 warning.\n")
+    assert run("check", "prompts/prod")[0] == 1
     folder({"instrucion.md": INSTRUCTION}, "prompts/typo")
     assert "mean instruction.md?" in run("check", "prompts")[1]
 
@@ -95,8 +101,8 @@ def test_colour_is_for_a_terminal_only(folder):
 @pytest.mark.parametrize(("name", "loaded"), [("instruction.md", []), ("instruction.md.j2", ["jinja2"])])
 def test_check_imports_nothing_slow(folder, name, loaded):
     path = folder(agent_files({name: INSTRUCTION}, 'strategy = "conversational"'))
-    script = f"import sys; from prompted_agent.cli import main; main(['check', {str(path)!r}]); print(*sys.modules)"
-    modules = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    script = "import sys; from prompted_agent.cli import main; main(sys.argv[1:]); print(*sys.modules)"
+    modules = subprocess.check_output([sys.executable, "-c", script, "check", path], text=True).split()
     slow = ("aws_cdk", "jsii", "constructs", "boto3", "botocore", "jinja2", "yaml", "docstring_parser")
     assert [name for name in slow if name in modules] == loaded
 

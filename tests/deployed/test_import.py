@@ -1,5 +1,4 @@
 import ast
-import io
 import json
 import tomllib
 from pathlib import Path
@@ -118,14 +117,6 @@ def test_every_feature_of_a_template_comes_back(adopt, save):
 @pytest.fixture
 def service(monkeypatch):
     with Server() as server:
-
-        class Handler(server.RequestHandlerClass):
-            def do_GET(self):
-                self.headers["Content-Length"], self.rfile, stream = "2", io.BytesIO(b"{}"), self.rfile
-                self.do_POST()
-                self.rfile = stream
-
-        server.RequestHandlerClass = Handler
         monkeypatch.setenv("AWS_ENDPOINT_URL", server.url)
         yield server
 

@@ -22,7 +22,8 @@ from prompted_agent import Finding, Inference, PromptedAgent, PromptedAgentOptio
 
 
 def polite(prompts: Prompts) -> list[Finding]:
-    return [Finding("polite", "error", None, None, "Rude.", "Reword.")] if "idiot" in prompts.instruction else []
+    rude = Finding("polite", "error", None, None, "Rude.", "Reword.")
+    return [rude] if "stupid" in prompts.instruction else []
 
 
 class CompanyAgent(PromptedAgent):
@@ -45,7 +46,7 @@ app = App(outdir="out")
 for stage in ("dev", "prod"):
     stack = Stack(app, stage)
     agent = CompanyAgent(stack, "Agent", prompts=stage, description=stage)
-    aws_iam.Role(stack, "Other", assumed_by=aws_iam.AccountRootPrincipal()).grant(agent.grant_principal, "iam:GetRole")
+    aws_iam.Grant.add_to_principal(grantee=agent, actions=["s3:ListBucket"], resource_arns=["*"])
 app.synth()
 """
 

@@ -65,7 +65,8 @@ def test_langchains_names_are_aliases(folder, ours, theirs):
 
 
 def test_examples_become_alternating_messages_before_the_question(folder):
-    examples = "# Examples\nReader: One\nstill one\nHuman: and more\n**Desk:** 1\n\n---\nreader： 二\nAI: <thinking>Hm</thinking> 2"
+    examples = "# Examples\nReader: One\nstill one\nHuman: and more\n**Desk:** 1\n\n---\n"
+    examples += "reader： 二\nAI: <thinking>Hm</thinking> 2"
     settings = 'ai_prefix = "Desk"\nhuman_prefix = "Reader"\nstrategy = "conversational"'
     plan = plan_of(folder(agent_files({"ORCHESTRATION/examples.md": examples}, settings)))
     assert messages_of(plan) == [
@@ -116,7 +117,7 @@ def test_parts_of_any_step_pass_the_rules_for_whole_templates(folder, step, mode
 
 def test_a_plain_system_prompt_has_no_placeholders_or_tags(folder):
     files = {
-        "ORCHESTRATION/prefix.md": "Be kind. Think in <thinking></thinking> tags. Else say <answer>No</answer>.",
+        "ORCHESTRATION/prefix.md": "Be kind. Use <thinking></thinking>. Else say <answer>No</answer>.",
         "ORCHESTRATION/format_instructions.md": "",
         "ORCHESTRATION/safety.md": "Keep secrets.\n$memory_content$",
         "ORCHESTRATION/examples.md": "Human: a\nAI: <thinking>x</thinking><answer>b</answer>",

@@ -32,6 +32,20 @@ def test_includes_keep_their_lines_and_literal_ones_stay_literal(jinja):
     assert plan_of(path).prompts.instruction == f"{INSTRUCTION}\n{{% x %}}\n2\nEnd"
 
 
+def test_spaces_after_a_tag_change_nothing(jinja):
+    assert plan_of(jinja("{% if true %}  \nYes\n{% endif %}\t\nEnd")).prompts.instruction.endswith(
+        ".\nYes\nEnd"
+    )
+
+
+def test_text_that_ends_like_a_tag_keeps_its_spaces(jinja):
+    assert plan_of(jinja("a %} \nb")).prompts.instruction.endswith("a %} \nb")
+
+
+def test_an_included_file_may_have_any_name(jinja):
+    assert findings_of(jinja("{% include 'safety.md' %}", **{"safety.md": "Keep secrets."})) == []
+
+
 def test_whatever_is_inserted_into_json_is_escaped_once(folder):
     start = "{% macro m(x) %}<{{ x }}>{% endmacro %}{% set s %}({{ v }}){% endset %}"
     text = start + template("{{ m(v) }}{{ s }}{% include '_q.md' %} {{ v | upper }}")
@@ -48,7 +62,8 @@ def test_tojson_gives_json(folder):
 
 
 def test_declared_variables_are_needed_except_by_check(jinja):
-    text = "{{ who.name | upper }}{% if who.age > 3 and 'x' in who %}{{ who.age + 1 }}{% endif %}{% for x in who %}{% endfor %}"
+    text = "{{ who.name | upper }}{% if who.age > 3 and 'x' in who %}{{ who.age + 1 }}{% endif %}"
+    text += "{% for x in who %}{% endfor %}"
     path = jinja(text, 'input_variables = ["who"]')
     assert brief(findings_of(path)) == ["error variable-missing agent.toml:2"]
     assert findings_of(path, stand_ins=True) == []

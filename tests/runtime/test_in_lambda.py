@@ -72,7 +72,3 @@ for options in {{}}, {{"prompts": "folder"}}:
     assert "'body': '42'" in reply
     assert "pip install boto3" in no_boto3
     assert "from_env" in no_reader
-
-
-def test_all_lists_what_is_public():
-    assert sorted(runtime.__all__) == sorted(name for name in vars(runtime) if not name.startswith("_"))

@@ -66,8 +66,10 @@ class _Handler(BaseHTTPRequestHandler):
             super().handle()
 
     def do_POST(self):
-        url, body = urlsplit(self.path), self.rfile.read(int(self.headers["Content-Length"]))
-        request = Request(unquote(url.path), dict(parse_qsl(url.query)), self.headers, json.loads(body))
+        url, body = urlsplit(self.path), self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        request = Request(
+            unquote(url.path), dict(parse_qsl(url.query)), self.headers, json.loads(body or "{}")
+        )
         self.server.requests.append(request)
         reply = self.server.replies.popleft() if self.server.replies else refusal(500, "NothingQueued")
         reply = reply(request) if callable(reply) else reply
@@ -79,6 +81,8 @@ class _Handler(BaseHTTPRequestHandler):
             self.wfile.write(data)
         else:
             self._stream(reply)
+
+    do_GET = do_POST
 
     def _begin(self, status, media_type, headers):
         self.send_response(status)

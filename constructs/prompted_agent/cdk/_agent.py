@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Literal
 
@@ -18,6 +17,7 @@ from prompted_agent._tokens import is_token
 from prompted_agent.cdk import _agent_properties as properties
 from prompted_agent.cdk import _references as references
 from prompted_agent.cdk._action_groups import ActionGroups
+from prompted_agent.cdk._agent_wiring import AgentWiring
 from prompted_agent.cdk._alias import AgentAlias, OwnAgent
 from prompted_agent.cdk._callers import Dependencies
 from prompted_agent.cdk._checked import Check, CheckedPrompts, overrides
@@ -25,12 +25,12 @@ from prompted_agent.cdk._digest import RecordingAgent, lazy_digest
 from prompted_agent.cdk._errors import refuse, refuse_argument
 from prompted_agent.cdk._features import ClientTools, Collaborator, KnowledgeBase, LambdaTools, Memory
 from prompted_agent.cdk._metrics import AgentMetrics
-from prompted_agent.cdk._role import ServiceRole, Statement, allow, guardrail_statements, model_statements
+from prompted_agent.cdk._role import ServiceRole, guardrail_statements
 from prompted_agent.cdk._stack import unique_name
 from prompted_agent.checks._attachments import Attachments
 from prompted_agent.checks._limits import RANGE, check_length, check_name, check_pattern, check_range
 from prompted_agent.checks._losses import check_text
-from prompted_agent.checks._wiring import ARGUMENT, COLLABORATION
+from prompted_agent.checks._wiring import ARGUMENT
 from prompted_agent.prompts import PromptSources
 from prompted_agent.prompts._options import Inference, Step
 from prompted_agent.prompts._plan import Prompts
@@ -151,28 +151,31 @@ class PromptedAgent(Resource, AgentMetrics):
         self._own = OwnAgent(checked, self._dependencies, encryption_key)
         self._service_role = ServiceRole(self, stack, "bedrock", "agent/*", role)
         name = unique_name(self, 64, "-") if agent_name is None else agent_name
+        checked.claim(name)
         findings += check_name("agent_name", name, where)
         findings += check_length("description", description, 200, where)
         findings += check_text("description", description, where)
         findings += check_range("idle_session_ttl in seconds", seconds, 60, 5400, where)
         findings += guard.findings if guard else ()
 
-        statements = self._model_statements() + guardrail_statements(guard)
+        wiring = AgentWiring(checked, self._dependencies)
+        wiring.grant_models()
+        wiring.statements += guardrail_statements(guard)
         if encryption_key:
-            statements.append(self._use_key(encryption_key, with_memory=memory is not None))
+            wiring.use_key(encryption_key, with_memory=memory is not None)
         checked.deployed |= {"instruction": checked.plan.deployed_instruction, **checked.prompts.templates}
         self._cfn_agent = RecordingAgent(
             self,
             "Resource",
             agent_name=name,
             description=description,
-            agent_resource_role_arn=self.role.role_arn,
+            agent_resource_role_arn=self._service_role.role.role_arn,
             auto_prepare=True,
             foundation_model=checked.model.text,
             instruction=checked.plan.deployed_instruction,
             prompt_override_configuration=properties.prompt_overrides(checked.plan, parser_arn, stack),
-            knowledge_bases=self._knowledge_bases(bases, statements),
-            agent_collaborators=self._collaborators(team, agent_collaboration, statements),
+            knowledge_bases=wiring.knowledge_bases(bases),
+            agent_collaborators=wiring.collaborators(team, agent_collaboration),
             agent_collaboration=agent_collaboration or ("SUPERVISOR" if team else None),
             guardrail_configuration=guard.configuration if guard else None,
             memory_configuration=properties.memory_configuration(memory, findings) if memory else None,
@@ -183,14 +186,15 @@ class PromptedAgent(Resource, AgentMetrics):
             skip_resource_in_use_check_on_delete=skip_resource_in_use_check_on_delete or None,
             test_alias_tags=dict(test_alias_tags) if test_alias_tags else None,
         )
-        self._service_role.start(statements, self._cfn_agent)
+        self._service_role.start(wiring.statements, self._cfn_agent)
 
         # The digest cannot see through a reference, so a guardrail version that is one goes beside it.
         self._moving_description = f"prompted-agent {lazy_digest(self._cfn_agent, stack)}"
         if guard and is_token(guard.version):
             self._moving_description += f" guardrail {guard.version}"
         self._aliases: dict[str, AgentAlias] = {}
-        self._alias = self.add_alias("live")
+        # By way of the class: a subclass's override must not run before its own constructor has.
+        self._alias = PromptedAgent.add_alias(self, "live")
 
         self._groups = ActionGroups(
             self, self._cfn_agent, self._alias.cfn_alias, self._own, self._service_role
@@ -200,9 +204,9 @@ class PromptedAgent(Resource, AgentMetrics):
                 self._dependencies.calls(function, purpose, where)
                 self._groups.permit(function, references.function_arn(purpose, function, where))
         self._groups.add_built_in(user_input=user_input, code_interpreter=code_interpreter)
-        self.add_tools(*references.listed("tools", tools, (LambdaTools, ClientTools), where))
+        PromptedAgent.add_tools(self, *references.listed("tools", tools, (LambdaTools, ClientTools), where))
         if removal_policy:
-            self.apply_removal_policy(removal_policy)
+            PromptedAgent.apply_removal_policy(self, removal_policy)
 
     @staticmethod
     def from_alias_arn(scope: Construct, id: str, arn: str) -> AgentAlias:
@@ -246,9 +250,8 @@ class PromptedAgent(Resource, AgentMetrics):
         return self._checked.prompts
 
     def add_tools(self, *tools: LambdaTools | ClientTools) -> None:
-        for given in tools:
-            for entry in references.listed("add_tools", given, (LambdaTools, ClientTools), call_site()):
-                self._groups.add(entry)
+        for entry in references.listed("add_tools", tools, (LambdaTools, ClientTools), call_site()):
+            self._groups.add(entry)
 
     def add_alias(self, name: str, version: str | int | None = None) -> AgentAlias:
         """Another alias: pinned to `version`, or following every edit as `live` does."""
@@ -265,7 +268,7 @@ class PromptedAgent(Resource, AgentMetrics):
             self,
             f"Alias-{name}",
             agent_alias_name=name,
-            agent_id=self.agent_id,
+            agent_id=self._cfn_agent.attr_agent_id,
             description=self._moving_description if pinned is None else None,
             routing_configuration=None if pinned is None else [{"agentVersion": pinned}],
         )
@@ -297,71 +300,3 @@ class PromptedAgent(Resource, AgentMetrics):
             "AgentAliasArn": self._alias.alias_arn,
             "ModelId": self._checked.model.text,
         }
-
-    def _model_statements(self) -> list[Statement]:
-        checked = self._checked
-        models = dict.fromkeys(
-            [checked.model, *(step.model for step in checked.plan.enabled_steps if step.model)]
-        )
-        return [each for model in models for each in model_statements(model, checked.facts, describe=True)]
-
-    def _use_key(self, key: aws_kms.IKey, *, with_memory: bool) -> Statement:
-        facts = self._checked.facts
-        if with_memory:
-            # The service itself encrypts memory, long after the request that caused it.
-            statement = iam.PolicyStatement(
-                principals=[iam.ServicePrincipal("bedrock.amazonaws.com")],
-                actions=["kms:GenerateDataKeyWithoutPlaintext", "kms:ReEncryptFrom", "kms:ReEncryptTo"],
-                resources=["*"],
-                conditions={
-                    "StringEquals": {"aws:SourceAccount": facts.account},
-                    "ArnLike": {"aws:SourceArn": facts.arn("agent-alias/*")},
-                },
-            )
-            key.add_to_resource_policy(statement)
-        return allow(["kms:Decrypt", "kms:GenerateDataKey"], [key.key_arn])
-
-    def _knowledge_bases(
-        self, bases: list[KnowledgeBase], statements: list[Statement]
-    ) -> list[properties.Properties] | None:
-        entries: dict[str, properties.Properties] = {}
-        for base in bases:
-            id, arn = references.knowledge_base_names(base, self._checked.facts)
-            self._checked.findings += references.check_knowledge_base(base, id)
-            if id in entries:
-                self._checked.findings.append(
-                    ARGUMENT.at(base._where, "This knowledge base is listed twice.", "Keep one.")
-                )
-            statements.append(allow(["bedrock:Retrieve", "bedrock:RetrieveAndGenerate"], [arn]))
-            entries[id] = {
-                "knowledgeBaseId": id,
-                "description": base.description,
-                "knowledgeBaseState": "ENABLED",
-            }
-        return list(entries.values()) or None
-
-    def _collaborators(
-        self, team: list[Collaborator], mode: str | None, statements: list[Statement]
-    ) -> list[properties.Properties] | None:
-        findings, where = self._checked.findings, self._checked.attached.where
-        if mode and not team:
-            fix = "Pass collaborators=[Collaborator(...)], or remove agent_collaboration."
-            findings.append(COLLABORATION.at(where, f"This {mode} has no collaborators.", fix))
-        entries = [properties.collaborator_configuration(member, findings) for member in team]
-        for name, count in Counter(entry["collaboratorName"] for entry in entries).items():
-            if count > 1:
-                findings.append(
-                    COLLABORATION.at(where, f"Two collaborators are named {name}.", "Give one name=.")
-                )
-        for member, entry in zip(team, entries, strict=True):
-            statements.append(
-                allow(
-                    ["bedrock:GetAgentAlias", "bedrock:InvokeAgent"], [entry["agentDescriptor"]["aliasArn"]]
-                )
-            )
-            alias = getattr(member.agent, "alias", member.agent)
-            if isinstance(alias, AgentAlias) and alias._agent:
-                self._dependencies.delegates_to(alias._agent.dependencies)
-                if key := alias._agent.encryption_key:
-                    statements.append(allow(["kms:Decrypt", "kms:GenerateDataKey"], [key.key_arn]))
-        return entries or None

@@ -16,7 +16,7 @@ from prompted_agent.cdk._errors import as_validation_errors, refuse, refuse_argu
 from prompted_agent.cdk._references import model_names
 from prompted_agent.cdk._stack import StackFacts
 from prompted_agent.checks._attachments import Attachments
-from prompted_agent.checks._limits import MAX_STACK_BYTES, STACK_SIZE
+from prompted_agent.checks._limits import MAX_STACK_BYTES, NAME, STACK_SIZE
 from prompted_agent.checks._losses import expansions
 from prompted_agent.checks._models import require_model
 from prompted_agent.checks._run import check
@@ -92,7 +92,7 @@ class CheckedPrompts:
         attached: Attachments,
         checks: Sequence[Check] | None,
     ) -> None:
-        self.stack = Stack.of(scope)
+        self.stack = scope if isinstance(scope, Stack) else Stack.of(scope)
         self.facts = StackFacts.of(self.stack)
         self.attached = attached
         self.findings: list[Finding] = []  # about the construct's arguments
@@ -117,6 +117,13 @@ class CheckedPrompts:
                     wanted = 'Findings whose severity is "error" or "warning"'
                     refuse_argument("What a rule in checks gave", finding, wanted, attached.where)
                 self.findings.append(finding)
+
+    def claim(self, name: str) -> None:
+        """A second agent of the same name would fail halfway through the deployment."""
+        if (self.plan.target, name) in self.facts.names:
+            message = f"Another agent of this stack is named {name}."
+            self.findings.append(NAME.at(self.attached.where, message, "Change agent_name, or leave it out."))
+        self.facts.names.add((self.plan.target, name))
 
     def report_on(self, owner: Construct) -> None:
         self._owner = owner

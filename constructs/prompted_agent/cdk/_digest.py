@@ -39,13 +39,17 @@ class RecordingAgent(CfnAgent):
 class _Producer:
     def __init__(self, agent: RecordingAgent, stack: Stack) -> None:
         self._agent, self._stack = agent, stack
+        self._digest = ""
 
     def produce(self, context: IResolveContext) -> str:
-        # The CDK's first pass only looks for references, and the digest holds none.
-        if context.preparing:
-            return ""
-        resolved = self._stack.resolve(self._agent.versioned())
-        return hashlib.sha256(json.dumps(resolved, sort_keys=True).encode()).hexdigest()[:32]
+        # Each synthesis starts with a pass that only looks for references. After it, nothing changes.
+        # `context.preparing` would ask Node twice.
+        if jsii.get(context, "preparing"):
+            self._digest = ""
+        elif not self._digest:
+            resolved = self._stack.resolve(self._agent.versioned())
+            self._digest = hashlib.sha256(json.dumps(resolved, sort_keys=True).encode()).hexdigest()[:32]
+        return self._digest
 
 
 def lazy_digest(agent: RecordingAgent, stack: Stack) -> str:

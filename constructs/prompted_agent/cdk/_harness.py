@@ -3,32 +3,28 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import jsii
 from aws_cdk import Duration, RemovalPolicies, RemovalPolicy, Resource
 from aws_cdk import aws_iam as iam
-from aws_cdk.aws_bedrockagentcore import CfnGatewayTarget, CfnHarness, CfnHarnessEndpoint
+from aws_cdk.aws_bedrockagentcore import CfnHarness, CfnHarnessEndpoint
 from constructs import Construct
 
 from prompted_agent._call_site import call_site
-from prompted_agent._tokens import is_token
 from prompted_agent.cdk import _harness_properties as properties
 from prompted_agent.cdk import _references as references
 from prompted_agent.cdk._callers import Dependencies, connect
 from prompted_agent.cdk._checked import Check, CheckedPrompts, overrides
 from prompted_agent.cdk._errors import refuse_argument
 from prompted_agent.cdk._features import ClientTools, KnowledgeBase, LambdaTools, Memory
-from prompted_agent.cdk._gateway import Gateway, input_schema
+from prompted_agent.cdk._harness_tools import HarnessTools
 from prompted_agent.cdk._role import ServiceRole, allow, guardrail_statements, model_statements
 from prompted_agent.cdk._stack import unique_name
-from prompted_agent.cdk._tool_groups import prepare_function, read_group
 from prompted_agent.checks._attachments import Attachments
-from prompted_agent.checks._harness import DROPPED, KNOWLEDGE_BASE_KIND
+from prompted_agent.checks._harness import DROPPED
 from prompted_agent.checks._limits import check_length, check_pattern, check_range
 from prompted_agent.checks._losses import check_text
-from prompted_agent.checks._tools import DUPLICATE
-from prompted_agent.findings import Location
 from prompted_agent.prompts import PromptSources
 from prompted_agent.prompts._options import Inference, Step
 from prompted_agent.prompts._parts import paragraphs
@@ -41,8 +37,6 @@ if TYPE_CHECKING:
     from prompted_agent.cdk._accepted import GuardrailLike, ModelLike, VersionLike
 
 _MAY_ASK = "When you lack something that only the user can tell you, ask for it."
-# No source says what an empty allow-list means, and an absent one allows the shell.
-_NO_TOOLS = "@no_tools"
 
 
 @jsii.implements(iam.IGrantable)
@@ -118,6 +112,7 @@ class PromptedHarness(Resource):
         # The narrower source `harness/*` has failed the service's own test of the role.
         self._service_role = ServiceRole(self, checked.stack, "bedrock-agentcore", "*", role)
         name = unique_name(self, 40, "_") if agent_name is None else agent_name
+        checked.claim(name)
         fix = "Start with a letter, and use at most 40 letters, digits and _. A harness's name has no hyphen."
         findings += check_pattern("agent_name", name, "[a-zA-Z][a-zA-Z0-9_]{0,39}", fix, where)
         findings += check_length("description", description, 256, where)
@@ -140,7 +135,7 @@ class PromptedHarness(Resource):
             self,
             "Harness",
             harness_name=name,
-            execution_role_arn=self.role.role_arn,
+            execution_role_arn=self._service_role.role.role_arn,
             model=properties.model_configuration(checked.plan, checked.model, guard),
             system_prompt=[{"text": self._system}],
             memory=properties.memory_configuration(memory, key_arn, findings),
@@ -175,18 +170,16 @@ class PromptedHarness(Resource):
             if policy := self._service_role.create_policy([statement], "MemoryPolicy"):
                 self._cfn_endpoint.node.add_dependency(policy)
 
-        self._gateway: Gateway | None = None
-        self._tools: dict[str, CfnHarness.HarnessToolProperty] = {}
-        self._allowed = {name for name, on in (("shell", shell), ("file_operations", file_operations)) if on}
-        if code_interpreter:
-            self._put(
-                "code_interpreter", "agentcore_code_interpreter", {"agentCoreCodeInterpreter": {}}, where
-            )
+        self._tools = HarnessTools(self, self._cfn_endpoint, checked, self._service_role)
+        self._tools.add_built_in(
+            shell=shell, file_operations=file_operations, code_interpreter=code_interpreter
+        )
         for number, base in enumerate(bases, 1):
-            self._add_knowledge_base(base, number)
-        self.add_tools(*references.listed("tools", tools, (LambdaTools, ClientTools), where))
+            self._tools.add_knowledge_base(base, number)
+        # By way of the class: a subclass's override must not run before its own constructor has.
+        PromptedHarness.add_tools(self, *references.listed("tools", tools, (LambdaTools, ClientTools), where))
         if removal_policy:
-            self.apply_removal_policy(removal_policy)
+            PromptedHarness.apply_removal_policy(self, removal_policy)
 
     @property
     def cfn_harness(self) -> CfnHarness:
@@ -223,25 +216,9 @@ class PromptedHarness(Resource):
         return self._checked.prompts
 
     def add_tools(self, *tools: LambdaTools | ClientTools) -> None:
-        checked, kinds = self._checked, (LambdaTools, ClientTools)
-        for entry in (
-            each for given in tools for each in references.listed("add_tools", given, kinds, call_site())
-        ):
-            group = read_group(entry, checked.facts.reader)
-            checked.attached.groups.append(group)
-            checked.deployed[f"tools {group.name}"] = [function.description for function in group.functions]
-            if isinstance(entry, LambdaTools):
-                arn = prepare_function(entry, self._dependencies)
-                self._wait_for(self._use_gateway().add_function(group, arn), group.name, group.where)
-                continue
-            for function in group.functions:
-                schema = {
-                    "description": function.description,
-                    "inputSchema": input_schema(function, with_enum=True),
-                }
-                self._put(function.name, "inline_function", {"inlineFunction": schema}, group.where)
-        self._cfn_harness.tools = [self._tools[name] for name in sorted(self._tools)]
-        self._cfn_harness.allowed_tools = sorted(self._allowed) or [_NO_TOOLS]
+        for entry in references.listed("add_tools", tools, (LambdaTools, ClientTools), call_site()):
+            self._tools.add(entry, self._dependencies)
+        self._tools.write_to(self._cfn_harness)
 
     def add_to_role_policy(self, statement: iam.PolicyStatement) -> None:
         """Add to the policy that the harness waits for. The statement cannot refer to the harness itself."""
@@ -269,45 +246,3 @@ class PromptedHarness(Resource):
     def apply_removal_policy(self, policy: RemovalPolicy) -> None:
         """Apply the policy to the harness and to all that it needs to work: endpoint, gateway and roles."""
         RemovalPolicies.of(self).apply(policy)
-
-    def _put(self, name: str, kind: str, configuration: dict[str, Any], where: Location) -> None:
-        if name in self._tools and self._tools[name].type != kind:
-            self._checked.findings.append(DUPLICATE.at(where, f"Two tools are named {name}.", "Rename one."))
-        self._tools[name] = CfnHarness.HarnessToolProperty(type=kind, name=name, config=configuration)
-        # Sources disagree on which spelling allows a tool that is not a server, so both are given.
-        self._allowed |= {f"@{name}"} if kind == "agentcore_gateway" else {f"@{name}", name}
-
-    def _use_gateway(self) -> Gateway:
-        if self._gateway is None:
-            self._gateway = Gateway(self, "Gateway", self._checked.stack)
-            arn = self._gateway.resource.attr_gateway_arn
-            self._service_role.add(allow(["bedrock-agentcore:InvokeGateway"], [arn]))
-            configuration = {"agentCoreGateway": {"gatewayArn": arn, "outboundAuth": {"awsIam": {}}}}
-            self._put("gateway", "agentcore_gateway", configuration, self._checked.attached.where)
-        return self._gateway
-
-    def _wait_for(self, target: CfnGatewayTarget | None, name: str, where: Location) -> None:
-        if target:
-            self._cfn_endpoint.node.add_dependency(target)
-        else:
-            self._checked.findings.append(
-                DUPLICATE.at(where, f"Two tool groups are named {name}.", "Give one name=.")
-            )
-
-    def _add_knowledge_base(self, base: KnowledgeBase, number: int) -> None:
-        checked = self._checked
-        id, arn = references.knowledge_base_names(base, checked.facts)
-        checked.findings += references.check_knowledge_base(base, id)
-        node = getattr(base.knowledge_base, "node", None)
-        configuration = references.l1_property(base.knowledge_base, "knowledgeBaseConfiguration")
-        kind = checked.stack.resolve(configuration or {}).get("type")
-        if kind != "MANAGED":
-            known = isinstance(kind, str)
-            message = "A harness can search only a managed knowledge base, and this one "
-            message += f"is of type {kind}." if known else "may be of another type."
-            fix = "For any other type, give the harness a Lambda tool that calls Retrieve."
-            checked.findings.append(KNOWLEDGE_BASE_KIND.at(base._where, message, fix, certain=known))
-        name = f"kb-{node.id if node else number if is_token(id) else id}"
-        self._wait_for(
-            self._use_gateway().add_knowledge_base(name, base.description, id, arn), name, base._where
-        )

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from prompted_agent.cdk._agent_properties import Properties, present
 from prompted_agent.cdk._features import Memory
 from prompted_agent.cdk._references import Guardrail, whole_units
@@ -13,7 +11,6 @@ from prompted_agent.checks._harness import DROPPED
 from prompted_agent.checks._limits import check_range
 from prompted_agent.findings import Finding
 from prompted_agent.models._lookup import ModelRef
-from prompted_agent.prompts._inference import extra_request_fields
 from prompted_agent.prompts._plan import Plan
 from prompted_agent.prompts._steps import ORCHESTRATION
 
@@ -26,10 +23,7 @@ _NAMED_BY_SERVICE = (
 def model_configuration(plan: Plan, model: ModelRef, guardrail: Guardrail | None) -> Properties:
     step = plan.steps.get(ORCHESTRATION)
     inference = step.inference if step else {}
-    fields: dict[str, Any] = {}
-    for extra in extra_request_fields(model, inference).values():
-        fields |= extra
-    fields |= {name: setting.value for name, setting in step.request_fields.items()} if step else {}
+    fields = step.harness_request_fields(model) if step else {}
     guard = guardrail.configuration if guardrail else None
     configuration = present(
         modelId=model.text,

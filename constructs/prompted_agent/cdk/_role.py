@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 from aws_cdk import Stack, Validations
@@ -120,13 +121,18 @@ class ServiceRole:
         }
         if reasons:
             # `Validations.acknowledge` would read the :: of an ARN as a plugin's name.
-            policy.node.add_metadata(Validations.ACKNOWLEDGED_RULES_METADATA_KEY, reasons)
+            policy.node.add_metadata(_acknowledgements_key(), reasons)
 
     def _as_nag_shows(self, resource: str) -> str:
         memo = self._facts.memo
         if resource not in memo:
             memo[resource] = _flattened(self._stack.resolve(resource)) if is_token(resource) else resource
         return str(memo[resource])
+
+
+@cache
+def _acknowledgements_key() -> str:
+    return Validations.ACKNOWLEDGED_RULES_METADATA_KEY
 
 
 def _plain(statement: Statement) -> Statement:

@@ -22,6 +22,7 @@ class StackFacts:
         self.partition, self.region, self.account = stack.partition, stack.region, stack.account
         self.reader = _READERS.setdefault(stack.node.root, Reader())
         self.prompt_bytes: dict[int, int] = {}  # by agent
+        self.names: set[tuple[str, str]] = set()  # each with its service
         self.memo: dict[object, Any] = {}
 
     @staticmethod

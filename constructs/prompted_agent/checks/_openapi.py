@@ -8,10 +8,11 @@ from typing import Any
 from urllib.parse import unquote
 
 from prompted_agent import _sources
+from prompted_agent._spelling import suggestion
 from prompted_agent._tokens import EXPANDED
 from prompted_agent.checks._losses import check_text
 from prompted_agent.findings import Finding, Rule
-from prompted_agent.tools._group import ApiSchema, Operation, Path
+from prompted_agent.tools._group import TYPES, ApiSchema, Operation, Path
 from prompted_agent.tools._openapi import INVALID
 
 INCOMPLETE = Rule(
@@ -27,6 +28,8 @@ ENUM = Rule(
     "AWS documents `enum` as unsupported, although its own samples use it.",
     _sources.API_SCHEMA,
 )
+
+_TYPES = (*TYPES, "object")
 
 
 def check(api: ApiSchema) -> Iterator[Finding]:
@@ -86,6 +89,15 @@ def _keywords(api: ApiSchema, path: Path, table: dict[str, Any]) -> Iterator[Fin
         message = f"{place} has a type that only OpenAPI 3.1 allows."
         # One of AWS's own samples has this in a schema that calls itself 3.0.
         yield INVALID.at(api.locate((*path, "type")), message, fix, certain=not _is_3_0(api))
+    elif (
+        isinstance(table.get("type"), str)
+        and {"schema", "schemas"} & set(path)
+        and table["type"] not in _TYPES
+    ):
+        message = f"{place} has the type {table['type']!r}."
+        yield INVALID.at(
+            api.locate((*path, "type")), message, suggestion(table["type"], _TYPES), certain=False
+        )
     if isinstance(table.get("$ref"), str) and _target(api, table["$ref"]) is None:
         fix = "Point it at a part of this file, such as #/components/schemas/Name."
         yield INVALID.at(api.locate((*path, "$ref")), f"The reference {table['$ref']} leads nowhere.", fix)

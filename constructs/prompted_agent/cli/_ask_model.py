@@ -61,7 +61,7 @@ def ask_bedrock(prompt: Prompt) -> Answer:
         if prompt.model.startswith("arn:aws") and prompt.model.count(":") > 3
         else None
     )
-    client = make_client("bedrock-runtime", "converse", region or os.environ.get("AWS_REGION"), None, TIMEOUT)
+    client = make_client("bedrock-runtime", "converse", region, None, TIMEOUT)
     request = {
         "modelId": prompt.model,
         "system": [{"text": prompt.system}],
@@ -71,7 +71,9 @@ def ask_bedrock(prompt: Prompt) -> Answer:
         and top_k_fields(prompt.model, prompt.inference["top_k"]),
     }
     started = time.monotonic()
-    with translated_errors("You need bedrock:InvokeModel on the model, and access to it in this Region."):
+    with translated_errors(
+        "You need bedrock:InvokeModel on the model, and access to it in this Region.", runs_tools=False
+    ):
         reply = unless_throttled(lambda: client.converse(**{key: v for key, v in request.items() if v}))
     blocks = reply.get("output", {}).get("message", {}).get("content", [])
     thoughts = [

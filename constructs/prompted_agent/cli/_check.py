@@ -6,18 +6,15 @@ import argparse
 import os
 import re
 import sys
-from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from prompted_agent.checks._run import check
 from prompted_agent.cli import _report
+from prompted_agent.cli._folders import find_folders
 from prompted_agent.cli._options import UsageError, add_model_and_target, overrides
 from prompted_agent.findings import Finding, Location, PromptError, has_errors, in_order
-from prompted_agent.prompts._listing import entries, list_folder
 from prompted_agent.prompts._load import NO_INSTRUCTION, Request, load
-
-_MAX_DEPTH = 8
-_NOT_PROMPTS = ("node_modules", "cdk.out", "venv", "site-packages")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -35,7 +32,7 @@ def run(options: argparse.Namespace) -> int:
         raise UsageError(f"--region is {options.region!r}. Give a region's code, such as us-east-1.")
     # With no instruction to be found, checking the folder itself says what is missing.
     folders = list(
-        dict.fromkeys(found for given in options.folders for found in list(_find(given)) or [given])
+        dict.fromkeys(found for given in options.folders for found in list(find_folders(given)) or [given])
     )
     request = Request(options.target, [overrides(options)], Location("command line"), stand_ins=True)
     findings: list[Finding] = []
@@ -43,6 +40,8 @@ def run(options: argparse.Namespace) -> int:
     for folder in folders:
         try:
             plan = load(folder, request)
+            if folder not in options.folders:
+                plan.findings = list(map(_as_layer, plan.findings))
             findings += check(plan, region=options.region)
             bases.update(map(os.path.realpath, plan.layers[:-1]))
         except PromptError as error:
@@ -67,20 +66,9 @@ def run(options: argparse.Namespace) -> int:
     return int(has_errors(findings) or (options.strict and bool(findings)))
 
 
-def _find(folder: Path, parents: tuple[str, ...] = ()) -> Iterator[Path]:
-    """The prompt folders at or below `folder`."""
-    real = os.path.realpath(folder)
-    if real in parents or len(parents) > _MAX_DEPTH:
-        return
-    try:
-        listing = list_folder(folder)
-        children = [folder / entry.name for entry in entries(folder)]
-    except PromptError:
-        yield folder  # so that checking it reports why it cannot be read
-        return
-    if listing.files or listing.findings:
-        yield folder
-        return
-    for child in children:
-        if child.name not in _NOT_PROMPTS and (child.is_dir() or (child.is_symlink() and not child.exists())):
-            yield from _find(child, (*parents, real))
+def _as_layer(finding: Finding) -> Finding:
+    """A folder that was found, not named, may be a layer that code puts over another."""
+    if finding.rule != NO_INSTRUCTION.id:
+        return finding
+    fix = f'{finding.fix} If this is only a layer, set ignore = ["{finding.rule}"].'
+    return replace(finding, severity="warning", fix=fix)

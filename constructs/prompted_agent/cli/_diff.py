@@ -11,7 +11,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from prompted_agent._terminal import printable
-from prompted_agent.cli._check import _find as find_folders
+from prompted_agent.cli._folders import find_folders
 from prompted_agent.cli._options import UsageError, add_model_and_target, add_pairs, overrides
 from prompted_agent.cli._report import as_text
 from prompted_agent.cli._style import Style, paint

@@ -64,9 +64,7 @@ def _agents(options: argparse.Namespace) -> list[Agent]:
     if deployed:
         if options.region and deployed["region"] not in (None, options.region):
             raise UsageError(f"The ARN is in {deployed['region']}, but --region is {options.region}.")
-        return [
-            fetch_agent(deployed["id"], options.region or deployed["region"] or os.environ.get("AWS_REGION"))
-        ]
+        return [fetch_agent(deployed["id"], options.region or deployed["region"])]
     if not os.path.lexists(options.source):
         raise UsageError(
             f"{options.source} is neither a file nor an agent's id or ARN. An id is 10 capitals and digits."

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import argparse
 import json
-import re
 import sys
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -116,7 +115,7 @@ def _literal(text: str) -> str:
 
 
 def _marked(text: str) -> str:
-    chunks = PLACEHOLDER.split(re.sub(r"\A\s*\n|\s+\Z", "", text))
+    chunks = PLACEHOLDER.split(text.rstrip().lstrip("\n"))
     return "".join(
         paint(f"«${chunk}$: filled by the service»", "cyan", sys.stdout)
         if index % 2

@@ -2,10 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from prompted_agent.deployed._view import Alias, Prose, Values, View, step_values, template_values
-from prompted_agent.prompts._inference import extra_request_fields
 from prompted_agent.prompts._plan import Plan
 from prompted_agent.prompts._steps import ORCHESTRATION
 
@@ -40,10 +37,7 @@ def _agent_values(plan: Plan) -> Values:
 def _harness_values(plan: Plan) -> Values:
     values: Values = {"system prompt": Prose(plan.system)}
     if step := plan.steps.get(ORCHESTRATION):
-        fields: dict[str, Any] = {}
-        for extra in extra_request_fields(plan.model, step.inference).values():
-            fields |= extra
-        fields |= {name: setting.value for name, setting in step.request_fields.items()}
+        fields = step.harness_request_fields(plan.model)
         own = {k: v for k, v in step.inference.items() if k in ("temperature", "top_p", "max_tokens")}
         values |= step_values(ORCHESTRATION, "inference", own) | step_values(
             ORCHESTRATION, "request_fields", fields

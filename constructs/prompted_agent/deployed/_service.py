@@ -34,7 +34,7 @@ def fetch_agent(agent_id: str, region: str | None) -> Agent:
             arguments["nextToken"] = page["nextToken"]
 
     draft = {"agentVersion": "DRAFT"}
-    with translated_errors(_NEEDED):
+    with translated_errors(_NEEDED, runs_tools=False):
         saved = {"agent": call("get_agent").get("agent")}
         saved["action_groups"] = [
             call("get_agent_action_group", actionGroupId=group["actionGroupId"], **draft)["agentActionGroup"]

@@ -44,8 +44,7 @@ def read_examples(piece: Piece, speakers: Mapping[str, str]) -> list[Turn]:
         role = roles.get(start[1].lower(), "user")
         text = piece.text[start.end() : following.start() if following else None]
         if role == "assistant":
-            # A heading or a rule just before the next example separates the two.
-            text = re.sub(r"(\n\s*+(#+ .*|-{3,}))+\s*$", "", text)
+            text = _without_separator(text)
         if not text.strip():
             raise refuse(start.start(1), f"This turn of {start[1]} is empty.")
         if not turns and role == "assistant":
@@ -57,3 +56,11 @@ def read_examples(piece: Piece, speakers: Mapping[str, str]) -> list[Turn]:
     if turns and turns[-1].role == "user":
         raise refuse(starts[-1].start(1), f"This turn of {starts[-1][1]} has no answer.")
     return turns
+
+
+def _without_separator(reply: str) -> str:
+    """A heading or a rule just before the next example separates the two, and belongs to neither."""
+    lines = reply.split("\n")
+    while len(lines) > 1 and re.fullmatch(r"(#+ .*|-{3,})?", lines[-1].strip()):
+        lines.pop()
+    return "\n".join(lines)

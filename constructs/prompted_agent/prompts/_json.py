@@ -56,13 +56,14 @@ def dumps(value: object) -> str:
 
 def strings(value: object) -> Iterator[str]:
     """Every string in a JSON value, keys too."""
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict):
-        yield from strings(list(value.items()))
-    elif isinstance(value, list | tuple):
-        for item in value:
-            yield from strings(item)
+    waiting = [value]
+    for item in waiting:
+        if isinstance(item, str):
+            yield item
+        elif isinstance(item, dict):
+            waiting += [*item, *item.values()]
+        elif isinstance(item, list | tuple):
+            waiting += item
 
 
 def _scan(text: str, locate: Locate) -> Iterator[Finding]:
@@ -130,6 +131,8 @@ def _diagnose(text: str, error: json.JSONDecodeError) -> tuple[int, str, str]:
         return comma, "there is a trailing comma", "Remove the comma."
     if error.msg.startswith("Unterminated"):
         return at, "this string is never closed", 'End it with a plain ".'
+    if not text.strip():
+        return 0, "it is empty", "Write its content, or remove the file."
     if not found:
         return max(len(before) - 1, 0), "it ends before its brackets are closed", "Close each { and [."
     if error.msg.startswith("Extra data"):

@@ -12,7 +12,7 @@ from prompted_agent._spelling import suggestion
 from prompted_agent.findings import Finding, Location, PromptError, Rule
 from prompted_agent.models._lookup import look_up
 from prompted_agent.prompts._layers import STRATEGIES, Layers, PromptSources, read_layers, strategy_named
-from prompted_agent.prompts._listing import INSTRUCTION
+from prompted_agent.prompts._listing import INSTRUCTION, MISNAMED
 from prompted_agent.prompts._parts import Parts, build_system_prompt
 from prompted_agent.prompts._plan import Plan, Target
 from prompted_agent.prompts._settings import INVALID, read_settings
@@ -57,6 +57,8 @@ def load(sources: PromptSources, request: Request) -> Plan:
                 plan.variants.setdefault(slot[1], {})[slot[2]] = piece
     if not request.variants_only:
         _load_prompt(plan, layers, renderer, request.supervisor)
+    # A file that a template includes is read, whatever it is called.
+    plan.findings = [f for f in plan.findings if f.rule != MISNAMED.id or f.file not in renderer.included]
     plan.findings += renderer.account(whole_folder=not request.variants_only)
     return plan
 

@@ -105,7 +105,9 @@ def _wrapped(reply: str, frame: Frame) -> str:
 
 
 def _untagged(text: str) -> str:
-    return PARSER_TAG.sub("", re.sub(r"<thinking>.*?</thinking>", "", text, flags=re.DOTALL))
+    return PARSER_TAG.sub(
+        "", re.sub(r"<thinking>(?:(?!<thinking>).)*?</thinking>", "", text, flags=re.DOTALL)
+    )
 
 
 def _plain(text: str) -> str:

@@ -9,6 +9,7 @@ from typing import Any, Literal
 
 from prompted_agent.findings import Finding, Location
 from prompted_agent.models._lookup import ModelRef
+from prompted_agent.prompts._inference import extra_request_fields
 from prompted_agent.prompts._json import dumps
 from prompted_agent.prompts._piece import Piece
 from prompted_agent.prompts._settings import Setting, Settings, under
@@ -66,6 +67,12 @@ class StepPlan:
     @property
     def pieces(self) -> list[Piece]:
         return [self.whole] if self.whole else list(self.parts.values())
+
+    def harness_request_fields(self, model: ModelRef | None) -> dict[str, Any]:
+        """The request fields, and in them the settings that a harness has no field for."""
+        extras = extra_request_fields(model, self.inference).values()
+        fields = {name: value for extra in extras for name, value in extra.items()}
+        return fields | {name: setting.value for name, setting in self.request_fields.items()}
 
     @property
     def template(self) -> str:

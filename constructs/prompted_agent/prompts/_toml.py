@@ -7,6 +7,7 @@ import tomllib
 
 from prompted_agent import _sources
 from prompted_agent.findings import Finding, Location, PromptError, Rule
+from prompted_agent.prompts._json import MAX_DEPTH, TOO_DEEP
 from prompted_agent.prompts._settings import Key, Settings, read_settings
 from prompted_agent.prompts._source import Source
 
@@ -22,6 +23,8 @@ _ENTRY = re.compile(
 )
 _HINTS = (
     (r"^(<{7}|={7}|>{7})", "Finish the merge and remove its conflict markers."),
+    ("^```", "Remove the code fence: the ``` lines around it."),
+    (r"=\s*$", "Give the key a value, or remove it."),
     ("[“”‘’]", 'Replace the typographic quotes with plain ones (").'),
     ("[\u00a0\u3000＝]", "Replace the full-width or non-breaking character with a plain one."),
     (r"=\s*(True|False)\b", "Write true and false in lower case."),
@@ -34,6 +37,10 @@ _HINTS = (
 
 
 def read_toml(source: Source, findings: list[Finding]) -> Settings:
+    # tomllib's time grows with the square of a dotted key's length.
+    if deep := re.search(rf"(?m)^[ \t\[]*+(?:(?:{_PART})[ \t]*+\.[ \t]*+){{{MAX_DEPTH}}}", source.text):
+        message = f"This key is nested more than {MAX_DEPTH} levels deep."
+        raise PromptError([TOO_DEEP.at(source.at(deep.start()), message, "Flatten it.")])
     try:
         table = tomllib.loads(source.text)
     except (ValueError, RecursionError) as error:

@@ -19,6 +19,7 @@ from prompted_agent.prompts._steps import PLACEHOLDER
 
 MAX_RENDERED = 1_000_000
 MAX_STEPS = 100_000
+MAX_TAGS = 2_000
 
 MISSING = Rule("variable-missing", "error", "A name in `input_variables` needs a value.", _sources.LAYERS)
 UNDEFINED = Rule(
@@ -46,7 +47,7 @@ JINJA = Rule(
 RENDER_LIMIT = Rule(
     "render-limit",
     "error",
-    f"Rendering one file may make {MAX_RENDERED:,} characters, in {MAX_STEPS:,} steps.",
+    f"A file may have {MAX_TAGS:,} tags, and make {MAX_RENDERED:,} characters in {MAX_STEPS:,} steps.",
     _sources.LAYERS,
 )
 
@@ -71,7 +72,7 @@ class Renderer:
             name for name in (self._declared.value if self._declared else ()) if name not in self.values
         ]
         self.mentioned: set[str] = set()
-        self._included: set[str] = set()
+        self.included: set[str] = set()
         self._all_read = True
 
     def piece(self, file: Traversable, *, as_json: bool = False) -> Piece:
@@ -97,7 +98,7 @@ class Renderer:
             file = listing.folder.joinpath(*name.split("/"))
             if file.is_file():
                 # A lower layer's file of that name is replaced, not forgotten.
-                self._included.update(str(lower.folder.joinpath(name)) for lower in self._layers.listings)
+                self.included.update(str(lower.folder.joinpath(name)) for lower in self._layers.listings)
                 return self._reader.read(file)
         return None
 
@@ -132,7 +133,7 @@ class Renderer:
             UNUSED_FILE.at(Location(str(file)), f"{file.name} is not part of any prompt.", fix)
             for listing in self._layers.listings
             for file in listing.strays
-            if str(file) not in self._included
+            if str(file) not in self.included
         ]
 
 

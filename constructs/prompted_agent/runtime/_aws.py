@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import random
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -56,7 +57,10 @@ def make_client(service: str, operation: str, region: str | None, session: Any, 
     with translated_errors():
         session = session or boto3.Session()
         try:
-            client = session.client(service, region_name=region, config=settings)
+            # boto3 itself reads only AWS_DEFAULT_REGION.
+            client = session.client(
+                service, region_name=region or os.environ.get("AWS_REGION"), config=settings
+            )
         except import_module("botocore.exceptions").UnknownServiceError:
             client = None
     if not hasattr(client, operation):
@@ -84,21 +88,23 @@ def unless_throttled(send: Callable[[], T]) -> T:
 
 
 @contextmanager
-def translated_errors(when_denied: str = "") -> Iterator[None]:
+def translated_errors(when_denied: str = "", *, runs_tools: bool = True) -> Iterator[None]:
     """Turn the errors of botocore and urllib3, which raises its own in mid-stream, into ours."""
     try:
         yield
     except Exception as error:
-        if ours := _translate(error, when_denied):
+        if ours := _translate(error, when_denied, runs_tools):
             raise ours from error
         raise
 
 
-def _translate(error: Any, when_denied: str) -> AgentError | None:
+def _translate(error: Any, when_denied: str, runs_tools: bool) -> AgentError | None:
+    repeat = "Ask again if the tools can safely run twice." if runs_tools else "Try again."
+    unsent = _MAY_HAVE_RUN if runs_tools else repeat
     boto, urllib3 = import_module("botocore.exceptions"), import_module("urllib3.exceptions")
     if isinstance(error, boto.ClientError):
         code = _code(error)
-        kind, advice = _BY_CODE.get(code, (ServiceError, "Ask again if the tools can safely run twice."))
+        kind, advice = _BY_CODE.get(code, (ServiceError, repeat))
         if code == "AccessDeniedException":
             kind, advice = AccessDeniedError, when_denied
         said = error.response.get("Error", {}).get("Message") or "no reason was given"
@@ -106,12 +112,14 @@ def _translate(error: Any, when_denied: str) -> AgentError | None:
         ours.code = code
         return ours
     if isinstance(error, boto.ReadTimeoutError | urllib3.ReadTimeoutError):
-        return AgentConnectionError(f"Nothing arrived within the timeout: raise it. {_MAY_HAVE_RUN}")
+        return AgentConnectionError(
+            f"Nothing arrived within the timeout{': raise it' * runs_tools}. {unsent}"
+        )
     if isinstance(error, boto.ConnectionError):
         return AgentConnectionError(f"{error}. Check the network and the Region.")
     broken = (boto.HTTPClientError, urllib3.HTTPError, import_module("botocore.eventstream").ParserError)
     if isinstance(error, (*broken, import_module("botocore.parsers").ResponseParserError)):
-        return AgentConnectionError(f"The connection broke ({type(error).__name__}). {_MAY_HAVE_RUN}")
+        return AgentConnectionError(f"The connection broke ({type(error).__name__}). {unsent}")
     if isinstance(error, boto.NoCredentialsError):
         return ConfigurationError("No AWS credentials were found. Sign in, or set AWS_PROFILE.")
     if isinstance(error, boto.NoRegionError):

@@ -22,7 +22,7 @@ INVALID = Rule(
     "openapi-invalid",
     "error",
     "A schema is OpenAPI 3.0, with paths that start with / and references that resolve. "
-    "A warning for a 3.1 type in a schema that calls itself 3.0.",
+    "A warning for a type that 3.0 lacks.",
     _sources.API_SCHEMA,
 )
 

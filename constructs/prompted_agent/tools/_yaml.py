@@ -27,6 +27,11 @@ SYNTAX = Rule(
 
 # Resolves no scalar: YAML 1.1 would turn `no` into false, and a date into something that JSON lacks.
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+_HINTS = (
+    ("^```", "Remove the code fence: the ``` lines around it."),
+    ("[\u00a0\u3000]", "Replace the non-breaking or full-width space on this line, or the one before it."),
+    ("^ *\t", "Indent with spaces, not tabs."),
+)
 _WORDS = {"true": True, "false": False, "null": None, "~": None, "": None}
 
 
@@ -109,8 +114,10 @@ def _compose(source: Source) -> yaml.Node | None:
         root: yaml.Node | None = yaml.compose(source.text + "\n", _LOADER)
     except yaml.YAMLError as error:
         cause = getattr(error, "problem", None) or str(error).partition("\n")[0]
-        fix = "Indent with spaces, and put quotes around text that holds a colon or starts with a symbol."
+        fix = "Check the indentation, and put quotes around text that holds a colon or starts with a symbol."
         where = _place(source, getattr(error, "problem_mark", None))
+        nearby = "\n".join(source.text.split("\n")[max((where.line or 1) - 2, 0) : where.line])
+        fix = next((hint for pattern, hint in _HINTS if re.search(pattern, nearby, re.MULTILINE)), fix)
         raise PromptError([SYNTAX.at(where, f"This is not valid YAML: {cause}.", fix)]) from None
     return root
 

@@ -1,0 +1,38 @@
+"""Writes rules.md from the rules themselves. A test fails when the page is out of date."""
+
+import pkgutil
+from importlib import import_module
+from pathlib import Path
+
+import prompted_agent
+from prompted_agent.findings import RULES
+
+INTRODUCTION = """\
+# Rules
+
+<!-- Written by generate_rules.py. Edit the rule, not this page. -->
+
+An **error** is something that AWS refuses, or that cannot be what the author meant. A **warning** is legal
+but probably unintended, or rests on weaker evidence. A value that is a CDK token is not judged. Accept a
+warning with `ignore = ["id"]` in agent.toml, or [acknowledge it](constructs.md#errors-and-warnings) in code.
+
+| Rule | Severity | Reason | Source |
+|---|---|---|---|
+"""
+
+
+def page() -> str:
+    for module in pkgutil.walk_packages(prompted_agent.__path__, "prompted_agent."):
+        if module.name.split(".")[1] not in ("cdk", "testing", "langchain", "__main__"):
+            import_module(module.name)
+    rows = []
+    for id, rule in sorted(RULES.items()):
+        is_link = rule.source.startswith("https://") or rule.source.endswith(".md")
+        name = rule.source.rpartition("/")[2].removesuffix(".html").removesuffix(".md")
+        source = f"[{'report' if name.isdigit() else name}]({rule.source})" if is_link else rule.source
+        rows.append(f'| <a id="{id}"></a>`{id}` | {rule.severity} | {rule.reason} | {source} |\n')
+    return INTRODUCTION + "".join(rows)
+
+
+if __name__ == "__main__":
+    Path(__file__).with_name("rules.md").write_text(page(), encoding="utf-8", newline="\n")
