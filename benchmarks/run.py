@@ -9,7 +9,6 @@ import sys
 import tempfile
 import time
 from pathlib import Path
-from statistics import median
 
 import line_counts
 
@@ -42,20 +41,21 @@ def synthesis(rounds):
     runs = {(contender, size): [] for size in SIZES for contender in CONTENDERS}
     for size in SIZES:
         # One agent differs by a few percent at most, so it needs more rounds. The order rotates.
-        for turn in range(rounds * (3 if size == 1 else 1)):
+        for turn in range(rounds * (4 if size == 1 else 1)):
             for contender in CONTENDERS[turn % 3 :] + CONTENDERS[: turn % 3]:
                 runs[contender, size].append(synthesize(contender, size))
 
-    def typical(contender, size, measure):
-        return median(run[measure] or float("nan") for run in runs[contender, size])
+    # Other work on the machine only ever adds, so the lowest figure is the steadiest.
+    def best(contender, size, measure):
+        return min(run[measure] or float("nan") for run in runs[contender, size])
 
     def each_further(contender, measure, low=1, high=400):
-        return (typical(contender, high, measure) - typical(contender, low, measure)) / (high - low)
+        return (best(contender, high, measure) - best(contender, low, measure)) / (high - low)
 
     print("agents  contender  seconds  × L1  megabytes  × L1")
     for contender, size in runs:
-        seconds, megabytes = typical(contender, size, "seconds"), typical(contender, size, "megabytes")
-        ratios = seconds / typical("l1", size, "seconds"), megabytes / typical("l1", size, "megabytes")
+        seconds, megabytes = best(contender, size, "seconds"), best(contender, size, "megabytes")
+        ratios = seconds / best("l1", size, "seconds"), megabytes / best("l1", size, "megabytes")
         print(
             f"{size:6}  {contender:9}  {seconds:7.2f}  {ratios[0]:4.2f}  {megabytes:9.0f}  {ratios[1]:4.2f}"
         )
@@ -68,7 +68,11 @@ def synthesis(rounds):
             f" {each_further(contender, 'trips'):.0f} round trips;"
             f" up to 40 and beyond: {early:.1f} and {late:.1f} ms, {memory[0]:.2f} and {memory[1]:.2f} MB"
         )
-    return typical("l1", 1, "seconds")
+        parts = (
+            f"{part} {each_further(contender, part) * 1000:.1f}" for part in ("calls", "python", "synthesis")
+        )
+        print("  of which, in ms:", ", ".join(parts))
+    return best("l1", 1, "seconds")
 
 
 def checking(rounds, l1_seconds):
@@ -84,7 +88,7 @@ def checking(rounds, l1_seconds):
                         file.read_text().replace("these", f"these {number}").replace("five", str(number))
                     )
             command = ("-m", "prompted_agent", "check", "--strict", parent)
-            seconds[count] = median(timed(*command)[0] for _ in range(rounds * 3))
+            seconds[count] = min(timed(*command)[0] for _ in range(rounds * 3))
     share = f"1/{l1_seconds / seconds[1]:.0f}"
     print(f"check, one folder: {seconds[1] * 1000:.0f} ms, {share} of a one-agent L1 synthesis")
     each = [(seconds[high] - seconds[low]) / (high - low) * 1000 for low, high in ((1, 100), (100, 1000))]
@@ -93,7 +97,7 @@ def checking(rounds, l1_seconds):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=3, help="runs of each case; the median counts")
+    parser.add_argument("--rounds", type=int, default=5, help="runs of each case; the best counts")
     rounds = parser.parse_args().rounds
     line_counts.main()
     checking(rounds, synthesis(rounds))

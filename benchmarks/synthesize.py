@@ -1,11 +1,13 @@
 """One CDK app, to be timed from outside: `synthesize.py CONTENDER AGENTS OUTDIR`.
 
-It prints its jsii round trips, and the peak memory of Python and Node together (Linux only).
+It prints its jsii round trips, where its time went, and the peak memory of Python and Node (on Linux).
 """
 
 import json
 import re
 import sys
+import time
+from collections import Counter
 from importlib import import_module
 from pathlib import Path
 
@@ -24,28 +26,31 @@ def peak_kilobytes(pid="self"):
 
 
 def main(contender, agents, outdir):
-    trips, send = 0, _NodeProcess.send
+    spent, send = Counter(), _NodeProcess.send
 
-    def counted(*arguments):
-        nonlocal trips
-        trips += 1
-        return send(*arguments)
+    def counted(process, request, response_type):
+        started = time.perf_counter()
+        response = send(process, request, response_type)
+        # Completing a callback hands control back to the synthesis that made it.
+        synthesizes = getattr(request, "method", "") == "synth" or "Complete" in type(request).__name__
+        spent["synthesis" if synthesizes else "calls"] += time.perf_counter() - started
+        spent["trips"] += 1
+        return response
 
     _NodeProcess.send = counted
     from aws_cdk import App, Stack
 
     add_agent = import_module(f"contenders.{contender}").smallest
     app = App(outdir=outdir)
+    spent.clear()
+    started = time.perf_counter()
     for number in range(int(agents)):
         if number % AGENTS_PER_STACK == 0:
             stack = Stack(app, f"Stack{number}")
         add_agent(stack, f"Agent{number}", Path(__file__).parent / "contenders/prompts")
     app.synth()
-    print(
-        json.dumps(
-            {"trips": trips, "megabytes": peak_kilobytes() / 1024 if sys.platform == "linux" else None}
-        )
-    )
+    spent["python"] = time.perf_counter() - started - spent["synthesis"] - spent["calls"]
+    print(json.dumps({**spent, "megabytes": peak_kilobytes() / 1024 if sys.platform == "linux" else None}))
 
 
 if __name__ == "__main__":

@@ -13,6 +13,7 @@ from aws_cdk import (
     Lazy,
     NestedStack,
     RemovalPolicy,
+    SecretValue,
     Stage,
     Tags,
 )
@@ -115,6 +116,8 @@ def test_code_overrides_single_values_of_each_step(agent, stack):
         ({}, {"steps": {"POST": Step()}}, r"conftest.py:\d+: error\[setting-unknown\]"),
         ({}, {"inference": {"temperature": 0}}, r"Give Inference\(...\)"),
         ({}, {"idle_session_ttl": 600}, "Give a Duration"),
+        ({}, {"steps": [Step()]}, "Give a dict"),
+        ({"instruction.md": "-1.8881545897087626e+289"}, {}, "pasted CDK token"),
         ({}, {"model": 3}, "Give an id"),
         ({}, {"tools": [len]}, "LambdaTools"),
     ],
@@ -177,6 +180,25 @@ def test_tokens_are_escaped_where_they_can_be(agent, stack):
     assert built["system"].startswith('"a "b" \\ 語\n" 7 <Region>')
     assert result.warnings == ["deploy-time-value"]
     assert "no quote or backslash" in " ".join(result.messages)
+
+
+def test_numbers_and_secrets_may_be_tokens_too(agent, stack):
+    number = CfnParameter(stack, "N", type="Number").value_as_number
+    variables = {"a": f"{number} days", "b": SecretValue.ssm_secure("x")}
+    made = agent(
+        {"instruction.md.j2": "{{ a }} {{ b }}"},
+        variables=variables,
+        guardrail="abc",
+        guardrail_version=number,
+    )
+    made.add_alias("prod", version=number)
+    result = Synthesized(stack)
+    assert deployed(result.one("Agent")["Instruction"]) == "<N> days {{resolve:ssm-secure:x}}"
+    assert result.one("Agent")["GuardrailConfiguration"]["GuardrailVersion"] == {"Ref": "N"}
+    assert result.all("AgentAlias")[1]["RoutingConfiguration"] == [{"AgentVersion": {"Ref": "N"}}]
+    assert result.warnings == ["deploy-time-value"] * 2
+    with pytest.raises(PromptError, match="one of its attributes"):
+        agent(id="Other", variables={"a": made})
 
 
 def test_a_lazy_value_cannot_smuggle_a_placeholder(agent, stack):

@@ -51,6 +51,11 @@ def test_base_model_gives_an_opaque_model_its_format(folder):
     assert plan.steps["ORCHESTRATION"].inference["top_k"] == 1
 
 
+def test_base_model_gives_way_to_a_model_that_shows_its_own_family(folder):
+    path = folder(agent_files(settings='strategy = "react"'))
+    assert plan_of(path, base_model=NOVA).prompts == plan_of(path).prompts
+
+
 @pytest.mark.parametrize("model", [SONNET, NOVA])
 def test_direct_asks_for_no_reasoning_and_keeps_the_safety_text(folder, model):
     built = plan_of(folder(agent_files(settings='strategy = "direct"', model=model))).prompts.templates

@@ -60,7 +60,7 @@ ModelLike: TypeAlias = (
     "str | HasModelId | HasModelArn | HasProfileArn | HasInvokableArn | CfnApplicationInferenceProfile"
 )
 GuardrailLike: TypeAlias = "str | HasGuardrailArn | CfnGuardrail | CfnGuardrailVersion"
-VersionLike: TypeAlias = "str | int | CfnGuardrailVersion"
+VersionLike: TypeAlias = "str | float | CfnGuardrailVersion"
 KnowledgeBaseLike: TypeAlias = "str | HasKnowledgeBaseId | HasKnowledgeBaseRef"
 AliasLike: TypeAlias = "str | PromptedAgent | HasAliasArn | CfnAgentAlias"
 FunctionLike: TypeAlias = "str | IFunction | CfnFunction"

@@ -253,7 +253,7 @@ class PromptedAgent(Resource, AgentMetrics):
         for entry in references.listed("add_tools", tools, (LambdaTools, ClientTools), call_site()):
             self._groups.add(entry)
 
-    def add_alias(self, name: str, version: str | int | None = None) -> AgentAlias:
+    def add_alias(self, name: str, version: str | float | None = None) -> AgentAlias:
         """Another alias: pinned to `version`, or following every edit as `live` does."""
         where, findings = call_site(), self._checked.findings
         if is_token(name) or name in self._aliases:
@@ -261,7 +261,7 @@ class PromptedAgent(Resource, AgentMetrics):
         findings += check_name("The alias's name", name, where)
         if len(self._aliases) == _MAX_ALIASES:
             findings.append(RANGE.at(where, f"An agent has at most {_MAX_ALIASES} aliases.", "Remove one."))
-        pinned = None if version is None else str(version)
+        pinned = references.as_text(version)
         if pinned is not None:
             findings += check_pattern("version", pinned, "[1-9][0-9]{0,4}", "Give a version's number.", where)
         resource = CfnAgentAlias(

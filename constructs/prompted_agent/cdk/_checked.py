@@ -8,7 +8,7 @@ from dataclasses import fields
 from typing import Any, TypeAlias
 
 import jsii
-from aws_cdk import Annotations, Stack, Token
+from aws_cdk import Annotations, CfnParameter, Stack, Token
 from constructs import Construct, IValidation
 
 from prompted_agent._tokens import MARKER, is_token
@@ -48,9 +48,9 @@ def overrides(
     text, behind = (None, None) if model is None else model_names(model, where)
     if base_model is not None:
         behind = model_names(base_model, where)[0]
-    if isinstance(variables, Mapping):
-        variables = {name: _printable(value) for name, value in variables.items()}
-    tables = {"model": text, "base_model": behind, "variables": variables}
+    if not isinstance(steps, Mapping | None):
+        refuse_argument("steps", steps, 'a dict, such as {"POST_PROCESSING": Step(...)}', where)
+    tables = {"model": text, "base_model": behind, "variables": _printable(variables, where)}
     step_tables = {
         name: _table(f"steps[{name!r}]", step, Step, where) for name, step in (steps or {}).items()
     }
@@ -69,13 +69,15 @@ def _table(name: str, value: object, kind: type[Inference | Step], where: Locati
     return table
 
 
-def _printable(value: object) -> object:
+def _printable(value: object, where: Location) -> object:
     """A number token, or an object such as a parameter's `value`, as a string token."""
     if isinstance(value, Mapping):
-        return {key: _printable(item) for key, item in value.items()}
+        return {key: _printable(item, where) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [_printable(item) for item in value]
-    is_resolvable = hasattr(value, "creation_stack")
+        return [_printable(item, where) for item in value]
+    is_resolvable = hasattr(type(value), "creation_stack")
+    if isinstance(value, Construct) and not isinstance(value, CfnParameter):
+        refuse_argument("A variable", value, "one of its attributes, such as bucket.bucket_name", where)
     return (
         Token.as_string(value) if is_resolvable or (is_token(value) and not isinstance(value, str)) else value
     )
@@ -111,7 +113,7 @@ class CheckedPrompts:
         self.model = self.plan.model
         self.prompts = self.plan.prompts
         # Run now: an exception in a team's rule would lose its type inside a jsii callback.
-        for rule in checks or ():
+        for rule in [checks] if callable(checks) else checks or ():
             for finding in rule(self.prompts) or ():
                 if not isinstance(finding, Finding) or finding.severity not in ("error", "warning"):
                     wanted = 'Findings whose severity is "error" or "warning"'
@@ -173,4 +175,4 @@ def _is_fixed(resolved: object) -> bool:
 
 def _inert(finding: Finding) -> str:
     """The finding's text, safe from the CDK, which would resolve a token that it quotes."""
-    return str(finding).replace("{Token[", "{ Token[")
+    return str(finding).replace("{Token[", "{ Token[").replace("e+289", "e289")

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from aws_cdk import CfnResource, Duration, Fn, Reference, Tokenization
+from aws_cdk import CfnResource, Duration, Fn, Reference, Token, Tokenization
 
 from prompted_agent._tokens import MARKER, is_token
 from prompted_agent.cdk._errors import refuse, refuse_argument
@@ -23,6 +23,13 @@ def first_of(value: object, *names: str) -> Any:
     if isinstance(value, str):
         return value
     return next((found for name in names if (found := getattr(value, name, None)) is not None), None)
+
+
+def as_text(value: object) -> Any:
+    """A number, or a number token, as text. Anything else is left as it is."""
+    if not isinstance(value, int | float):
+        return value
+    return Token.as_string(value) if is_token(value) else str(value)
 
 
 def l1_property(construct: object, name: str) -> Any:
@@ -111,7 +118,7 @@ def read_guardrail(given: object, version: object, facts: StackFacts, where: Loc
     is_l1_version = hasattr(given, "guardrail_version_ref")
     if version is None:
         version = given if is_l1_version else getattr(given, "guardrail_version", "DRAFT")
-    number = str(version) if isinstance(version, int) else first_of(version, "attr_version")
+    number = first_of(as_text(version), "attr_version")
     if not isinstance(number, str):
         refuse_argument("guardrail_version", version, 'a number, "DRAFT" or a CfnGuardrailVersion', where)
     key = getattr(given, "kms_key", None)

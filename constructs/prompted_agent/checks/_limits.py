@@ -120,8 +120,10 @@ def check_pattern(what: str, value: str, pattern: str, fix: str, where: Location
         yield NAME.at(where, f"{what} is {value!r}, which the service refuses.", fix)
 
 
-def check_length(what: str, text: str | None, most: int, where: Location) -> Iterator[Finding]:
-    if text is not None and not is_token(text) and not (text.strip() and len(text) <= most):
+def check_length(what: str, text: object, most: int, where: Location) -> Iterator[Finding]:
+    if not isinstance(text, str | None):
+        yield RANGE.at(where, f"{what} is {text!r}.", "Give text.")
+    elif text is not None and not is_token(text) and not (text.strip() and len(text) <= most):
         message = f"{what} has {len(text):,} characters." if text.strip() else f"{what} is empty."
         yield RANGE.at(where, message, f"Give 1 to {most:,} characters.")
 

@@ -55,7 +55,7 @@ def look_up(text: str, base_model: str | None = None) -> ModelRef:
     if named is None and kind == "custom-model" and not is_token(name):
         named = name.partition("/")[0]
     region = arn["region"] if arn and arn["region"] and not is_token(arn["region"]) else None
-    facts = _facts(look_up(base_model).id if base_model else named)
+    facts = _facts(named) or (look_up(base_model).facts if base_model else None)
     return ModelRef(text, kind, arn is not None, region, prefix, named, facts)
 
 
