@@ -5,6 +5,7 @@ import re
 import jsii
 import pytest
 from aws_cdk import (
+    Acknowledgment,
     Annotations,
     App,
     CfnParameter,
@@ -16,6 +17,7 @@ from aws_cdk import (
     SecretValue,
     Stage,
     Tags,
+    Validations,
 )
 from aws_cdk.assertions import Template
 from aws_cdk.aws_bedrock import CfnAgent
@@ -144,6 +146,14 @@ def test_warnings_can_be_acknowledged_and_teams_add_rules(agent, stack):
     made = agent(files, 'ignore = ["placeholder-foreign"]', checks=[names_the_company])
     Annotations.of(made).acknowledge_warning("prompted-agent:safety-dropped")
     assert Synthesized(stack).warnings == ["company"]
+
+
+def test_the_id_that_the_cdk_prints_acknowledges_a_warning(agent, stack):
+    agent({"ORCHESTRATION.json": template("$instruction$ {input}")})
+    Validations.of(stack).acknowledge(
+        Acknowledgment(id="Annotation::prompted-agent:safety-dropped", reason="Internal")
+    )
+    assert Synthesized(stack).warnings == ["placeholder-foreign"]
 
 
 def test_two_agents_cannot_share_a_name(agent, stack):
