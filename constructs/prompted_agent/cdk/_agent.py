@@ -140,10 +140,13 @@ class PromptedAgent(Resource, AgentMetrics):
         stack, facts, findings = checked.stack, checked.facts, checked.findings
         guard = references.read_guardrail(guardrail, guardrail_version, facts, where)
         seconds = references.whole_units("idle_session_ttl", idle_session_ttl, "seconds", where)
-        parser_arn, orchestrator_arn = (
-            None if function is None else references.function_arn(name, function, where)
-            for name, function in (("parser", parser), ("custom_orchestration", custom_orchestration))
-        )
+        functions = {"parser": parser, "custom_orchestration": custom_orchestration}
+        arns = {
+            purpose: references.function_arn(purpose, function, where)
+            for purpose, function in functions.items()
+            if function is not None
+        }
+        parser_arn, orchestrator_arn = arns.get("parser"), arns.get("custom_orchestration")
 
         super().__init__(scope, id)
         checked.report_on(self)
@@ -199,10 +202,9 @@ class PromptedAgent(Resource, AgentMetrics):
         self._groups = ActionGroups(
             self, self._cfn_agent, self._alias.cfn_alias, self._own, self._service_role
         )
-        for purpose, function in (("parser", parser), ("custom_orchestration", custom_orchestration)):
-            if function is not None:
-                self._dependencies.calls(function, purpose, where)
-                self._groups.permit(function, references.function_arn(purpose, function, where))
+        for purpose, arn in arns.items():
+            self._dependencies.calls(functions[purpose], purpose, where)
+            self._groups.permit(functions[purpose], arn)
         self._groups.add_built_in(user_input=user_input, code_interpreter=code_interpreter)
         PromptedAgent.add_tools(self, *references.listed("tools", tools, (LambdaTools, ClientTools), where))
         if removal_policy:

@@ -31,10 +31,9 @@ def prompt_overrides(plan: Plan, parser_arn: str | None, stack: Stack) -> Proper
 
 
 def _step(step: StepPlan, stack: Stack) -> Properties:
-    # Only the CDK can escape a value that is still lazy.
-    template = (
-        stack.to_json_string(step.content) if step.is_json and is_token(step.template) else step.template
-    )
+    template = step.template
+    if step.is_json and is_token(template):
+        template = stack.to_json_string(step.content)  # only the CDK can escape a value that is still lazy
     inference = {API_NAMES[name]: value for name, value in step.inference.items()}
     return present(
         promptType=step.name,

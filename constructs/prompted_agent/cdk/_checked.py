@@ -141,8 +141,11 @@ class CheckedPrompts:
 
     def _token_findings(self) -> Iterator[Finding]:
         plan = self.plan
-        in_json = "".join(step.template for step in plan.enabled_steps if step.is_json)
-        in_agent = plan.deployed_instruction + "".join(step.template for step in plan.enabled_steps)
+        templates = self.prompts.templates
+        in_json = "".join(templates.get(step.name, "") for step in plan.enabled_steps if step.is_json)
+        in_agent = plan.deployed_instruction + "".join(
+            templates.get(step.name, "") for step in plan.enabled_steps
+        )
         for name, (value, where) in plan.variables.items():
             for marker in (marker for text in strings(value) for marker in MARKER.findall(text)):
                 resolved = self.stack.resolve(marker)

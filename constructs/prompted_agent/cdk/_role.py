@@ -106,11 +106,12 @@ class ServiceRole:
             dependent.node.add_dependency(self.policy)
 
     def add(self, statement: Statement | iam.PolicyStatement) -> None:
-        if self.policy and isinstance(statement, dict):
-            self.policy.add_statements(iam.PolicyStatement.from_json(_plain(statement)))
+        if self.policy is None:
+            return
+        if isinstance(statement, dict):
             self._acknowledge(self.policy, [statement])
-        elif self.policy and not isinstance(statement, dict):
-            self.policy.add_statements(statement)
+            statement = iam.PolicyStatement.from_json(_plain(statement))
+        self.policy.add_statements(statement)
 
     def _acknowledge(self, policy: iam.Policy, statements: Sequence[Statement]) -> None:
         reasons = {

@@ -92,7 +92,7 @@ def check(plan: Plan) -> Iterator[Finding]:
 
 def _step(step: StepPlan) -> Iterator[Finding]:
     essential = list(ESSENTIAL[step.name])
-    if step.name == ORCHESTRATION and step.model and step.model.family and step.model.family.shape == "text":
+    if step.name == ORCHESTRATION and step.model and step.model.takes_text:
         essential.append("conversation_history")
     used = used_in(step)
     if "bot_response" in used:  # Titan's name for both

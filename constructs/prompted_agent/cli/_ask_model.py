@@ -55,7 +55,6 @@ def top_k_fields(model: str, top_k: int) -> dict[str, Any] | None:
 
 
 def ask_bedrock(prompt: Prompt) -> Answer:
-    # boto3 itself reads only AWS_DEFAULT_REGION.
     region = (
         prompt.model.split(":")[3]
         if prompt.model.startswith("arn:aws") and prompt.model.count(":") > 3

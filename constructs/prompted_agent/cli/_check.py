@@ -11,10 +11,10 @@ from pathlib import Path
 
 from prompted_agent.checks._run import check
 from prompted_agent.cli import _report
-from prompted_agent.cli._folders import find_folders
-from prompted_agent.cli._options import UsageError, add_model_and_target, overrides
-from prompted_agent.findings import Finding, Location, PromptError, has_errors, in_order
-from prompted_agent.prompts._load import NO_INSTRUCTION, Request, load
+from prompted_agent.cli._folders import find_folders, folder_request
+from prompted_agent.cli._options import UsageError, add_model_and_target
+from prompted_agent.findings import Finding, PromptError, has_errors, in_order
+from prompted_agent.prompts._load import NO_INSTRUCTION, load
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -34,7 +34,7 @@ def run(options: argparse.Namespace) -> int:
     folders = list(
         dict.fromkeys(found for given in options.folders for found in list(find_folders(given)) or [given])
     )
-    request = Request(options.target, [overrides(options)], Location("command line"), stand_ins=True)
+    request = folder_request(options)
     findings: list[Finding] = []
     bases: set[str] = set()
     for folder in folders:

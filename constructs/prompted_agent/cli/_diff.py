@@ -10,9 +10,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from prompted_agent._terminal import printable
-from prompted_agent.cli._folders import find_folders
-from prompted_agent.cli._options import UsageError, add_model_and_target, add_pairs, overrides
+from prompted_agent._terminal import one_line, printable
+from prompted_agent.cli._folders import find_folders, folder_request
+from prompted_agent.cli._options import UsageError, add_model_and_target, add_pairs
 from prompted_agent.cli._report import as_text
 from prompted_agent.cli._style import Style, paint
 from prompted_agent.deployed._comparison import Change, compare, compare_prompts
@@ -22,7 +22,7 @@ from prompted_agent.deployed._prose import Line
 from prompted_agent.deployed._template_view import template_views
 from prompted_agent.deployed._templates import assembly_templates, is_assembly
 from prompted_agent.deployed._view import View
-from prompted_agent.findings import Location, PromptError
+from prompted_agent.findings import PromptError
 from prompted_agent.prompts._load import NO_INSTRUCTION, Request, load
 from prompted_agent.prompts._plan import Plan
 
@@ -60,7 +60,7 @@ def run(options: argparse.Namespace) -> int:
 
 def _changes(options: argparse.Namespace) -> list[Change]:
     paths = options.old, options.new
-    request = Request(options.target, [overrides(options)], Location("command line"), stand_ins=True)
+    request = folder_request(options)
     are_folders = [path.is_dir() and not is_assembly(path) and any(path.iterdir()) for path in paths]
     if not any(are_folders) and (options.model or options.var):
         raise UsageError("--model and --var are for prompt folders, and neither side is one.")
@@ -156,7 +156,7 @@ def _text(changes: Sequence[Change]) -> str:
     blocks = []
     for change in changes:
         title = paint(
-            f"{change.kind.capitalize()} {_one_line(change.label)}: {change.state}", "bold", sys.stdout
+            f"{change.kind.capitalize()} {one_line(change.label)}: {change.state}", "bold", sys.stdout
         )
         rows = (paint(row, _STYLES[row[0]], sys.stdout) for row in _rows(change))
         blocks.append("\n".join([title, *rows]))
@@ -171,7 +171,7 @@ def _markdown(changes: Sequence[Change]) -> str:
         if room < 2000:
             blocks.append(f"**{len(changes) - index} more are left out.** `prompted-agent diff` shows them.")
             break
-        label = _one_line(change.label)[:200]
+        label = one_line(change.label)[:200]
         ticks = "`" + max(re.findall("`+", label), default="")
         block = f"#### {change.kind.capitalize()} {ticks} {label} {ticks}: {change.state}"
         # Each agent that is still to come keeps some of the room.
@@ -188,13 +188,13 @@ def _markdown(changes: Sequence[Change]) -> str:
 
 def _rows(change: Change) -> Iterator[str]:
     """Each row starts with a sign of ours, so no text can pass for a row, a fence or a CI command."""
-    yield from (f"! {_one_line(effect)}" for effect in change.effects)
+    yield from (f"! {one_line(effect)}" for effect in change.effects)
     if change.settings:
         yield "@@ settings @@"
     for name, (old, new) in change.settings.items():
-        yield f"! {_one_line(name)}: {_spelt_out(old)} -> {_spelt_out(new)}"
+        yield f"! {one_line(name)}: {_spelt_out(old)} -> {_spelt_out(new)}"
     for name, lines in change.texts.items():
-        yield f"@@ {_one_line(name)} @@"
+        yield f"@@ {one_line(name)} @@"
         width = len(str(max(line.number for line in lines)))
         yield from (f"{line.sign} {line.number:{width}} | {_marked(line)}" for line in lines)
 
@@ -209,7 +209,3 @@ def _marked(line: Line) -> str:
 def _spelt_out(text: str) -> str:
     """A change to a character that cannot be seen would look like no change."""
     return "".join(char if char.isprintable() else char.encode("unicode_escape").decode() for char in text)
-
-
-def _one_line(text: str) -> str:
-    return printable(text).replace("\n", "\\n")

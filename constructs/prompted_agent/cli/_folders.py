@@ -1,17 +1,25 @@
-"""Finds the prompt folders below a parent."""
+"""The prompt folders that a command is given: which they are, and how to read them."""
 
 from __future__ import annotations
 
+import argparse
 import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from prompted_agent.findings import PromptError
+from prompted_agent.findings import Location, PromptError
 from prompted_agent.prompts._listing import entries, list_folder
+from prompted_agent.prompts._load import Request
 from prompted_agent.prompts._steps import step_named
 
 _MAX_DEPTH = 8
 _NOT_PROMPTS = ("node_modules", "cdk.out", "venv", "site-packages")
+
+
+def folder_request(options: argparse.Namespace) -> Request:
+    """How to read a folder, with the arguments laid over its agent.toml."""
+    overrides = {"model": options.model, "variables": dict(getattr(options, "var", ()))}
+    return Request(options.target, [overrides], Location("command line"), stand_ins=True)
 
 
 def find_folders(folder: Path, parents: tuple[str, ...] = (), *, in_agent: bool = False) -> Iterator[Path]:

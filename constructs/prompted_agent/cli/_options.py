@@ -24,8 +24,3 @@ def _pair(text: str) -> tuple[str, str]:
 def add_model_and_target(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--model", metavar="ID", help="a model id, profile id or ARN; wins over agent.toml")
     parser.add_argument("--target", choices=("agent", "harness"), default="agent", help="the service to use")
-
-
-def overrides(options: argparse.Namespace) -> dict[str, object]:
-    """What the arguments lay over agent.toml."""
-    return {"model": options.model, "variables": dict(getattr(options, "var", ()))}

@@ -11,11 +11,12 @@ from pathlib import Path
 from prompted_agent._spelling import suggestion
 from prompted_agent._terminal import printable
 from prompted_agent.checks._run import check
-from prompted_agent.cli._options import UsageError, add_model_and_target, add_pairs, overrides
+from prompted_agent.cli._folders import folder_request
+from prompted_agent.cli._options import UsageError, add_model_and_target, add_pairs
 from prompted_agent.cli._report import as_text
 from prompted_agent.cli._style import paint
-from prompted_agent.findings import Location, PromptError, has_errors
-from prompted_agent.prompts._load import Request, load
+from prompted_agent.findings import PromptError, has_errors
+from prompted_agent.prompts._load import load
 from prompted_agent.prompts._plan import Plan, StepPlan
 from prompted_agent.prompts._steps import ORCHESTRATION, PLACEHOLDER, STEPS, step_named
 from prompted_agent.runtime._rendered import REQUEST_ATTRIBUTE
@@ -40,7 +41,7 @@ def run(options: argparse.Namespace) -> int:
         raise UsageError(f"There is no step {options.step!r}. {suggestion(options.step, STEPS)}")
     if options.target == "harness" and name != ORCHESTRATION:
         raise UsageError("A harness has one system prompt and no steps. Leave out --step.")
-    request = Request(options.target, [overrides(options)], Location("command line"), stand_ins=True)
+    request = folder_request(options)
     plan = load(options.folder, request)
     findings = check(plan)
     if has_errors(plan.findings):

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import TextIO
 
-from prompted_agent._terminal import printable
+from prompted_agent._terminal import one_line, printable
 from prompted_agent.cli._style import paint
 from prompted_agent.findings import Finding, Location, PromptError
 from prompted_agent.prompts._source import read_text
@@ -36,8 +36,8 @@ def _block(finding: Finding, stream: TextIO) -> str:
     label = paint(
         f"{finding.severity}[{finding.rule}]", "red" if finding.severity == "error" else "yellow", stream
     )
-    place = _one_line(str(Location(finding.file, finding.line, finding.column)))
-    lines = [f"{paint(place, 'bold', stream)}: " * bool(place) + f"{label} {_one_line(finding.message)}"]
+    place = one_line(str(Location(finding.file, finding.line, finding.column)))
+    lines = [f"{paint(place, 'bold', stream)}: " * bool(place) + f"{label} {one_line(finding.message)}"]
     source = _lines(finding.file) if finding.file and finding.line else []
     if finding.line and finding.line <= len(source):
         text = source[finding.line - 1].replace("\t", " ")
@@ -49,7 +49,7 @@ def _block(finding: Finding, stream: TextIO) -> str:
         margin = " " * len(str(finding.line))
         lines.append(paint(f" {finding.line} | ", "dim", stream) + before + after)
         lines.append(paint(f" {margin} | ", "dim", stream) + " " * _cells(before) + paint("^", "red", stream))
-    lines.append(f"  {paint('fix:', 'cyan', stream)} {_one_line(finding.fix)}")
+    lines.append(f"  {paint('fix:', 'cyan', stream)} {one_line(finding.fix)}")
     return "\n".join(lines)
 
 
@@ -65,10 +65,6 @@ def _cells(text: str) -> int:
     """The columns that text takes on a terminal: two for each Japanese character."""
     visible = (char for char in text if unicodedata.category(char) not in ("Mn", "Cf"))
     return sum(2 if unicodedata.east_asian_width(char) in "WF" else 1 for char in visible)
-
-
-def _one_line(text: str) -> str:
-    return printable(text).replace("\n", "\\n")
 
 
 def _annotation(finding: Finding) -> str:

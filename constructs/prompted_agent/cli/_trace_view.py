@@ -8,7 +8,7 @@ import textwrap
 from collections.abc import Mapping, Sequence
 from typing import Any, TextIO
 
-from prompted_agent._terminal import printable
+from prompted_agent._terminal import one_line, printable
 from prompted_agent.cli._style import Style, paint
 from prompted_agent.cli._trace_text import find_instruction, leaked_reasoning, read_prompt, read_reply
 from prompted_agent.runtime._values import Trace, TraceStep, Usage, total_usage
@@ -133,7 +133,7 @@ class _View:
         self._quote(text)
 
     def _label(self, text: str, style: Style) -> str:
-        return paint(printable(text).replace("\n", "\\n"), style, self._out)
+        return paint(one_line(text), style, self._out)
 
     def _quote(self, text: str) -> None:
         # The bar keeps a model's text from passing for our own lines.

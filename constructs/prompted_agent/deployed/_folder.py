@@ -113,7 +113,7 @@ class Folder:
             self._write(f"{name}.json", json.dumps(node.value, indent=2, ensure_ascii=False))
             return
         text = node.marked() or ""
-        if not re.match(r'\s*\{\s*"', text) or (model.family and model.family.shape == "text"):
+        if not re.match(r'\s*\{\s*"', text) or model.takes_text:
             self._write(f"{name}.txt", text)
             return
         # The author's layout is kept, unless there is none or a file would lose its carriage returns.

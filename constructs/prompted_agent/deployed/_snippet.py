@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from prompted_agent._terminal import printable
+from prompted_agent._terminal import one_line
 from prompted_agent._tokens import EXPANDED
 from prompted_agent.deployed._agents import Agent
 from prompted_agent.deployed._document import Node
@@ -47,7 +47,7 @@ class Snippet:
             f"from {module} import {', '.join(sorted(names))}"
             for module, names in sorted(self._imports.items())
         ]
-        notes = ["# - " + printable(note).replace("\n", "\\n") for note in dict.fromkeys(self._notes)]
+        notes = ["# - " + one_line(note) for note in dict.fromkeys(self._notes)]
         blocks = (imports, statements, ["# Not carried, or changed:", *notes] if notes else [])
         self.source = "\n\n".join("\n".join(block) for block in blocks if block)
 

@@ -33,6 +33,11 @@ class ModelRef:
     def family(self) -> Family | None:
         return self.facts.family if self.facts else None
 
+    @property
+    def takes_text(self) -> bool:
+        """Whether it is known to take every template as plain text."""
+        return self.family is not None and self.family.shape == "text"
+
 
 @lru_cache(maxsize=256)
 def look_up(text: str, base_model: str | None = None) -> ModelRef:

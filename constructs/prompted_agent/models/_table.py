@@ -23,7 +23,7 @@ class Family:
     shape: Shape
     defaults: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # by step; "*" for the rest
     text_steps: tuple[str, ...] = ()  # steps that are plain text although the others are JSON
-    shape_certain: bool = False  # AWS documents the shape, and is known to refuse raw text
+    has_citation_guideline: bool = False  # its own prompt has $knowledge_base_guideline$
     tools_in_prompt: bool = False  # tools reach the model through a placeholder
     has_safety: bool = True  # the service's own prompt tells the model not to disclose its tools
 
@@ -56,7 +56,9 @@ _ANSWER = {"stop_sequences": ("</answer>",)}
 _TEXT_STEPS = ("KNOWLEDGE_BASE_RESPONSE_GENERATION", "ROUTING_CLASSIFIER")
 
 CLAUDE_2 = Family("Claude 2", "text", {"*": _HUMAN}, tools_in_prompt=True)
-CLAUDE_3 = Family("Claude 3", "string", _CLAUDE_3_DEFAULTS, _TEXT_STEPS, True, tools_in_prompt=True)
+CLAUDE_3 = Family(
+    "Claude 3", "string", _CLAUDE_3_DEFAULTS, _TEXT_STEPS, has_citation_guideline=True, tools_in_prompt=True
+)
 _CLAUDE_3_SONNET = replace(
     CLAUDE_3,
     defaults={
@@ -64,8 +66,14 @@ _CLAUDE_3_SONNET = replace(
         "ORCHESTRATION": {**_GREEDY, "stop_sequences": ("</function_calls>", "</answer>", "</error>")},
     },
 )
-CLAUDE_3_5 = Family("Claude 3.5", "typed", _CLAUDE_3_DEFAULTS, _TEXT_STEPS, True)
-CLAUDE_4 = Family("Claude 4 and later", "converse", {"ORCHESTRATION": {"temperature": 1, **_ANSWER}})
+CLAUDE_3_5 = Family("Claude 3.5", "typed", _CLAUDE_3_DEFAULTS, _TEXT_STEPS, has_citation_guideline=True)
+# Its knowledge base prompt is unrecorded; every earlier Claude has it as text.
+CLAUDE_4 = Family(
+    "Claude 4 and later",
+    "converse",
+    {"ORCHESTRATION": {"temperature": 1, **_ANSWER}},
+    ("KNOWLEDGE_BASE_RESPONSE_GENERATION",),
+)
 NOVA = Family(
     "Nova",
     "converse",

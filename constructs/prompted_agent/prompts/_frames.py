@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from prompted_agent.models._table import CLAUDE_3_5, CLAUDE_4, NOVA, Family
+from prompted_agent.models._table import CLAUDE_3_5, NOVA, Family
 from prompted_agent.prompts._steps import (
     KNOWLEDGE_BASE,
     MEMORY,
@@ -41,7 +41,7 @@ _ROSTER = """You can delegate to these agents, which the user cannot see:
 def orchestration_frame(family: Family, *, reasons: bool, supervisor: bool) -> Frame:
     # A placeholder is empty while its feature is off, so each family gets all of its own.
     names = ["ask_user_missing_information"]
-    if family.shape_certain:
+    if family.has_citation_guideline:
         names.append("knowledge_base_guideline")
     names += ["knowledge_base_additional_guideline", "code_interpreter_guideline", "code_interpreter_files"]
     names += ["memory_guideline", "memory_content", "memory_action_guideline"]
@@ -56,11 +56,6 @@ def orchestration_frame(family: Family, *, reasons: bool, supervisor: bool) -> F
     # Nova stops at any <thinking> that it opens itself after white space, so we open it.
     prefill = "<thinking>" if reasons and family is NOVA else None
     return Frame(tuple(paragraphs), "$question$", "<answer>{}</answer>", prefill)
-
-
-def step_shape_is_text(family: Family, step: str) -> bool:
-    # The knowledge base prompt of Claude 4 is unrecorded; every earlier Claude has it as text.
-    return step in family.text_steps or (family is CLAUDE_4 and step == KNOWLEDGE_BASE)
 
 
 FRAMES = {

@@ -72,19 +72,19 @@ class _Loader(BaseLoader):
         assert isinstance(environment, Sandbox)
         source = self._main if name == _SELF else self._find(name)
         self.sources[source.file] = source
-        # Spaces after a line of tags cannot be seen, but would keep its line break.
-        text = re.sub(r"(?m)^([ \t]*+\{%.*%\})[ \t]++$", r"\1", source.text)
         if source.file.lower().endswith(".j2"):
             if source.text.count("{{") + source.text.count("{%") > _variables.MAX_TAGS:
                 raise LimitError(f"takes more than {_variables.MAX_TAGS:,} tags in one file")
+            # Spaces after a line of tags cannot be seen, but would keep its line break.
+            text = re.sub(r"(?m)^([ \t]*+\{%.*%\})[ \t]++$", r"\1", source.text)
             tree = environment.parse(text, name, source.file)
+            _keep_lines_of_includes(tree, text)
         else:
             tree = nodes.Template([nodes.Output([nodes.TemplateData(source.text)])]).set_lineno(1)  # type: ignore[assignment]
         self.mentioned.update(node.name for node in tree.find_all(nodes.Name))
         self._renderer.mentioned.update(self.mentioned)
         if name != _SELF:
             self._fit_for_inclusion(tree, source)
-        _keep_lines_of_includes(tree, text)
         code = environment.compile(environment.bounded_tree(tree), name, source.file)
         return environment.template_class.from_code(environment, code, globals or {})
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from prompted_agent.models._table import Family
 from prompted_agent.prompts._examples import Turn, read_examples
-from prompted_agent.prompts._frames import FRAMES, Frame, orchestration_frame, step_shape_is_text
+from prompted_agent.prompts._frames import FRAMES, Frame, orchestration_frame
 from prompted_agent.prompts._piece import Piece
 from prompted_agent.prompts._steps import ORCHESTRATION, PLACEHOLDER
 
@@ -60,7 +60,7 @@ def build_template(
     system = [texts["prefix"], *unplaced(["$instruction$"] if orchestrates else [])]
     system += [texts["format_instructions"], texts["safety"], *unplaced(frame.system), texts["suffix"]]
     turns = [Turn(role, text if role == "user" else _wrapped(text, frame)) for role, text in parts.turns()]
-    if step_shape_is_text(family, step):
+    if step in family.text_steps:
         return paragraphs([*system, parts.transcript(turns), request])
     turns.append(Turn("user", request))
     if orchestrates:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 
 from prompted_agent.findings import Location
 from prompted_agent.prompts._source import Source
@@ -17,7 +18,7 @@ class Piece:
     sources: tuple[Source, ...]  # the file, then what it includes
     partial: bool = False  # it shows a stand-in for a variable that only code supplies
 
-    @property
+    @cached_property
     def text(self) -> str:
         return self.marked.replace(VALUE_BREAK, "\n")
 

@@ -13,7 +13,6 @@ from prompted_agent.models._lookup import look_up
 from prompted_agent.models._table import UNTUNED, Family
 from prompted_agent.prompts import _json
 from prompted_agent.prompts._examples import Turn
-from prompted_agent.prompts._frames import step_shape_is_text
 from prompted_agent.prompts._inference import effective_inference, without_parser_stops
 from prompted_agent.prompts._layers import Layers, strategy_files
 from prompted_agent.prompts._listing import PARTS, split_name
@@ -115,8 +114,9 @@ class StepLoader:
     def _read_whole(self, step: StepPlan, file: Traversable) -> None:
         as_json = split_name(file.name)[1] == ".json"
         piece = self.renderer.piece(file, as_json=as_json)
+        takes_text = step.model and step.model.takes_text
         # The console's JSON is often saved as .txt.
-        if not as_json and re.match(r'\s*(```\w*\s*)?\{\s*["“]', piece.text) and not _takes_text(step):
+        if not as_json and re.match(r'\s*(```\w*\s*)?\{\s*["“]', piece.text) and not takes_text:
             piece, as_json = self.renderer.piece(file, as_json=True), True
         step.whole = piece
         if not as_json or not piece.text.strip():
@@ -178,12 +178,8 @@ class StepLoader:
             return
         text = " ".join(f"${name}$" for name in ESSENTIAL[step.name])
         family = step.model.family if step.model and step.model.family else UNTUNED
-        step.is_json = family.shape != "text" and not step_shape_is_text(family, step.name)
+        step.is_json = family.shape != "text" and step.name not in family.text_steps
         step.content = json_template(family, "Unused.", [Turn("user", text)]) if step.is_json else text
-
-
-def _takes_text(step: StepPlan) -> bool:
-    return bool(step.model and step.model.family and step.model.family.shape == "text")
 
 
 def _first_needing_template(step: StepPlan) -> Setting | None:
