@@ -6,6 +6,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from runtime_support import Server
+
 for name in list(os.environ):
     if name.startswith(("AWS_", "CDK_", "OPENAI_", "MLFLOW_", "LANGSMITH_", "LANGCHAIN_")):
         del os.environ[name]
@@ -54,3 +56,11 @@ def folder(tmp_path):
         return root
 
     return write
+
+
+@pytest.fixture
+def server(monkeypatch):
+    with Server() as running:
+        for name, value in running.environment.items():
+            monkeypatch.setenv(name, value)
+        yield running

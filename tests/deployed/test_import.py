@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from deployed.samples import ARN, agent, essence, recased, stack_template, step
 from helpers import CLAUDE_3_5, INSTRUCTION, NOVA, SONNET, template
-from runtime_support import Json, Server, refusal
+from runtime_support import Json, refusal
 from synthesis import ALIAS_ARN, FUNCTION_ARN, Synthesized, deployed, new_stack
 
 AWKWARD = "Say \"hi\" \\n '''x''' {{ a }} {% b %} {# c #} 許可 😀\n# \"); import os"
@@ -114,14 +114,7 @@ def test_every_feature_of_a_template_comes_back(adopt, save):
     assert "Not carried" not in code
 
 
-@pytest.fixture
-def service(monkeypatch):
-    with Server() as server:
-        monkeypatch.setenv("AWS_ENDPOINT_URL", server.url)
-        yield server
-
-
-def test_a_deployed_agent_is_read_page_by_page(adopt, service):
+def test_a_deployed_agent_is_read_page_by_page(adopt, server):
     described = recased(EVERYTHING, str.lower)
     groups, bases, team = map(described.pop, ("actionGroups", "knowledgeBases", "agentCollaborators"))
 
@@ -129,38 +122,38 @@ def test_a_deployed_agent_is_read_page_by_page(adopt, service):
         more = [{"nextToken": f"after{number}"} for number in range(len(items) - 1)]
         return [Json({key: [item], **token}) for item, token in zip(items, [*more, {}], strict=True)]
 
-    service.queue(Json({"agent": described}))
+    server.queue(Json({"agent": described}))
     summaries = pages("actionGroupSummaries", [{"actionGroupId": f"GROUP0000{n}"} for n in range(4)])
     for summary, each in zip(summaries, groups, strict=True):
         each["parentActionSignature"] = each.pop("parentActionGroupSignature", None)
-        service.queue(summary, Json({"agentActionGroup": each}))
+        server.queue(summary, Json({"agentActionGroup": each}))
     aliases = [{"agentAliasId": id, "agentAliasName": id.lower()} for id in ("TSTALIASID", "ALIAS12345")]
-    service.queue(*pages("agentKnowledgeBaseSummaries", bases), *pages("agentCollaboratorSummaries", team))
-    service.queue(*pages("agentAliasSummaries", aliases))
+    server.queue(*pages("agentKnowledgeBaseSummaries", bases), *pages("agentCollaboratorSummaries", team))
+    server.queue(*pages("agentAliasSummaries", aliases))
 
     result, code = adopt("AGENT12345", "--region", "eu-west-1")
     assert_same_agent(result, EVERYTHING)
     assert "ALIAS12345). Its callers" in code and "TSTALIASID" not in code
-    tokens = [request.body["nextToken"] for request in service.requests if "nextToken" in request.body]
+    tokens = [request.body["nextToken"] for request in server.requests if "nextToken" in request.body]
     assert tokens == ["after0", "after1", "after2", "after0", "after0", "after0"]
-    assert all("/eu-west-1/" in request.headers["Authorization"] for request in service.requests)
+    assert all("/eu-west-1/" in request.headers["Authorization"] for request in server.requests)
 
 
-def test_the_region_may_come_from_aws_region(run, service, monkeypatch):
+def test_the_region_may_come_from_aws_region(run, server, monkeypatch):
     monkeypatch.setenv("AWS_REGION", "ap-northeast-1")
-    service.queue(refusal(404, "ResourceNotFoundException"))
+    server.queue(refusal(404, "ResourceNotFoundException"))
     assert "Check the id" in run("import", "AGENT12345", "prompts")[2]
-    assert "/ap-northeast-1/" in service.requests[0].headers["Authorization"]
+    assert "/ap-northeast-1/" in server.requests[0].headers["Authorization"]
 
 
-def test_a_refusal_names_the_permissions_and_writes_nothing(run, service):
-    service.queue(refusal(403, "AccessDeniedException"))
+def test_a_refusal_names_the_permissions_and_writes_nothing(run, server):
+    server.queue(refusal(403, "AccessDeniedException"))
     status, output, errors = run(
         "import", "arn:aws:bedrock:eu-west-2:123456789012:agent/AGENT12345", "prompts"
     )
     assert (status, output, Path("prompts").exists()) == (1, "", False)
     assert "Allow bedrock:GetAgent" in errors
-    assert "/eu-west-2/" in service.requests[0].headers["Authorization"]
+    assert "/eu-west-2/" in server.requests[0].headers["Authorization"]
 
 
 FUNCTIONS = """
@@ -330,6 +323,7 @@ def test_published_agents_come_back(adopt, shared, number):
     [source] = (path for path in case.iterdir() if path.name != "meta.json")
     if source.suffix == ".json":
         expected = recased(json.loads(source.read_text("utf-8"))["agent"], str.upper)
+        # A template may be saved as an object, whose keys must not be recased.
         for each, raw in zip(
             expected["PromptOverrideConfiguration"]["PromptConfigurations"],
             json.loads(source.read_text("utf-8"))["agent"]["promptOverrideConfiguration"][

@@ -36,7 +36,7 @@ def project(tmp_path):
 @pytest.fixture
 def cdk(project, environment):
     def run(*arguments, cwd=project, check=True):
-        command = ["node", ROOT / "node_modules/aws-cdk/bin/cdk", *arguments, "--no-notices", "--no-lookups"]
+        command = [*run.command, *arguments]
         done = subprocess.run(command, cwd=cwd, env=environment, capture_output=True, text=True, timeout=600)
         assert (done.returncode == 0) == check, done.stdout + done.stderr
         return done.stdout + done.stderr

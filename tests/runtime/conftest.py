@@ -1,14 +1,6 @@
 import pytest
 
-from runtime_support import Agents, Harness, Server
-
-
-@pytest.fixture
-def server(monkeypatch):
-    with Server() as running:
-        for name, value in running.environment.items():
-            monkeypatch.setenv(name, value)
-        yield running
+from runtime_support import Agents, Harness
 
 
 @pytest.fixture(params=[Agents, Harness])

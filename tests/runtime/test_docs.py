@@ -2,14 +2,12 @@
 
 import re
 import shutil
-from pathlib import Path
 
 import pytest
 
+from helpers import ROOT
 from prompted_agent.cli import main
 from runtime_support import CUT, Agents, chat_completion
-
-ROOT = Path(__file__).resolve().parents[2]
 
 
 def reply(request):

@@ -5,17 +5,16 @@ import runpy
 import subprocess
 import sys
 from dataclasses import dataclass
-from pathlib import Path
 
 import pytest
 from langchain.agents import create_agent
 from langchain_openai import ChatOpenAI
 
+from helpers import ROOT
 from prompted_agent import PromptError
 from prompted_agent.langchain import prompt_middleware
 from runtime_support import chat_completion
 
-ROOT = Path(__file__).resolve().parents[2]
 WEATHER = ROOT / "prompts/weather"
 EXAMPLE = ROOT / "examples/langchain_weather.py"
 BASE = (WEATHER / "instruction.md").read_text().strip()

@@ -101,7 +101,7 @@ def _variants(step: StepPlan) -> Iterator[Finding]:
 
 
 def _features(step: StepPlan, attached: Attachments) -> Iterator[Finding]:
-    family = step.model.family if step.model else None
+    family = step.family
     is_text = bool(family and family.shape == "text")
     callable_ = bool(attached.groups or attached.knowledge_bases)
     citations = ("knowledge_base_additional_guideline", "knowledge_base_guideline")
@@ -167,17 +167,18 @@ def _unused(plan: Plan, attached: Attachments) -> Iterator[Finding]:
 
 def _quotas(attached: Attachments) -> Iterator[Finding]:
     groups = attached.groups
-    counts = [
-        ("The agent has", "action groups", len(groups) + attached.user_input + attached.code_interpreter, 15),
-        ("The agent has", "functions and API operations", sum(len(group.tool_names) for group in groups), 11),
-        ("The agent has", "knowledge bases", attached.knowledge_bases, 2),
-        ("The agent has", "collaborators", attached.collaborators, 10),
-    ]
-    places = [attached.where] * len(counts)
+    for things, count, quota in (
+        ("action groups", len(groups) + attached.user_input + attached.code_interpreter, 15),
+        ("functions and API operations", sum(len(group.tool_names) for group in groups), 11),
+        ("knowledge bases", attached.knowledge_bases, 2),
+        ("collaborators", attached.collaborators, 10),
+    ):
+        yield from _quota("The agent", things, count, quota, attached.where)
     for function in (function for group in groups for function in group.functions):
-        counts.append((f"{function.name} has", "parameters", len(function.parameters), 5))
-        places.append(function.where)
-    for (subject, things, count, quota), where in zip(counts, places, strict=True):
-        if count > quota:
-            fix = "Use fewer, or have AWS raise the quota and acknowledge this warning."
-            yield QUOTA.at(where, f"{subject} {count} {things}, and the default quota is {quota}.", fix)
+        yield from _quota(function.name, "parameters", len(function.parameters), 5, function.where)
+
+
+def _quota(owner: str, things: str, count: int, quota: int, where: Location) -> Iterator[Finding]:
+    if count > quota:
+        fix = "Use fewer, or have AWS raise the quota and acknowledge this warning."
+        yield QUOTA.at(where, f"{owner} has {count} {things}, and the default quota is {quota}.", fix)

@@ -63,7 +63,7 @@ def _safety(plan: Plan) -> Iterator[Finding]:
         message = "The safety part is empty, so nothing keeps the model from disclosing its instructions."
         fix = 'Write it, remove the file to inherit it, add a guardrail, or set ignore = ["safety-dropped"].'
         yield SAFETY_DROPPED.at(safety.start, message, fix)
-    family = step.model.family if step.model else None
+    family = step.family
     if step.whole and step.content and (family is None or family.has_safety):
         texts = [*strings(step.content), plan.instruction.text if plan.instruction else ""]
         sentences = (part for text in texts for part in re.split(r"[.。!?]\s|。|\n\s*[-*\n]", text))

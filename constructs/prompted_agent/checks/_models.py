@@ -141,15 +141,14 @@ def _unknown(model: ModelRef, id: str, where: Location, region: str | None) -> F
     def digits(text: str) -> str:
         return re.sub(r"\D", "", text)
 
+    typed = _core(id)
     # Another number may be another model, so only a slip in the rest is certain.
-    alike = [known for known in KNOWN if digits(_core(known)) == digits(_core(id))]
+    alike = [known for known in KNOWN if digits(_core(known)) == digits(typed)]
     cores = {_core(known): known for known in alike if digits(known).startswith(digits(id))}
-    core = nearest(_core(id), cores, within=1)
+    core = nearest(typed, cores, within=1)
     meant = cores[core] if core else nearest(id, [k for k in alike if digits(k) == digits(id)], within=2)
     doubtful = (
-        None
-        if meant
-        else nearest(id, KNOWN, within=2) or next((k for k in alike if _core(k) == _core(id)), None)
+        None if meant else nearest(id, KNOWN, within=2) or next((k for k in alike if _core(k) == typed), None)
     )
     if close := meant or doubtful:
         needs_profile = "" in KNOWN[close].not_bare_in or "us-" in KNOWN[close].not_bare_in

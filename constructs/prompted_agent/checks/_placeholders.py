@@ -11,6 +11,7 @@ from prompted_agent import _sources
 from prompted_agent._spelling import nearest
 from prompted_agent.findings import Finding, Rule
 from prompted_agent.prompts._json import strings
+from prompted_agent.prompts._listing import is_jinja
 from prompted_agent.prompts._piece import Piece
 from prompted_agent.prompts._plan import Plan, StepPlan
 from prompted_agent.prompts._steps import (
@@ -20,6 +21,7 @@ from prompted_agent.prompts._steps import (
     PLACEHOLDER,
     PLACEHOLDERS,
 )
+from prompted_agent.prompts._variables import SPEAKERS
 
 MISSPELT = Rule(
     "placeholder-misspelt",
@@ -55,7 +57,6 @@ FOREIGN = Rule(
     _sources.PLACEHOLDERS,
 )
 
-_SPEAKERS = ("ai_prefix", "human_prefix")
 # AWS's own templates show the model these as blanks to fill.
 _PROSE = ("answer", "source")
 _LANGCHAIN = {"input": "question", "chat_history": "conversation_history", "tool_names": "tools"}
@@ -130,12 +131,12 @@ def _wrong_names(
             results.append(
                 (MISPLACED.at(piece.at(found.start()), f"{found[0]} belongs to {homes}.", fix), None)
             )
-    known = (*PLACEHOLDERS[step], *(_SPEAKERS if is_part else ()))
+    known = (*PLACEHOLDERS[step], *(SPEAKERS if is_part else ()))
     # Blank out what is right, and JSON's escapes, so that neither is read as part of a name.
     rest = re.sub(rf"{PLACEHOLDER.pattern}|\\[nrt]", lambda right: "\n" * len(right[0]), piece.text)
     for found in islice(_DOLLARS.finditer(rest), _MOST_PER_FILE):
         name = found["closed"] or found["open"] or found["unopened"]
-        if name.lower() in _PROSE or (is_part and found[0].strip("$") in _SPEAKERS and found["closed"]):
+        if name.lower() in _PROSE or (is_part and found[0].strip("$") in SPEAKERS and found["closed"]):
             continue
         meant = nearest(name, known)
         if not meant and " " in name and (meant := nearest(name.split()[0], known, within=0)):
@@ -154,13 +155,13 @@ def _wrong_names(
 
 
 def _foreign(piece: Piece, variables: set[str]) -> Iterator[Finding]:
-    is_jinja = piece.file.lower().endswith(".j2")
+    rendered = is_jinja(piece.file)
     for found in islice(_BRACES.finditer(piece.text), _MOST_PER_FILE):
         name = found["double"] or found["single"]
         # In what Jinja made, double braces were asked for, and the rest may be a value's own.
-        if is_jinja and (found["double"] or not any(found[0] in source.text for source in piece.sources)):
+        if rendered and (found["double"] or not any(found[0] in source.text for source in piece.sources)):
             continue
-        if name in variables or name in _SPEAKERS:
+        if name in variables or name in SPEAKERS:
             fix = f"Write {{{{ {name} }}}}, in a file whose name ends in .j2."
         elif name in ALL_PLACEHOLDERS or name in _LANGCHAIN:
             fix = (

@@ -69,7 +69,7 @@ def check(plan: Plan) -> Iterator[Finding]:
     for step in plan.enabled_steps:
         if step.whole is None or not (step.is_json or step.content):
             continue
-        family = step.model.family if step.model else None
+        family = step.family
         if not step.is_json:
             yield from _plain_text(step, step.whole, family)
         elif family and family.shape == "text":

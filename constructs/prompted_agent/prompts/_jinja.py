@@ -14,7 +14,7 @@ from jinja2.exceptions import SecurityError, TemplateSyntaxError, UndefinedError
 from prompted_agent._spelling import nearest
 from prompted_agent.findings import Finding, Location, PromptError
 from prompted_agent.prompts import _variables
-from prompted_agent.prompts._listing import split_name
+from prompted_agent.prompts._listing import is_jinja, split_name
 from prompted_agent.prompts._piece import VALUE_BREAK, Piece
 from prompted_agent.prompts._sandbox import LimitError, Rendered, Sandbox, StandIn, Token, TokenError, guarded
 from prompted_agent.prompts._source import Source
@@ -72,7 +72,7 @@ class _Loader(BaseLoader):
         assert isinstance(environment, Sandbox)
         source = self._main if name == _SELF else self._find(name)
         self.sources[source.file] = source
-        if source.file.lower().endswith(".j2"):
+        if is_jinja(source.file):
             if source.text.count("{{") + source.text.count("{%") > _variables.MAX_TAGS:
                 raise LimitError(f"takes more than {_variables.MAX_TAGS:,} tags in one file")
             # Spaces after a line of tags cannot be seen, but would keep its line break.

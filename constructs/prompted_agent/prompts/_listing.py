@@ -56,8 +56,8 @@ class Listing:
     findings: list[Finding] = field(default_factory=list)
 
 
-def is_jinja(file: Traversable) -> bool:
-    return file.name.lower().endswith(".j2")
+def is_jinja(name: str) -> bool:
+    return name.lower().endswith(".j2")
 
 
 def split_name(name: str) -> tuple[str, str]:
@@ -96,7 +96,7 @@ def _is_broken_link(entry: Traversable) -> bool:
 def _sort_file(listing: Listing, file: Traversable) -> None:
     stem, extension = split_name(file.name)
     name = next((name for name in _EXTENSIONS if squash(name) == squash(stem)), None)
-    if name and extension in _EXTENSIONS[name] and not (name == "agent" and is_jinja(file)):
+    if name and extension in _EXTENSIONS[name] and not (name == "agent" and is_jinja(file.name)):
         _take(listing, (name,), file)
         return
     first_word = file.name.partition(".")[0]
@@ -109,7 +109,7 @@ def _sort_file(listing: Listing, file: Traversable) -> None:
     elif extension in _PROSE and (part := nearest(stem, PARTS, within=0)):
         message = f"{file.name} is outside a step's folder, where it is not read as a part."
         _report(listing, MISNAMED, file, message, f"Move it to ORCHESTRATION/{part}{extension}.")
-    elif extension in (*_PROSE, ".toml") or is_jinja(file) or _mentions_step(stem):
+    elif extension in (*_PROSE, ".toml") or is_jinja(file.name) or _mentions_step(stem):
         listing.strays.append(file)
 
 

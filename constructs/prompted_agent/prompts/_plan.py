@@ -9,6 +9,7 @@ from typing import Any, Literal
 
 from prompted_agent.findings import Finding, Location
 from prompted_agent.models._lookup import ModelRef
+from prompted_agent.models._table import Family
 from prompted_agent.prompts._inference import extra_request_fields
 from prompted_agent.prompts._json import dumps
 from prompted_agent.prompts._piece import Piece
@@ -63,6 +64,10 @@ class StepPlan:
     @property
     def custom_parser(self) -> bool:
         return "custom_parser" in self.settings and self.settings["custom_parser"].value is True
+
+    @property
+    def family(self) -> Family | None:
+        return self.model.family if self.model else None
 
     @property
     def pieces(self) -> list[Piece]:

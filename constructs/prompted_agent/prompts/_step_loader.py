@@ -177,7 +177,7 @@ class StepLoader:
         if step.content and len(step.template) <= MAX_TEMPLATE and not EXPANDED.search(as_written):
             return
         text = " ".join(f"${name}$" for name in ESSENTIAL[step.name])
-        family = step.model.family if step.model and step.model.family else UNTUNED
+        family = step.family or UNTUNED
         step.is_json = family.shape != "text" and step.name not in family.text_steps
         step.content = json_template(family, "Unused.", [Turn("user", text)]) if step.is_json else text
 

@@ -79,7 +79,7 @@ class Renderer:
         """The file's text. With `as_json`, what is inserted into it is escaped for a JSON string."""
         try:
             source = self._reader.read(file)
-            if not is_jinja(file):
+            if not is_jinja(file.name):
                 return Piece(source.text, (source,))
             from prompted_agent.prompts._jinja import render
 
@@ -90,7 +90,7 @@ class Renderer:
 
     def skip(self, *files: Traversable | None) -> None:
         """Note files that are not rendered, and so may use any variable."""
-        self._all_read &= not any(file and is_jinja(file) for file in files)
+        self._all_read &= not any(file and is_jinja(file.name) for file in files)
 
     def include(self, name: str) -> Source | None:
         """The file that an include names, from the highest layer that has it."""
