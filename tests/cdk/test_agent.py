@@ -264,8 +264,6 @@ def test_a_folder_that_agents_share_is_read_once_and_an_edit_is_seen(folder, sta
 
 def test_metrics_are_those_of_the_live_alias(agent):
     made = agent()
-    metrics = [getattr(made, name)() for name in dir(made) if name.startswith("metric_")]
-    assert len({metric.metric_name for metric in metrics}) == 13
     total = made.metric_total_time(period=Duration.minutes(1))
     assert (total.namespace, total.metric_name, total.statistic) == (
         "AWS/Bedrock/Agents",

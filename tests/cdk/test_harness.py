@@ -57,10 +57,13 @@ def test_the_shell_is_there_only_when_asked_for(agent, stack):
 
 
 @pytest.mark.parametrize(
-    ("model", "fields"),
-    [(SONNET, {"top_k": 5, "stop_sequences": ["END"]}), (NOVA, {"inferenceConfig": {"topK": 5}})],
+    ("model", "fields", "warnings"),
+    [
+        (SONNET, {"top_k": 5, "stop_sequences": ["END"]}, ["harness-unverified"] * 2),
+        (NOVA, {"inferenceConfig": {"topK": 5}}, ["harness-dropped", "harness-unverified"]),
+    ],
 )
-def test_inference_carries_over_less_the_parsers_stop_sequences(agent, stack, model, fields):
+def test_inference_carries_over_less_the_parsers_stop_sequences(agent, stack, model, fields, warnings):
     inference = Inference(temperature=0, max_tokens=9, top_k=5, stop_sequences=["</answer>", "END"])
     agent(kind=PromptedHarness, model=model, inference=inference)
     result = Synthesized(stack)
@@ -71,7 +74,7 @@ def test_inference_carries_over_less_the_parsers_stop_sequences(agent, stack, mo
         "MaxTokens": 9,
         "AdditionalParams": {"additionalModelRequestFields": fields},
     }
-    assert len(result.warnings) == 2
+    assert result.warnings == warnings
 
 
 def as_request(value, shape):
