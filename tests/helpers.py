@@ -4,8 +4,8 @@ import json
 from pathlib import Path
 
 from prompted_agent import PromptError
-from prompted_agent.checks._run import check
-from prompted_agent.prompts._load import Request, load
+from prompted_agent.checks._run import run_checks
+from prompted_agent.prompts._load import ReadOptions, load
 
 ROOT = Path(__file__).resolve().parents[1]
 
@@ -32,12 +32,12 @@ def agent_files(files=None, settings="", model=SONNET):
 
 
 def plan_of(prompts, target="agent", stand_ins=False, **overrides):
-    return load(prompts, Request(target, [overrides], stand_ins=stand_ins))
+    return load(prompts, ReadOptions(target, [overrides], stand_ins=stand_ins))
 
 
 def findings_of(prompts, region=None, **options):
     try:
-        return check(plan_of(prompts, **options), region=region)
+        return run_checks(plan_of(prompts, **options), region=region)
     except PromptError as error:
         return list(error.findings)
 

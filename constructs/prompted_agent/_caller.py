@@ -7,11 +7,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from prompted_agent._call_site import call_site
-from prompted_agent.checks._run import check
+from prompted_agent.checks import run_checks
 from prompted_agent.findings import Finding, PromptError, has_errors
-from prompted_agent.prompts import PromptSources
-from prompted_agent.prompts._load import Request, load
-from prompted_agent.prompts._steps import ORCHESTRATION
+from prompted_agent.prompts import ORCHESTRATION, PromptSources, ReadOptions, load
 
 
 @dataclass(frozen=True)
@@ -32,8 +30,8 @@ def load_for_caller(
 ) -> CallerPrompts:
     """Raises `PromptError`. With `variants_only`, the rest of the folder is neither read nor judged."""
     overrides = [{"model": model, "variables": variables}]
-    plan = load(prompts, Request("caller", overrides, call_site(), variants_only=variants_only))
-    findings = check(plan)
+    plan = load(prompts, ReadOptions("caller", overrides, call_site(), variants_only=variants_only))
+    findings = run_checks(plan)
     if has_errors(findings):
         raise PromptError(findings)
     inference = plan.steps[ORCHESTRATION].inference if ORCHESTRATION in plan.steps else {}

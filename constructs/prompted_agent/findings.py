@@ -40,6 +40,10 @@ class PromptError(Exception):
         return "\n".join(map(str, self.findings))
 
 
+class UsageError(Exception):
+    """A wrong call. The command prints the message and exits with 2."""
+
+
 class Location(NamedTuple):
     """A place in a prompt file or in the caller's code. Lines and columns start at 1."""
 

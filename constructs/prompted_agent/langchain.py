@@ -17,8 +17,7 @@ except ImportError as error:
     ) from error
 
 from prompted_agent._caller import load_for_caller
-from prompted_agent.runtime._rendered import RenderedPrompts
-from prompted_agent.runtime._selection import added_text, context_values, join_prompt
+from prompted_agent.runtime.prompts import RenderedPrompts, added_text, context_values, join_prompt
 
 if TYPE_CHECKING:
     from prompted_agent.prompts import PromptSources

@@ -9,7 +9,7 @@ from typing import Any
 from aws_cdk import Stack
 from aws_cdk.assertions import Template
 
-from prompted_agent.deployed._intrinsics import as_text
+from prompted_agent.cloudformation import flatten_to_text
 
 __all__ = ["readable_template"]
 
@@ -46,9 +46,9 @@ def _masked(value: Any, key: str = "") -> Any:
 
 def _opened(value: Any, key: str = "") -> Any:
     if key in _PROSE:
-        return as_text(value).split("\n")
+        return flatten_to_text(value).split("\n")
     if key in _DOCUMENTS:
-        text = as_text(value)
+        text = flatten_to_text(value)
         try:
             return (
                 _as_lines(json.loads(text, strict=False))

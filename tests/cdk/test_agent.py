@@ -249,11 +249,11 @@ def test_tags_and_the_removal_policy_reach_everything(agent, stack):
 
 
 def test_a_folder_that_agents_share_is_read_once_and_an_edit_is_seen(folder, stack, monkeypatch):
-    from prompted_agent.prompts import _source
+    from prompted_agent.files import _text
 
-    path, reads, read = folder(agent_files()), [], _source._read_bytes
+    path, reads, read = folder(agent_files()), [], _text._read_bytes
     monkeypatch.setattr(
-        _source, "_read_bytes", lambda file, limit: reads.append(file.name) or read(file, limit)
+        _text, "_read_bytes", lambda file, limit: reads.append(file.name) or read(file, limit)
     )
     PromptedAgent(stack, "A", prompts=path)
     PromptedAgent(new_stack(app=stack.node.root, name="Other"), "B", prompts=path)

@@ -4,8 +4,8 @@ import json
 
 from helpers import agent_files, findings_of
 from prompted_agent.checks import _openapi
+from prompted_agent.files import Reader
 from prompted_agent.findings import Location, has_errors
-from prompted_agent.prompts._source import Reader
 from prompted_agent.tools._openapi import read_openapi
 
 

@@ -15,8 +15,7 @@ from markdown_it import MarkdownIt
 from deployed.samples import agent, alias, stack_template, step
 from helpers import INSTRUCTION, NOVA, ROOT, SONNET, agent_files, template
 from prompted_agent import LambdaTools, PromptedAgent, PromptedHarness, ToolSpec
-from prompted_agent.deployed._matching import differences
-from prompted_agent.deployed._prose import changed_lines
+from prompted_agent.diffing._prose import changed_lines, find_gaps
 from synthesis import FUNCTION_ARN, new_function
 
 MOVES = "! The alias live will move to a new version."
@@ -272,7 +271,7 @@ sequences = st.lists(st.sampled_from("abc"), max_size=12)
 def test_the_differences_turn_one_sequence_into_the_other(old, new, repeats):
     old, new = ([item + str(turn % 7) for turn in range(repeats) for item in side] for side in (old, new))
     patched = list(old)
-    for removed, added in reversed(differences(old, new)):
+    for removed, added in reversed(find_gaps(old, new)):
         patched[removed.start : removed.stop] = new[added.start : added.stop]
     assert patched == new
 

@@ -21,6 +21,7 @@ SAVED = {
     "cr": lambda text: text.replace("\n", "\r"),
     "utf-16": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
     "utf-16 big-endian": lambda text: codecs.BOM_UTF16_BE + text.encode("utf-16-be"),
+    "utf-16 unmarked": lambda text: text.encode("utf-16-le"),
     "no final newline": str.rstrip,
     "extra final newlines": lambda text: text + "\n\n",
 }
@@ -82,16 +83,18 @@ def test_a_folder_in_a_zip_is_read_with_its_base(folder, tmp_path):
 @pytest.mark.parametrize(
     ("data", "named"),
     [
-        ("one\n図書館の郵便を仕分けます".encode("cp932"), "Shift_JIS"),
-        ("one\nLe café est déjà prêt".encode("cp1252"), "Windows-1252"),
-        ("one\ntwo".encode("utf-16-le"), "UTF-16 without"),
+        ("one\n図書館の郵便を仕分けます".encode("cp932"), "not UTF-8"),
+        ("one\nLe café est déjà prêt".encode("cp1252"), "not UTF-8"),
+        (b"one\nt\0wo", "NUL"),
+        (b"%PDF-1.7 text", "PDF"),
         (b"{\\rtf1 text}", "rich text"),
     ],
 )
-def test_another_encoding_is_named_and_never_guessed(folder, data, named):
+def test_what_is_not_text_gets_one_finding(folder, data, named):
     [finding] = findings_of(folder(agent_files({"instruction.md": data})))
     assert (finding.rule, finding.severity) == ("file-encoding", "error")
     assert named in finding.message
+    assert "UTF-8" in finding.fix
     assert finding.line == 2 or not data.startswith(b"one\n")
 
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from prompted_agent import PromptError
 from prompted_agent.cli import main
-from prompted_agent.cli._trace_file import parse_trace
+from prompted_agent.traces import parse_trace
 from runtime_support import Harness
 
 THOUGHT = "I should look for sweets from Aomori."

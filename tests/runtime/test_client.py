@@ -25,7 +25,7 @@ from prompted_agent.runtime import (
     ThrottledError,
     Usage,
 )
-from prompted_agent.runtime._rendered import RenderedPrompts
+from prompted_agent.runtime.prompts import RenderedPrompts
 from runtime_support import CUT, Agents, Harness, failure, refusal
 
 PROMPTS = RenderedPrompts(
@@ -35,7 +35,7 @@ PROMPTS = RenderedPrompts(
 
 @pytest.fixture(autouse=True)
 def no_pauses(monkeypatch):
-    monkeypatch.setattr("prompted_agent.runtime._aws.sleep", lambda seconds: None)
+    monkeypatch.setattr("prompted_agent.runtime.backends._aws.sleep", lambda seconds: None)
 
 
 def add(a: int, b: int = 1):
@@ -257,7 +257,7 @@ def test_a_timeout_never_sends_the_question_twice(server, connect, service, head
 
 
 def test_the_default_timeout_suits_a_slow_agent(connect, service):
-    assert connect(service)._client.meta.config.read_timeout >= 600
+    assert connect(service)._caller.backend._client.meta.config.read_timeout >= 600
 
 
 @pytest.mark.parametrize(

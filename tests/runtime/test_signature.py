@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, NewType, Optional, TypedDict
 import pytest
 
 from prompted_agent.runtime import ToolContext
-from prompted_agent.runtime._signature import context_parameters, read_parameters, tool_name
+from prompted_agent.runtime.tools._signature import context_parameters, read_parameters, tool_name
 
 
 class Unit(Enum):

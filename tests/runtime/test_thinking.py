@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from prompted_agent.runtime._transcript import Transcript
+from prompted_agent.runtime.conversation import Transcript
 
 
 def read(*chunks):

@@ -15,9 +15,8 @@ from prompted_agent.cdk._alias import OwnAgent
 from prompted_agent.cdk._features import ClientTools, LambdaTools
 from prompted_agent.cdk._role import ServiceRole, allow
 from prompted_agent.cdk._tool_groups import prepare_function, read_group
-from prompted_agent.checks._tools import DUPLICATE
-from prompted_agent.tools._group import ApiSchema, ToolGroup
-from prompted_agent.tools._openapi import payload
+from prompted_agent.checks import DUPLICATE
+from prompted_agent.tools import ApiSchema, ToolGroup, payload
 
 # A larger schema goes to S3, so that a few of them do not fill the template.
 MAX_INLINE_BYTES = 32_000

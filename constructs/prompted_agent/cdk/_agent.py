@@ -27,13 +27,17 @@ from prompted_agent.cdk._features import ClientTools, Collaborator, KnowledgeBas
 from prompted_agent.cdk._metrics import AgentMetrics
 from prompted_agent.cdk._role import ServiceRole, guardrail_statements
 from prompted_agent.cdk._stack import unique_name
-from prompted_agent.checks._attachments import Attachments
-from prompted_agent.checks._limits import RANGE, check_length, check_name, check_pattern, check_range
-from prompted_agent.checks._losses import check_text
-from prompted_agent.checks._wiring import ARGUMENT
-from prompted_agent.prompts import PromptSources
-from prompted_agent.prompts._options import Inference, Step
-from prompted_agent.prompts._plan import Prompts
+from prompted_agent.checks import (
+    ARGUMENT,
+    RANGE,
+    Attachments,
+    check_length,
+    check_name,
+    check_pattern,
+    check_range,
+    check_text,
+)
+from prompted_agent.prompts import Inference, Prompts, PromptSources, Step
 
 if TYPE_CHECKING:
     from aws_cdk import aws_kms, aws_lambda

@@ -11,23 +11,18 @@ from prompted_agent._tokens import is_token
 from prompted_agent.cdk._errors import refuse_argument
 from prompted_agent.cdk._features import Collaborator, Memory
 from prompted_agent.cdk._references import first_of, whole_units
-from prompted_agent.checks._limits import check_length, check_name, check_pattern, check_range
-from prompted_agent.checks._losses import check_text
+from prompted_agent.checks import check_length, check_name, check_pattern, check_range, check_text
+from prompted_agent.files import drop_empty
 from prompted_agent.findings import Finding, Location
-from prompted_agent.prompts._inference import API_NAMES
-from prompted_agent.prompts._plan import Plan, StepPlan
-from prompted_agent.tools._group import FunctionSchema, ToolGroup, short_name
+from prompted_agent.prompts import API_NAMES, Plan, StepPlan
+from prompted_agent.tools import FunctionSchema, ToolGroup, short_name
 
 Properties = dict[str, Any]
 
 
-def present(**properties: Any) -> Properties:
-    return {name: value for name, value in properties.items() if value not in (None, {}, [], "")}
-
-
 def prompt_overrides(plan: Plan, parser_arn: str | None, stack: Stack) -> Properties | None:
     steps = [_step(step, stack) for step in plan.steps.values()]
-    return present(promptConfigurations=steps, overrideLambda=parser_arn) if steps else None
+    return drop_empty(promptConfigurations=steps, overrideLambda=parser_arn) if steps else None
 
 
 def _step(step: StepPlan, stack: Stack) -> Properties:
@@ -35,7 +30,7 @@ def _step(step: StepPlan, stack: Stack) -> Properties:
     if step.is_json and is_token(template):
         template = stack.to_json_string(step.content)  # only the CDK can escape a value that is still lazy
     inference = {API_NAMES[name]: value for name, value in step.inference.items()}
-    return present(
+    return drop_empty(
         promptType=step.name,
         promptCreationMode="OVERRIDDEN",
         promptState="ENABLED" if step.enabled else "DISABLED",
@@ -55,12 +50,12 @@ def function_schema(group: ToolGroup) -> Properties:
 
 def _function(function: FunctionSchema, confirm: bool) -> Properties:
     parameters = {
-        parameter.name: present(
+        parameter.name: drop_empty(
             type=parameter.type, description=parameter.full_description, required=parameter.required
         )
         for parameter in function.parameters
     }
-    return present(
+    return drop_empty(
         name=function.name,
         description=function.description,
         parameters=parameters,
@@ -72,10 +67,10 @@ def memory_configuration(memory: Memory, findings: list[Finding]) -> Properties:
     days = whole_units("retention", memory.retention, "days", memory._where)
     findings += check_range("The memory's retention in days", days, 1, 365, memory._where)
     findings += check_range("max_sessions", memory.max_sessions, 1, 2**31 - 1, memory._where)
-    return present(
+    return drop_empty(
         enabledMemoryTypes=["SESSION_SUMMARY"],
         storageDays=30 if days is None else days,
-        sessionSummaryConfiguration=present(maxRecentSessions=memory.max_sessions),
+        sessionSummaryConfiguration=drop_empty(maxRecentSessions=memory.max_sessions),
     )
 
 

@@ -14,7 +14,7 @@ from prompted_agent.cdk._callers import Dependencies
 from prompted_agent.cdk._checked import CheckedPrompts
 from prompted_agent.cdk._features import Collaborator, KnowledgeBase
 from prompted_agent.cdk._role import Statement, allow, model_statements
-from prompted_agent.checks._wiring import ARGUMENT, COLLABORATION
+from prompted_agent.checks import ARGUMENT, COLLABORATION
 
 if TYPE_CHECKING:
     from aws_cdk import aws_kms

@@ -12,7 +12,7 @@ from constructs import Construct
 
 from prompted_agent._call_site import call_site
 from prompted_agent.cdk._callers import Dependencies, connect
-from prompted_agent.runtime._rendered import RenderedPrompts
+from prompted_agent.runtime.prompts import RenderedPrompts
 
 if TYPE_CHECKING:
     from aws_cdk import aws_kms, aws_lambda

@@ -12,11 +12,11 @@ from aws_cdk import Annotations, Stack
 from aws_cdk import aws_iam as iam
 
 from prompted_agent._call_site import call_site
-from prompted_agent._tokens import MARKER, known_text
+from prompted_agent._tokens import TOKEN_MARKER, known_text
 from prompted_agent.cdk._errors import refuse, refuse_argument
-from prompted_agent.checks._wiring import CONNECTION, CYCLE
+from prompted_agent.checks import CONNECTION, CYCLE
 from prompted_agent.findings import Finding, Location
-from prompted_agent.runtime._rendered import RenderedPrompts, arn_variable, bundle_variable, slot_variable
+from prompted_agent.runtime.prompts import RenderedPrompts, arn_variable, bundle_variable, slot_variable
 
 if TYPE_CHECKING:
     from aws_cdk import aws_lambda
@@ -138,7 +138,7 @@ def _bundle(prompts: RenderedPrompts) -> tuple[str, list[str]]:
     slots: dict[str, int] = {}
 
     def split(text: str) -> list[str | int]:
-        chunks = re.split(f"({MARKER.pattern})", text)
+        chunks = re.split(f"({TOKEN_MARKER.pattern})", text)
         return [
             slots.setdefault(chunk, len(slots)) if index % 2 else chunk for index, chunk in enumerate(chunks)
         ]

@@ -11,23 +11,33 @@ import jsii
 from aws_cdk import Annotations, CfnParameter, Stack, Token
 from constructs import Construct, IValidation
 
-from prompted_agent._tokens import MARKER, is_token
+from prompted_agent._tokens import TOKEN_MARKER, is_token
 from prompted_agent.cdk._errors import as_validation_errors, refuse, refuse_argument
 from prompted_agent.cdk._references import model_names
 from prompted_agent.cdk._stack import StackFacts
-from prompted_agent.checks._attachments import Attachments
-from prompted_agent.checks._limits import MAX_STACK_BYTES, NAME, STACK_SIZE
-from prompted_agent.checks._losses import expansions
-from prompted_agent.checks._models import require_model
-from prompted_agent.checks._run import check
-from prompted_agent.checks._wiring import DEPLOY_TIME_VALUE
+from prompted_agent.checks import (
+    DEPLOY_TIME_VALUE,
+    MAX_STACK_BYTES,
+    NAME,
+    STACK_SIZE,
+    Attachments,
+    expansions,
+    require_model,
+    run_checks,
+)
+from prompted_agent.files import strings_in
 from prompted_agent.findings import Finding, Location, PromptError, has_errors
-from prompted_agent.prompts import PromptSources
-from prompted_agent.prompts._json import strings
-from prompted_agent.prompts._load import Request, load
-from prompted_agent.prompts._options import Inference, Step
-from prompted_agent.prompts._plan import Plan, Prompts, Target
-from prompted_agent.prompts._variables import check_value
+from prompted_agent.prompts import (
+    Inference,
+    Plan,
+    Prompts,
+    PromptSources,
+    ReadOptions,
+    Step,
+    Target,
+    check_value,
+    load,
+)
 
 Check: TypeAlias = Callable[[Prompts], Iterable[Finding]]
 
@@ -99,7 +109,7 @@ class CheckedPrompts:
         self.attached = attached
         self.findings: list[Finding] = []  # about the construct's arguments
         self.deployed: dict[str, object] = {}  # what counts toward the template's size
-        request = Request(
+        request = ReadOptions(
             target, tables, attached.where, bool(attached.collaborators), reader=self.facts.reader
         )
         try:
@@ -109,7 +119,7 @@ class CheckedPrompts:
         # The CDK would fail on a pasted token before it came to validation.
         if has_errors([*self.plan.findings, *expansions(self.plan)]) or self.plan.model is None:
             others = require_model(self.plan)
-            refuse(check(self.plan, region=self.facts.known_region, others=others))
+            refuse(run_checks(self.plan, region=self.facts.known_region, others=others))
         self.model = self.plan.model
         self.prompts = self.plan.prompts
         # Run now: an exception in a team's rule would lose its type inside a jsii callback.
@@ -133,7 +143,9 @@ class CheckedPrompts:
 
     def validate(self) -> list[str]:
         others = [*self.findings, *self._token_findings(), *self._size_findings()]
-        findings = check(self.plan, region=self.facts.known_region, attached=self.attached, others=others)
+        findings = run_checks(
+            self.plan, region=self.facts.known_region, attached=self.attached, others=others
+        )
         for finding in findings:
             if finding.severity == "warning":
                 Annotations.of(self._owner).add_warning_v2(f"prompted-agent:{finding.rule}", _inert(finding))
@@ -147,7 +159,7 @@ class CheckedPrompts:
             templates.get(step.name, "") for step in plan.enabled_steps
         )
         for name, (value, where) in plan.variables.items():
-            for marker in (marker for text in strings(value) for marker in MARKER.findall(text)):
+            for marker in (marker for text in strings_in(value) for marker in TOKEN_MARKER.findall(text)):
                 resolved = self.stack.resolve(marker)
                 if isinstance(resolved, str) and "{{resolve:" not in resolved:
                     yield from check_value(name, resolved, where)

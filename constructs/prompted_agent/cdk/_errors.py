@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from types import TracebackType
 from typing import NoReturn
 
-from prompted_agent.checks._wiring import ARGUMENT
+from prompted_agent.checks import ARGUMENT
 from prompted_agent.findings import Finding, Location, PromptError
 
 _reported: set[str] = set()

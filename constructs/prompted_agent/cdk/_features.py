@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from prompted_agent._call_site import call_site
 from prompted_agent.findings import Location
-from prompted_agent.tools._openapi import OpenApiSource
-from prompted_agent.tools._spec import ToolSpec
+from prompted_agent.tools import OpenApiSource, ToolSpec
 
 if TYPE_CHECKING:
     from aws_cdk import Duration

@@ -8,24 +8,24 @@ from aws_cdk import Stack
 from aws_cdk.aws_bedrockagentcore import CfnGateway, CfnGatewayTarget
 from constructs import Construct
 
-from prompted_agent.cdk._agent_properties import present
 from prompted_agent.cdk._role import ServiceRole, Statement, allow
 from prompted_agent.cdk._stack import unique_name
-from prompted_agent.tools._group import FunctionSchema, ToolGroup, short_name
+from prompted_agent.files import drop_empty
+from prompted_agent.tools import FunctionSchema, ToolGroup, short_name
 
 
 def input_schema(function: FunctionSchema, *, with_enum: bool) -> dict[str, Any]:
     """The parameters as JSON Schema. A gateway's dialect has no `enum`."""
     properties = {}
     for parameter in function.parameters:
-        choices = present(enum=list(parameter.choices)) if with_enum else {}
+        choices = drop_empty(enum=list(parameter.choices)) if with_enum else {}
         items = {"type": parameter.item_type or "string"} | choices
         detail = {"items": items} if parameter.type == "array" else choices
         properties[parameter.name] = (
-            present(type=parameter.type, description=parameter.full_description) | detail
+            drop_empty(type=parameter.type, description=parameter.full_description) | detail
         )
     required = [parameter.name for parameter in function.parameters if parameter.required]
-    return {"type": "object", "properties": properties, **present(required=required)}
+    return {"type": "object", "properties": properties, **drop_empty(required=required)}
 
 
 class Gateway(Construct):

@@ -21,15 +21,9 @@ from prompted_agent.cdk._features import ClientTools, KnowledgeBase, LambdaTools
 from prompted_agent.cdk._harness_tools import HarnessTools
 from prompted_agent.cdk._role import ServiceRole, allow, guardrail_statements, model_statements
 from prompted_agent.cdk._stack import unique_name
-from prompted_agent.checks._attachments import Attachments
-from prompted_agent.checks._harness import DROPPED
-from prompted_agent.checks._limits import check_length, check_pattern, check_range
-from prompted_agent.checks._losses import check_text
-from prompted_agent.prompts import PromptSources
-from prompted_agent.prompts._options import Inference, Step
-from prompted_agent.prompts._parts import paragraphs
-from prompted_agent.prompts._plan import Prompts
-from prompted_agent.runtime._rendered import RenderedPrompts
+from prompted_agent.checks import DROPPED, Attachments, check_length, check_pattern, check_range, check_text
+from prompted_agent.prompts import Inference, Prompts, PromptSources, Step, paragraphs
+from prompted_agent.runtime.prompts import RenderedPrompts
 
 if TYPE_CHECKING:
     from aws_cdk import aws_kms, aws_lambda

@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-from prompted_agent.cdk._agent_properties import Properties, present
+from prompted_agent.cdk._agent_properties import Properties
 from prompted_agent.cdk._features import Memory
 from prompted_agent.cdk._references import Guardrail, whole_units
 from prompted_agent.cdk._role import Statement, allow
 from prompted_agent.cdk._stack import StackFacts
-from prompted_agent.checks._harness import DROPPED
-from prompted_agent.checks._limits import check_range
+from prompted_agent.checks import DROPPED, check_range
+from prompted_agent.files import drop_empty
 from prompted_agent.findings import Finding
-from prompted_agent.models._lookup import ModelRef
-from prompted_agent.prompts._plan import Plan
-from prompted_agent.prompts._steps import ORCHESTRATION
+from prompted_agent.models import ModelRef
+from prompted_agent.prompts import ORCHESTRATION, Plan
 
 _NO_RESOURCE = "This action has no resource-level permissions."
 _NAMED_BY_SERVICE = (
@@ -25,13 +24,13 @@ def model_configuration(plan: Plan, model: ModelRef, guardrail: Guardrail | None
     inference = step.inference if step else {}
     fields = step.harness_request_fields(model) if step else {}
     guard = guardrail.configuration if guardrail else None
-    configuration = present(
+    configuration = drop_empty(
         modelId=model.text,
         apiFormat="converse_stream",  # the only one that applies a guardrail
         temperature=inference.get("temperature"),
         topP=inference.get("top_p"),
         maxTokens=inference.get("max_tokens"),
-        additionalParams=present(guardrailConfig=guard, additionalModelRequestFields=fields),
+        additionalParams=drop_empty(guardrailConfig=guard, additionalModelRequestFields=fields),
     )
     return {"bedrockModelConfig": configuration}
 
@@ -44,7 +43,9 @@ def memory_configuration(memory: Memory | None, key_arn: str | None, findings: l
     if memory.max_sessions is not None:
         message = "A harness chooses for itself what to recall, so max_sessions is left out."
         findings.append(DROPPED.at(memory._where, message, "Remove it."))
-    managed = present(strategies=["SUMMARIZATION"], eventExpiryDuration=days or 30, encryptionKeyArn=key_arn)
+    managed = drop_empty(
+        strategies=["SUMMARIZATION"], eventExpiryDuration=days or 30, encryptionKeyArn=key_arn
+    )
     return {"managedMemoryConfiguration": managed}
 
 

@@ -15,8 +15,7 @@ from prompted_agent.cdk._features import ClientTools, KnowledgeBase, LambdaTools
 from prompted_agent.cdk._gateway import Gateway, input_schema
 from prompted_agent.cdk._role import ServiceRole, allow
 from prompted_agent.cdk._tool_groups import prepare_function, read_group
-from prompted_agent.checks._harness import KNOWLEDGE_BASE_KIND
-from prompted_agent.checks._tools import DUPLICATE
+from prompted_agent.checks import DUPLICATE, KNOWLEDGE_BASE_KIND
 from prompted_agent.findings import Location
 
 # No source says what an empty allow-list means, and an absent one allows the shell.

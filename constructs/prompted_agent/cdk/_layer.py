@@ -6,6 +6,7 @@ import hashlib
 import re
 from collections.abc import Mapping
 from importlib.resources import files
+from importlib.resources.abc import Traversable
 from typing import Any
 
 import jsii
@@ -15,7 +16,7 @@ from aws_cdk import aws_s3 as s3
 from constructs import Construct, IConstruct
 
 from prompted_agent.cdk._assets import asset_of
-from prompted_agent.runtime._rendered import BUNDLE_FOLDER
+from prompted_agent.runtime.prompts import BUNDLE_FOLDER
 
 _ID = "PromptedAgentRuntime"
 _OLDEST_PYTHON = (3, 11)
@@ -80,14 +81,19 @@ class _RuntimeLayer(Construct):
         if self.node.try_find_child(id):
             return
         package = files("prompted_agent")
-        modules = {
-            f"runtime/{file.name}": file
-            for file in (package / "runtime").iterdir()
-            if file.name.endswith(".py")
-        }
-        modules["__init__.py"] = package / "__init__.py"
+        modules = {"__init__.py": package / "__init__.py", **_find_modules(package / "runtime", "runtime")}
         content = {f"python/prompted_agent/{name}": file.read_text("utf-8") for name, file in modules.items()}
         content |= {f"python/{BUNDLE_FOLDER}/{name}.json": text for name, text in self.bundles.items()}
         asset = asset_of(self, id, content)
         node.content = node.ContentProperty(s3_bucket=asset.s3_bucket_name, s3_key=asset.s3_object_key)
         asset.add_resource_metadata(node, "Content")
+
+
+def _find_modules(folder: Traversable, path: str) -> dict[str, Traversable]:
+    modules: dict[str, Traversable] = {}
+    for entry in folder.iterdir():
+        if entry.is_dir():
+            modules |= _find_modules(entry, f"{path}/{entry.name}")
+        elif entry.name.endswith(".py"):
+            modules[f"{path}/{entry.name}"] = entry
+    return modules

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from prompted_agent.cdk._accepted import FunctionLike, GuardrailLike, ModelLike, VersionLike
     from prompted_agent.cdk._checked import Check
     from prompted_agent.cdk._features import ClientTools, Collaborator, KnowledgeBase, LambdaTools, Memory
-    from prompted_agent.prompts._options import Inference, Step
+    from prompted_agent.prompts import Inference, Step
 
 
 class _CommonOptions(TypedDict, total=False):

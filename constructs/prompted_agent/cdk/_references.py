@@ -8,13 +8,11 @@ from typing import Any
 
 from aws_cdk import CfnResource, Duration, Fn, Reference, Token, Tokenization
 
-from prompted_agent._tokens import MARKER, is_token
+from prompted_agent._tokens import TOKEN_MARKER, is_token
 from prompted_agent.cdk._errors import refuse, refuse_argument
 from prompted_agent.cdk._features import KnowledgeBase
 from prompted_agent.cdk._stack import StackFacts
-from prompted_agent.checks._limits import RANGE, check_length, check_pattern
-from prompted_agent.checks._losses import check_text
-from prompted_agent.checks._wiring import GUARDRAIL_PINNED
+from prompted_agent.checks import GUARDRAIL_PINNED, RANGE, check_length, check_pattern, check_text
 from prompted_agent.findings import Finding, Location
 
 
@@ -42,7 +40,7 @@ def l1_property(construct: object, name: str) -> Any:
 
 def _attribute_name(text: str) -> str:
     """The attribute that a token refers to, such as `GuardrailArn`. Found without resolving it early."""
-    token = Tokenization.reverse_complete_string(text) if MARKER.fullmatch(text) else None
+    token = Tokenization.reverse_complete_string(text) if TOKEN_MARKER.fullmatch(text) else None
     return token.display_name if isinstance(token, Reference) else ""
 
 
@@ -54,7 +52,7 @@ def as_arn(id_or_arn: str, prefix: str) -> str:
     """The ARN, where `prefix` is what an id lacks."""
     if is_arn(id_or_arn):
         return id_or_arn
-    if not MARKER.fullmatch(id_or_arn) or _attribute_name(id_or_arn).endswith("Id"):
+    if not TOKEN_MARKER.fullmatch(id_or_arn) or _attribute_name(id_or_arn).endswith("Id"):
         return prefix + id_or_arn
     # Only CloudFormation learns which it is. Either way, the ARN follows the first "arn:" of this text.
     return "arn:" + Fn.select(1, Fn.split("arn:", id_or_arn + prefix + id_or_arn))
@@ -147,7 +145,7 @@ def _holds_edits_back(given: object, identifier: str, version: str) -> bool:
 
 
 def _same_target(*texts: str) -> bool:
-    tokens = [Tokenization.reverse_complete_string(text) for text in texts if MARKER.fullmatch(text)]
+    tokens = [Tokenization.reverse_complete_string(text) for text in texts if TOKEN_MARKER.fullmatch(text)]
     paths = [token.target.node.path for token in tokens if isinstance(token, Reference)]
     return len(paths) == len(texts) and len(set(paths)) == 1
 

@@ -13,7 +13,7 @@ from constructs import Construct
 from prompted_agent._tokens import is_token
 from prompted_agent.cdk._references import Guardrail, as_arn
 from prompted_agent.cdk._stack import StackFacts, unique_name
-from prompted_agent.models._lookup import ModelRef
+from prompted_agent.models import ModelRef
 
 Statement = dict[str, Any]
 

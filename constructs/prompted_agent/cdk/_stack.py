@@ -11,7 +11,7 @@ from aws_cdk import Names, Stack
 from constructs import Construct, IConstruct
 
 from prompted_agent._tokens import is_token
-from prompted_agent.prompts._source import Reader
+from prompted_agent.files import Reader
 
 _FACTS: WeakKeyDictionary[Stack, StackFacts] = WeakKeyDictionary()
 _READERS: WeakKeyDictionary[IConstruct, Reader] = WeakKeyDictionary()

@@ -7,15 +7,10 @@ from prompted_agent.cdk._callers import Dependencies
 from prompted_agent.cdk._errors import refuse, refuse_argument
 from prompted_agent.cdk._features import ClientTools, LambdaTools
 from prompted_agent.cdk._references import function_arn
-from prompted_agent.checks import _openapi
-from prompted_agent.checks._wiring import ARGUMENT
+from prompted_agent.checks import ARGUMENT, _openapi
+from prompted_agent.files import Reader, dump_json
 from prompted_agent.findings import Finding, PromptError
-from prompted_agent.prompts._json import dumps
-from prompted_agent.prompts._source import Reader
-from prompted_agent.tools._functions import describe
-from prompted_agent.tools._group import ToolGroup, default_name
-from prompted_agent.tools._openapi import read_openapi
-from prompted_agent.tools._spec import ToolSpec
+from prompted_agent.tools import ToolGroup, ToolSpec, default_name, describe, read_openapi
 
 
 def read_group(tools: LambdaTools | ClientTools, reader: Reader) -> ToolGroup:
@@ -35,7 +30,7 @@ def read_group(tools: LambdaTools | ClientTools, reader: Reader) -> ToolGroup:
     except PromptError as error:
         refuse(error.findings)
     # The CDK would fail on a pasted token before it came to validation.
-    if api and api.stem is not None and is_token(dumps(api.document)):
+    if api and api.stem is not None and is_token(dump_json(api.document)):
         refuse(_openapi.check(api))
     name = default_name(functions, api) if tools.name is None else tools.name
     confirm = [tools.confirm] if isinstance(tools.confirm, str) else list(tools.confirm)

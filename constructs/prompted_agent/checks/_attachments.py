@@ -5,49 +5,51 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from prompted_agent import _sources
+from prompted_agent import _evidence
 from prompted_agent.checks._placeholders import used_in
 from prompted_agent.findings import Finding, Location, Rule
-from prompted_agent.prompts._plan import Plan, StepPlan
-from prompted_agent.prompts._steps import KNOWLEDGE_BASE, MEMORY, ORCHESTRATION, ROUTING
-from prompted_agent.tools._group import ToolGroup
+from prompted_agent.prompts import KNOWLEDGE_BASE, MEMORY, ORCHESTRATION, ROUTING, Plan, StepPlan
+from prompted_agent.tools import ToolGroup
 
 NOT_CARRIED = Rule(
     "feature-not-carried",
     "warning",
     "A feature reaches the model through a placeholder, so a template without it loses the feature.",
-    _sources.PLACEHOLDERS,
+    _evidence.PLACEHOLDERS,
 )
 VARIANTS_NOT_CARRIED = Rule(
     "variants-not-carried",
     "error",
     "A variant travels in `$prompt_session_attributes$`, and `$instruction$` says to follow it.",
-    _sources.SESSION_STATE,
+    _evidence.SESSION_STATE,
 )
 PARSER = Rule(
     "parser-mismatch",
     "error",
     "A custom parser needs both its function and a step that uses it.",
-    _sources.PARSER,
+    _evidence.PARSER,
 )
 INSTRUCTION_IGNORED = Rule(
     "instruction-ignored",
     "warning",
     "With one knowledge base, default prompts, no tools and no user input, the instruction is ignored.",
-    _sources.CREATE_AGENT,
+    _evidence.CREATE_AGENT,
 )
 STEP_UNUSED = Rule(
-    "step-unused", "warning", "A step runs only when its feature is attached and in use.", _sources.CONFIGURE
+    "step-unused", "warning", "A step runs only when its feature is attached and in use.", _evidence.CONFIGURE
 )
 STRATEGY_NEEDS = Rule(
-    "strategy-needs-search", "warning", "`docstore` and `self-ask` need something to search.", _sources.LAYERS
+    "strategy-needs-search",
+    "warning",
+    "`docstore` and `self-ask` need something to search.",
+    _evidence.LAYERS,
 )
 QUOTA = Rule(
     "quota",
     "warning",
     "By default an agent has 15 enabled action groups, 11 APIs, 5 parameters a function, 2 knowledge bases "
     "and 10 collaborators. AWS can raise these.",
-    _sources.QUOTAS,
+    _evidence.QUOTAS,
 )
 
 

@@ -6,39 +6,40 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import islice
 
-from prompted_agent import _sources
+from prompted_agent import _evidence
+from prompted_agent.files import TextFile
 from prompted_agent.findings import Finding, Location, Rule
-from prompted_agent.prompts._plan import Plan
-from prompted_agent.prompts._source import Source
+from prompted_agent.prompts import Plan
 
-EMPTY = Rule("file-empty", "error", "An instruction or a template needs text.", _sources.AGENT_SCHEMA)
-CONFLICT = Rule("merge-conflict", "error", "Conflict markers would be sent to the model.", _sources.FOLDER)
+EMPTY = Rule("file-empty", "error", "An instruction or a template needs text.", _evidence.AGENT_SCHEMA)
+CONFLICT = Rule("merge-conflict", "error", "Conflict markers would be sent to the model.", _evidence.FOLDER)
 LFS_POINTER = Rule(
     "lfs-pointer",
     "error",
     "A checkout without Git LFS leaves a pointer in place of the text.",
-    _sources.FOLDER,
+    _evidence.FOLDER,
 )
 ONLY_A_PATH = Rule(
     "only-a-path",
     "error",
     "Where Git cannot make a symbolic link, it writes the link's target as the file's text.",
-    _sources.FOLDER,
+    _evidence.FOLDER,
 )
 MOJIBAKE = Rule(
     "mojibake",
     "error",
     "Text that was opened in the wrong encoding and saved again is garbled. "
     "A warning where the rest of the line is sound.",
-    _sources.FOLDER,
+    _evidence.FOLDER,
 )
 INVISIBLE = Rule(
     "invisible-character",
     "error",
     "A reviewer cannot see what a control character hides or reorders. A warning for zero-width ones. "
     "Those that emoji and scripts need are fine.",
-    _sources.FOLDER,
+    _evidence.FOLDER,
 )
 
 _PATH = re.compile(
@@ -46,10 +47,9 @@ _PATH = re.compile(
     r"""\.(?:md|txt|json|j2)["']?|(?:\.{1,2}[/\\]|/)[\w./\\-]+""",
     re.IGNORECASE,
 )
-_TAIL = "[\x80-\xbf€‚ƒ„…†‡ˆ‰Š‹ŒŽ‘’“”•–—˜™š›œžŸ]"
-_WESTERN_MOJIBAKE = re.compile(
-    rf"(?<![A-Z])[ÂÃÅÄ]{_TAIL}|[ÂÃ]{_TAIL}(?=[A-Za-z])|[âã-ï]{_TAIL}{{2}}|ðŸ{_TAIL}{{2}}|(?:[Î-ÑØÙ×]{_TAIL}){{2}}"
-)
+# How a UTF-8 character looks in Windows-1252. A word in capitals may really end so, as “IRMÃ” does.
+_GARBLED = "[\xc2-\xf4][\x80-\xbf€‚ƒ„…†‡ˆ‰Š‹ŒŽ‘’“”•–—˜™š›œžŸ]+"
+_SUSPECT = re.compile(f"(?<![A-Z]){_GARBLED}|{_GARBLED}(?=[A-Za-z])")
 # What the first bytes of UTF-8 kana turn into when they are read as Shift_JIS.
 _JAPANESE_MOJIBAKE = re.compile("[縺繧繝].{1,3}[縺繧繝]|\ufffd")
 _HIDDEN = re.compile(
@@ -74,7 +74,7 @@ def check(plan: Plan) -> Iterator[Finding]:
 
 
 @lru_cache(maxsize=256)
-def check_source(source: Source) -> tuple[Finding, ...]:
+def check_source(source: TextFile) -> tuple[Finding, ...]:
     text, start = source.text, Location(source.file, 1)
     if text.startswith("version https://git-lfs.github.com/spec/"):
         return (LFS_POINTER.at(start, "This is a Git LFS pointer, not the file.", "Run `git lfs pull`."),)
@@ -89,30 +89,30 @@ def check_source(source: Source) -> tuple[Finding, ...]:
     return (*findings, *([garbled] if garbled else _invisible(source)))
 
 
-def _mojibake(source: Source) -> Finding | None:
+def _mojibake(source: TextFile) -> Finding | None:
     fix = "Restore the text from its original, and open and save the file as UTF-8."
     if found := _JAPANESE_MOJIBAKE.search(source.text):
         cause = (
             "stands for a character that was lost" if found[0] == "\ufffd" else "is UTF-8 read as Shift_JIS"
         )
         return MOJIBAKE.at(source.at(found.start()), f"{found[0]} {cause}.", fix)
-    for found in _WESTERN_MOJIBAKE.finditer(source.text):
-        if meant := _repaired(found[0]):
-            where = source.at(found.start())
-            line = source.text.split("\n")[(where.line or 1) - 1]
-            message = f"{found[0]} is {meant} in UTF-8, read as Windows-1252."
-            return MOJIBAKE.at(where, message, fix, certain=_repaired(line) is not None)
+    lines = enumerate(source.text.split("\n"), 1)
+    suspects = ((number, line, found) for number, line in lines if (found := _SUSPECT.search(line)))
+    for number, line, found in islice(suspects, 500):
+        import ftfy  # slow to load
+
+        excerpt = line[max(found.start() - 100, 0) : found.end() + 100]
+        repaired, steps = ftfy.fix_encoding_and_explain(excerpt)
+        if repaired != excerpt:
+            message = f"This is UTF-8 that was read as Windows-1252. It should be: {repaired:.80}"
+            is_whole = all(action != "apply" for action, _ in steps or ())
+            return MOJIBAKE.at(
+                Location(source.file, number, found.start() + 1), message, fix, certain=is_whole
+            )
     return None
 
 
-def _repaired(text: str) -> str | None:
-    try:
-        return b"".join(char.encode("latin-1" if char < "\u0100" else "cp1252") for char in text).decode()
-    except UnicodeError:
-        return None
-
-
-def _invisible(source: Source) -> Iterator[Finding]:
+def _invisible(source: TextFile) -> Iterator[Finding]:
     text = _FLAG_EMOJI.sub(lambda flag: "\U0001f3f4" * len(flag[0]), source.text)
     has_right_to_left = _RIGHT_TO_LEFT.search(text) is not None
     line_end, reported = -1, 0

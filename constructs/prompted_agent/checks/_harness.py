@@ -4,36 +4,33 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from prompted_agent import _sources
+from prompted_agent import _evidence
 from prompted_agent.findings import Finding, Rule
-from prompted_agent.prompts import _steps
-from prompted_agent.prompts._inference import extra_request_fields
-from prompted_agent.prompts._parts import PARSER_TAG
-from prompted_agent.prompts._plan import Plan, StepPlan
+from prompted_agent.prompts import PARSER_TAG, Plan, StepPlan, _steps, extra_request_fields
 
 DROPPED = Rule(
     "harness-dropped",
     "warning",
     "A harness or a LangChain agent has one system prompt, and no steps, placeholders or parser.",
-    _sources.MAINTENANCE,
+    _evidence.MAINTENANCE,
 )
 UNSUPPORTED = Rule(
     "harness-unsupported",
     "error",
     "A harness cannot do this, and going on without it would remove a tool or a safeguard.",
-    _sources.HARNESS_TOOLS,
+    _evidence.HARNESS_TOOLS,
 )
 UNVERIFIED = Rule(
     "harness-unverified",
     "warning",
     "A harness has no field for this, so it is passed to the model by a route that AWS does not document.",
-    _sources.HARNESS_MODELS,
+    _evidence.HARNESS_MODELS,
 )
 KNOWLEDGE_BASE_KIND = Rule(
     "harness-knowledge-base",
     "error",
     "A gateway's connector takes only a managed knowledge base. A warning where the type is unknown.",
-    _sources.GATEWAY_CONNECTORS,
+    _evidence.GATEWAY_CONNECTORS,
 )
 REGION = Rule(
     "harness-region",

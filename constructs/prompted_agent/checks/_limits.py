@@ -5,46 +5,44 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from prompted_agent import _sources
+from prompted_agent import _evidence
 from prompted_agent._tokens import is_token, known_text
 from prompted_agent.findings import Finding, Location, Rule
-from prompted_agent.prompts._plan import Plan, StepPlan
-from prompted_agent.prompts._step_loader import MAX_TEMPLATE
-from prompted_agent.prompts._steps import ORCHESTRATION
+from prompted_agent.prompts import MAX_TEMPLATE, ORCHESTRATION, Plan, StepPlan
 
 MAX_STACK_BYTES = 1_000_000
 
 INSTRUCTION = Rule(
-    "instruction-length", "error", "An instruction has 40 to 20,000 characters.", _sources.QUOTAS
+    "instruction-length", "error", "An instruction has 40 to 20,000 characters.", _evidence.QUOTAS
 )
 TEMPLATE = Rule(
-    "template-length", "error", "A template has at most 100,000 characters.", _sources.AGENT_SCHEMA
+    "template-length", "error", "A template has at most 100,000 characters.", _evidence.AGENT_SCHEMA
 )
 INFERENCE = Rule(
     "inference-range",
     "error",
     "temperature and top_p go from 0 to 1, top_k to 500 and max_tokens to 131,072. "
     "There are at most 4 stop sequences. A warning where only the model's own ceiling is passed.",
-    _sources.AGENT_SCHEMA,
+    _evidence.AGENT_SCHEMA,
 )
 STOP_SEQUENCE = Rule(
     "stop-sequence",
     "warning",
     "A stop sequence that is empty, or that spells a line break as ⏎ or \\n, never stops the model.",
-    _sources.CONFIGURE,
+    _evidence.CONFIGURE,
 )
-NAME = Rule("name-invalid", "error", "Names and ids follow the service's patterns.", _sources.AGENT_SCHEMA)
+NAME = Rule("name-invalid", "error", "Names and ids follow the service's patterns.", _evidence.AGENT_SCHEMA)
 RANGE = Rule(
     "value-range",
     "error",
     "Descriptions, session times and other values have the service's limits.",
-    _sources.AGENT_SCHEMA,
+    _evidence.AGENT_SCHEMA,
 )
 STACK_SIZE = Rule(
     "stack-size",
     "error",
     "A CloudFormation template holds 1,000,000 bytes, and non-ASCII text takes up to 4 a character.",
-    _sources.CLOUDFORMATION,
+    _evidence.CLOUDFORMATION,
 )
 
 _AGENT_RANGES = {"temperature": (0, 1), "top_p": (0, 1), "top_k": (0, 500), "max_tokens": (0, 131_072)}

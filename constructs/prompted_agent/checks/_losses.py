@@ -5,26 +5,25 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator
 
-from prompted_agent import _sources
-from prompted_agent._tokens import EXPANDED, MARKER
+from prompted_agent import _evidence
+from prompted_agent._tokens import EXPANDED, TOKEN_MARKER
+from prompted_agent.files import strings_in
 from prompted_agent.findings import Finding, Location, Rule
-from prompted_agent.prompts._json import strings
-from prompted_agent.prompts._plan import Plan
-from prompted_agent.prompts._steps import ORCHESTRATION
+from prompted_agent.prompts import ORCHESTRATION, Plan
 
 SAFETY_DROPPED = Rule(
     "safety-dropped",
     "warning",
     "The service's own prompt tells the model not to disclose its tools and instructions. "
     "An override without that, and without a guardrail, leaves them open.",
-    _sources.TEMPLATES,
+    _evidence.TEMPLATES,
 )
 TEXT_EXPANDED = Rule(
     "text-expanded",
     "error",
     "CloudFormation replaces `{{resolve:...}}` with a stored value, perhaps a secret, "
     "and the CDK replaces `${Token[...]}`. Neither can be escaped.",
-    _sources.CLOUDFORMATION,
+    _evidence.CLOUDFORMATION,
 )
 
 # Guidance counts when one sentence has a refusal, a verb of disclosure and what to keep back.
@@ -65,7 +64,7 @@ def _safety(plan: Plan) -> Iterator[Finding]:
         yield SAFETY_DROPPED.at(safety.start, message, fix)
     family = step.family
     if step.whole and step.content and (family is None or family.has_safety):
-        texts = [*strings(step.content), plan.instruction.text if plan.instruction else ""]
+        texts = [*strings_in(step.content), plan.instruction.text if plan.instruction else ""]
         sentences = (part for text in texts for part in re.split(r"[.。!?]\s|。|\n\s*[-*\n]", text))
         if not any(all(words.search(part) for words in _GUIDANCE) for part in sentences):
             message = "This template drops the service's guidance against disclosing tools and instructions."
@@ -81,9 +80,9 @@ def expansions(plan: Plan) -> Iterator[Finding]:
     real_tokens: set[str] = set()
     blamed: set[str] = set()
     for key, (value, where) in plan.settings.items():
-        texts = list(strings(value))
+        texts = list(strings_in(value))
         if where.file not in from_files:
-            real_tokens.update(marker for text in texts for marker in MARKER.findall(text))
+            real_tokens.update(marker for text in texts for marker in TOKEN_MARKER.findall(text))
         for found in _expanded(texts, real_tokens if where.file not in from_files else set()):
             blamed.add(found)
             yield _finding(f"{key[-1]} holds", found, where)
@@ -96,14 +95,14 @@ def expansions(plan: Plan) -> Iterator[Finding]:
     built: list[tuple[object, Location]] = [(piece.text, piece.start) for piece in plan.prose]
     built += [(step.content or [p.text for p in step.pieces], step.where) for step in plan.enabled_steps]
     for content, where in built:
-        for found in _expanded(strings(content), real_tokens | blamed):
+        for found in _expanded(strings_in(content), real_tokens | blamed):
             yield _finding("The text holds", found, where)
 
 
 def check_text(what: str, value: object, where: Location, *, from_file: bool = False) -> Iterator[Finding]:
     """For other text that goes into the template. In text from code, a token is a real one."""
-    for found in _expanded(strings(value), set()):
-        if from_file or not MARKER.fullmatch(found):
+    for found in _expanded(strings_in(value), set()):
+        if from_file or not TOKEN_MARKER.fullmatch(found):
             yield _finding(f"{what} holds", found, where)
 
 
@@ -112,7 +111,7 @@ def _expanded(texts: Iterable[str], allowed: set[str]) -> list[str]:
 
 
 def _finding(subject: str, found: str, where: Location) -> Finding:
-    if MARKER.fullmatch(found):
+    if TOKEN_MARKER.fullmatch(found):
         fix = "Remove it. To insert the value, pass the token in variables= and use it in a .j2 file."
         return TEXT_EXPANDED.at(where, f"{subject} {found}, a pasted CDK token.", fix)
     fix = "To keep it as text, write {{ resolve: with a space. To insert a value, pass a token in variables=."

@@ -5,54 +5,51 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from prompted_agent import _sources
+from prompted_agent import _evidence
 from prompted_agent._spelling import nearest
 from prompted_agent._tokens import is_token
 from prompted_agent.findings import Finding, Location, Rule
-from prompted_agent.models._lookup import KNOWN, PREFIXES, ModelRef, other_purpose, prefixes_for
-from prompted_agent.models._table import SONNET, Model
-from prompted_agent.prompts._inference import SAMPLING
-from prompted_agent.prompts._plan import Plan, StepPlan
-from prompted_agent.prompts._steps import ORCHESTRATION
+from prompted_agent.models import KNOWN, PREFIXES, SONNET, Model, ModelRef, other_purpose, prefixes_for
+from prompted_agent.prompts import ORCHESTRATION, SAMPLING, Plan, StepPlan
 
 MISSING = Rule(
     "model-missing",
     "error",
     "There is no default model: one that moved with AWS's retirements would change deployed agents.",
-    _sources.LIFECYCLE,
+    _evidence.LIFECYCLE,
 )
 NEEDS_PROFILE = Rule(
     "model-needs-profile",
     "error",
     "A bare id that needs an inference profile deploys, then fails at the first question. "
     "A warning where that depends on a region that is unknown or not on record.",
-    _sources.ON_DEMAND_REPORT,
+    _evidence.ON_DEMAND_REPORT,
 )
 WRONG_REGION = Rule(
     "model-region",
     "error",
     "A profile or an ARN is called from its own geography. A warning for a profile that is not on record.",
-    _sources.MODEL_CARD,
+    _evidence.MODEL_CARD,
 )
-NOT_FOR_TEXT = Rule("model-not-text", "error", "An agent needs a model that converses.", _sources.MODEL_CARD)
+NOT_FOR_TEXT = Rule("model-not-text", "error", "An agent needs a model that converses.", _evidence.MODEL_CARD)
 MISSPELT = Rule(
-    "model-misspelt", "error", "The id is a known one, mistyped or cut short.", _sources.MODEL_CARD
+    "model-misspelt", "error", "The id is a known one, mistyped or cut short.", _evidence.MODEL_CARD
 )
 UNKNOWN = Rule(
     "model-unknown",
     "warning",
     "The model is not on record. Those released after July 2026 are offered to a harness, not to an agent.",
-    _sources.MAINTENANCE,
+    _evidence.MAINTENANCE,
 )
 RETIRED = Rule(
-    "model-retired", "warning", "The model is retired, or closed to new users.", _sources.LIFECYCLE
+    "model-retired", "warning", "The model is retired, or closed to new users.", _evidence.LIFECYCLE
 )
 SAMPLING_REFUSED = Rule(
     "sampling-refused",
     "error",
     "Newer Claude models refuse temperature together with top_p, or any sampling setting. "
     "A warning where that is inferred from a related model.",
-    _sources.MODEL_CARD,
+    _evidence.MODEL_CARD,
 )
 
 

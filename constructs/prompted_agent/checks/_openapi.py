@@ -7,26 +7,26 @@ from collections.abc import Iterator
 from typing import Any
 from urllib.parse import unquote
 
-from prompted_agent import _sources
+from prompted_agent import _evidence
 from prompted_agent._spelling import suggestion
 from prompted_agent._tokens import EXPANDED
 from prompted_agent.checks._losses import check_text
+from prompted_agent.files import KeyPath
 from prompted_agent.findings import Finding, Rule
-from prompted_agent.tools._group import TYPES, ApiSchema, Operation, Path
-from prompted_agent.tools._openapi import INVALID
+from prompted_agent.tools import INVALID, TYPES, ApiSchema, Operation
 
 INCOMPLETE = Rule(
     "openapi-incomplete",
     "error",
     "An operation needs a description and responses, and GET and DELETE take no body. "
     "A warning for a missing operationId or parameter description.",
-    _sources.API_SCHEMA,
+    _evidence.API_SCHEMA,
 )
 ENUM = Rule(
     "openapi-enum",
     "warning",
     "AWS documents `enum` as unsupported, although its own samples use it.",
-    _sources.API_SCHEMA,
+    _evidence.API_SCHEMA,
 )
 
 _TYPES = (*TYPES, "object")
@@ -53,7 +53,7 @@ def _is_3_0(api: ApiSchema) -> bool:
 
 
 def _operation(api: ApiSchema, operation: Operation) -> Iterator[Finding]:
-    path: Path = ("paths", operation.path, operation.verb)
+    path: KeyPath = ("paths", operation.path, operation.verb)
     name, content = operation.name, operation.content
     if not operation.path.startswith("/"):
         yield INVALID.at(api.locate(path[:2]), f"The path {operation.path} has no leading /.", "Add it.")
@@ -77,7 +77,7 @@ def _operation(api: ApiSchema, operation: Operation) -> Iterator[Finding]:
                 )
 
 
-def _keywords(api: ApiSchema, path: Path, table: dict[str, Any]) -> Iterator[Finding]:
+def _keywords(api: ApiSchema, path: KeyPath, table: dict[str, Any]) -> Iterator[Finding]:
     if {"example", "examples", "default"} & set(path[-2:]) and "properties" not in path[-3:]:
         return
     place = ".".join(map(str, path))
@@ -103,7 +103,7 @@ def _keywords(api: ApiSchema, path: Path, table: dict[str, Any]) -> Iterator[Fin
         yield INVALID.at(api.locate((*path, "$ref")), f"The reference {table['$ref']} leads nowhere.", fix)
 
 
-def _walk(value: Any, path: Path) -> Iterator[tuple[Path, Any]]:
+def _walk(value: Any, path: KeyPath) -> Iterator[tuple[KeyPath, Any]]:
     yield path, value
     for key, item in (
         value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ()

@@ -7,54 +7,55 @@ from collections.abc import Iterator
 from functools import lru_cache
 from itertools import islice
 
-from prompted_agent import _sources
+from prompted_agent import _evidence
 from prompted_agent._spelling import nearest
+from prompted_agent.files import strings_in
 from prompted_agent.findings import Finding, Rule
-from prompted_agent.prompts._json import strings
-from prompted_agent.prompts._listing import is_jinja
-from prompted_agent.prompts._piece import Piece
-from prompted_agent.prompts._plan import Plan, StepPlan
-from prompted_agent.prompts._steps import (
+from prompted_agent.prompts import (
     ALL_PLACEHOLDERS,
     ESSENTIAL,
     ORCHESTRATION,
     PLACEHOLDER,
     PLACEHOLDERS,
+    SPEAKERS,
+    Piece,
+    Plan,
+    StepPlan,
+    is_jinja,
 )
-from prompted_agent.prompts._variables import SPEAKERS
 
 MISSPELT = Rule(
     "placeholder-misspelt",
     "error",
     "The service fills only exact names. A warning where the step can work without the one that was meant.",
-    _sources.PLACEHOLDERS,
+    _evidence.PLACEHOLDERS,
 )
 NO_QUESTION = Rule(
     "question-missing",
     "error",
     "Without `$question$`, the model never sees the user's words.",
-    _sources.PLACEHOLDERS,
+    _evidence.PLACEHOLDERS,
 )
 MISSING = Rule(
-    "placeholder-missing", "warning", "A step gets its input through placeholders.", _sources.PLACEHOLDERS
+    "placeholder-missing", "warning", "A step gets its input through placeholders.", _evidence.PLACEHOLDERS
 )
 UNKNOWN = Rule(
     "placeholder-unknown",
     "warning",
     "The name is not on record, although AWS's list is incomplete.",
-    _sources.PLACEHOLDERS,
+    _evidence.PLACEHOLDERS,
 )
 MISPLACED = Rule(
     "placeholder-misplaced",
     "warning",
     "A placeholder is filled only in the template of its own step.",
-    _sources.PLACEHOLDERS,
+    _evidence.PLACEHOLDERS,
 )
 FOREIGN = Rule(
     "placeholder-foreign",
     "warning",
     "`{input}` and `{{question}}` are other systems' syntax, and reach the model as they are.",
-    _sources.PLACEHOLDERS,
+    _evidence.PLACEHOLDERS,
 )
 
 # AWS's own templates show the model these as blanks to fill.
@@ -75,7 +76,7 @@ _MOST_PER_FILE = 2000
 
 
 def used_in(step: StepPlan) -> set[str]:
-    return {name for text in strings(step.content) for name in PLACEHOLDER.findall(text)}
+    return {name for text in strings_in(step.content) for name in PLACEHOLDER.findall(text)}
 
 
 def check(plan: Plan) -> Iterator[Finding]:

@@ -19,11 +19,10 @@ from prompted_agent.checks import (
 )
 from prompted_agent.checks._attachments import Attachments
 from prompted_agent.findings import RULES, Finding, in_order
-from prompted_agent.prompts._plan import Plan
-from prompted_agent.prompts._settings import UNKNOWN
+from prompted_agent.prompts import UNKNOWN, Plan
 
 
-def check(
+def run_checks(
     plan: Plan,
     *,
     region: str | None = None,

@@ -5,39 +5,40 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from prompted_agent import _sources
+from prompted_agent import _evidence
 from prompted_agent._spelling import nearest
+from prompted_agent.files import strings_in
 from prompted_agent.findings import Finding, Rule
-from prompted_agent.models._table import CLAUDE_4, Family
-from prompted_agent.prompts._json import strings
-from prompted_agent.prompts._piece import Piece
-from prompted_agent.prompts._plan import Plan, StepPlan
-from prompted_agent.prompts._steps import (
+from prompted_agent.models import CLAUDE_4, Family
+from prompted_agent.prompts import (
     KNOWLEDGE_BASE,
     MEMORY,
     ORCHESTRATION,
     POST_PROCESSING,
     PRE_PROCESSING,
     ROUTING,
+    Piece,
+    Plan,
+    StepPlan,
 )
 
 NEEDS_JSON = Rule(
     "template-needs-json",
     "error",
     "From Claude 3 on, most steps take JSON, and the service refuses plain text.",
-    _sources.INVALID_JSON_REPORT,
+    _evidence.INVALID_JSON_REPORT,
 )
 STRUCTURE = Rule(
     "template-structure",
     "error",
     "A JSON template is an object whose `messages` each have a `role` and a `content`.",
-    _sources.TEMPLATES,
+    _evidence.TEMPLATES,
 )
 SHAPE = Rule(
-    "template-shape", "warning", "Each model family has its own template format.", _sources.TEMPLATES
+    "template-shape", "warning", "Each model family has its own template format.", _evidence.TEMPLATES
 )
 FIRST_MESSAGE = Rule(
-    "first-message", "warning", "Models expect a conversation to start with the user.", _sources.TEMPLATES
+    "first-message", "warning", "Models expect a conversation to start with the user.", _evidence.TEMPLATES
 )
 PREFILL = Rule(
     "prefill",
@@ -49,7 +50,7 @@ PARSER_TAG = Rule(
     "parser-tag",
     "warning",
     "The service reads a step's result from a tag, which the template has to ask for.",
-    _sources.PARSER,
+    _evidence.PARSER,
 )
 
 _TAGS = {
@@ -80,7 +81,7 @@ def check(plan: Plan) -> Iterator[Finding]:
         else:
             yield from _conversation(step, step.whole, family)
         tag = _TAGS.get(step.name)
-        if tag and not step.custom_parser and not any(tag in text for text in strings(step.content)):
+        if tag and not step.custom_parser and not any(tag in text for text in strings_in(step.content)):
             message = f"The template never asks for {tag}, where the service looks for this step's result."
             yield PARSER_TAG.at(step.whole.start, message, "Ask for it, or set custom_parser for the step.")
 

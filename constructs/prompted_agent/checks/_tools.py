@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from prompted_agent import _sources
+from prompted_agent import _evidence
 from prompted_agent._spelling import suggestion
 from prompted_agent._tokens import is_token
 from prompted_agent.checks import _openapi
@@ -14,33 +14,33 @@ from prompted_agent.checks._harness import UNSUPPORTED
 from prompted_agent.checks._limits import check_length, check_name
 from prompted_agent.checks._losses import check_text
 from prompted_agent.findings import Finding, Rule
-from prompted_agent.prompts._plan import Target
-from prompted_agent.tools._group import FunctionSchema, ToolGroup
+from prompted_agent.prompts import Target
+from prompted_agent.tools import FunctionSchema, ToolGroup
 
 DESCRIPTION = Rule(
     "tool-description",
     "error",
     "The model knows a tool and its parameters only by their descriptions. A warning for a `ToolSpec`.",
-    _sources.ACTION_GROUPS,
+    _evidence.ACTION_GROUPS,
 )
 DUPLICATE = Rule(
     "tool-duplicate",
     "error",
     "Groups, and the tools that one handler or caller runs, need distinct names. "
     "A warning for one name in two Lambda groups.",
-    _sources.ACTION_GROUPS,
+    _evidence.ACTION_GROUPS,
 )
 JOINED_NAME = Rule(
     "tool-name",
     "warning",
     "The model sees verb, group and tool joined into one name, which must match `[a-zA-Z0-9_-]{1,64}`.",
-    _sources.ACTION_GROUPS,
+    _evidence.ACTION_GROUPS,
 )
 CONFIRM = Rule(
     "tool-confirm",
     "error",
     "A name in `confirm` that matches no tool would leave the real one unconfirmed.",
-    _sources.ACTION_GROUPS,
+    _evidence.ACTION_GROUPS,
 )
 
 _HARNESS_BUILT_INS = ("shell", "file_operations", "code_interpreter")

@@ -1,38 +1,38 @@
 """Rules that the constructs apply to their arguments. They stand here so that listing them needs no CDK."""
 
-from prompted_agent import _sources
+from prompted_agent import _evidence
 from prompted_agent.findings import Rule
 
 COLLABORATION = Rule(
-    "collaboration", "error", "A supervisor needs collaborators, with distinct names.", _sources.AGENT_SCHEMA
+    "collaboration", "error", "A supervisor needs collaborators, with distinct names.", _evidence.AGENT_SCHEMA
 )
 CYCLE = Rule(
     "dependency-cycle",
     "error",
     "An agent refers to its tools and its parser, so these cannot also refer to the agent.",
-    _sources.CLOUDFORMATION,
+    _evidence.CLOUDFORMATION,
 )
 DEPLOY_TIME_VALUE = Rule(
     "deploy-time-value",
     "warning",
     "A value that is known only at deployment cannot move `live`, and cannot be escaped for JSON.",
-    _sources.DEPLOY,
+    _evidence.DEPLOY,
 )
 GUARDRAIL_PINNED = Rule(
     "guardrail-pinned",
     "warning",
     "A numbered version never changes, so edits to a guardrail in the same app do not reach the agent.",
-    _sources.CONSTRUCTS,
+    _evidence.CONSTRUCTS,
 )
 CONNECTION = Rule(
     "connection",
     "error",
     "`connect` needs a name that is free, and 4 KB of environment. A warning where it cannot add its layer.",
-    _sources.CONSTRUCTS,
+    _evidence.CONSTRUCTS,
 )
 ARGUMENT = Rule(
     "argument-invalid",
     "error",
     "An argument must be one of the kinds that it documents.",
-    _sources.CONSTRUCTS,
+    _evidence.CONSTRUCTS,
 )

@@ -10,9 +10,8 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from prompted_agent._terminal import printable
-from prompted_agent.cli._options import UsageError
-from prompted_agent.cli._report import as_text
-from prompted_agent.findings import PromptError
+from prompted_agent.cli._report import format_findings
+from prompted_agent.findings import PromptError, UsageError
 
 __all__ = ["main"]
 
@@ -51,7 +50,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(f"prompted-agent {options.command}: {printable(str(error))}", file=sys.stderr)
         return 2
     except PromptError as error:
-        print(as_text(error.findings, sys.stderr), file=sys.stderr)
+        print(format_findings(error.findings, sys.stderr), file=sys.stderr)
         return 1
     except BrokenPipeError:
         # The reader has what it wants; keep the interpreter's last flush from complaining.

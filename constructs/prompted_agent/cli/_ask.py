@@ -9,10 +9,11 @@ import sys
 from prompted_agent._caller import load_for_caller
 from prompted_agent._terminal import printable
 from prompted_agent.cli._ask_model import Prompt, ask_bedrock, ask_server, top_k_fields
-from prompted_agent.cli._options import UsageError, add_pairs
-from prompted_agent.cli._report import as_text
+from prompted_agent.cli._options import add_pairs
+from prompted_agent.cli._report import format_findings
 from prompted_agent.cli._trace import add_instruction_argument, read_instruction
 from prompted_agent.cli._trace_view import show_trace
+from prompted_agent.findings import UsageError
 from prompted_agent.runtime import (
     AgentClient,
     AgentError,
@@ -23,9 +24,8 @@ from prompted_agent.runtime import (
     TextDelta,
     ToolCall,
 )
-from prompted_agent.runtime._arn import parse_arn
-from prompted_agent.runtime._rendered import RenderedPrompts
-from prompted_agent.runtime._selection import Variants, added_text, join_prompt
+from prompted_agent.runtime.backends import choose_backend
+from prompted_agent.runtime.prompts import RenderedPrompts, Variants, added_text, join_prompt
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -85,7 +85,7 @@ def _ask_folder(options: argparse.Namespace) -> Answer:
     if not model:
         raise UsageError("No model is named. Pass --model, or set model in agent.toml.")
     if loaded.warnings:
-        print(as_text(loaded.warnings, sys.stderr), file=sys.stderr)
+        print(format_findings(loaded.warnings, sys.stderr), file=sys.stderr)
     _note("this goes straight to the model, without the agent's tools, knowledge bases or guardrail.")
     _note_unused_context(options, loaded.variants)
     inference = dict(loaded.inference)
@@ -99,7 +99,7 @@ def _ask_folder(options: argparse.Namespace) -> Answer:
 
 def _ask_agent(options: argparse.Namespace, live: bool) -> Answer:
     try:
-        is_harness = parse_arn(options.target).is_harness
+        is_harness = choose_backend(options.target).replaces_prompt
     except ConfigurationError as error:
         raise UsageError(str(error)) from error
     prompts = None

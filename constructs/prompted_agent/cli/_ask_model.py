@@ -20,10 +20,14 @@ from prompted_agent.runtime import (
     TraceStep,
     Usage,
 )
-from prompted_agent.runtime._agents_trace import read_usage
-from prompted_agent.runtime._aws import make_client, translated_errors, unless_throttled
-from prompted_agent.runtime._client import TIMEOUT
-from prompted_agent.runtime._transcript import Transcript, prompt_step
+from prompted_agent.runtime.backends import (
+    TIMEOUT,
+    make_client,
+    read_usage,
+    translated_errors,
+    unless_throttled,
+)
+from prompted_agent.runtime.conversation import Transcript, prompt_step
 
 _CONVERSE = {
     "temperature": "temperature",

@@ -9,12 +9,12 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
-from prompted_agent.checks._run import check
+from prompted_agent.checks import run_checks
 from prompted_agent.cli import _report
 from prompted_agent.cli._folders import find_folders, folder_request
-from prompted_agent.cli._options import UsageError, add_model_and_target
-from prompted_agent.findings import Finding, PromptError, has_errors, in_order
-from prompted_agent.prompts._load import NO_INSTRUCTION, load
+from prompted_agent.cli._options import add_model_and_target
+from prompted_agent.findings import Finding, PromptError, UsageError, has_errors, in_order
+from prompted_agent.prompts import NO_INSTRUCTION, load
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -42,7 +42,7 @@ def run(options: argparse.Namespace) -> int:
             plan = load(folder, request)
             if folder not in options.folders:
                 plan.findings = list(map(_as_layer, plan.findings))
-            findings += check(plan, region=options.region)
+            findings += run_checks(plan, region=options.region)
             bases.update(map(os.path.realpath, plan.layers[:-1]))
         except PromptError as error:
             findings += error.findings
@@ -57,7 +57,7 @@ def run(options: argparse.Namespace) -> int:
     elif options.format == "github":
         print(_report.as_github(findings), end="\n" * bool(findings))
     else:
-        print(_report.as_text(findings, sys.stdout), end="\n\n" * bool(findings))
+        print(_report.format_findings(findings, sys.stdout), end="\n\n" * bool(findings))
         errors = sum(found.severity == "error" for found in findings)
         counts = ((len(folders), "folder"), (errors, "error"), (len(findings) - errors, "warning"))
         print(

@@ -11,20 +11,15 @@ from dataclasses import replace
 from pathlib import Path
 
 from prompted_agent._terminal import one_line, printable
+from prompted_agent._tokens import SOME_TOKEN
 from prompted_agent.cli._folders import find_folders, folder_request
-from prompted_agent.cli._options import UsageError, add_model_and_target, add_pairs
-from prompted_agent.cli._report import as_text
+from prompted_agent.cli._options import add_model_and_target, add_pairs
+from prompted_agent.cli._report import format_findings
 from prompted_agent.cli._style import Style, paint
-from prompted_agent.deployed._comparison import Change, compare, compare_prompts
-from prompted_agent.deployed._document import read_document
-from prompted_agent.deployed._folder_view import folder_view
-from prompted_agent.deployed._prose import Line
-from prompted_agent.deployed._template_view import template_views
-from prompted_agent.deployed._templates import assembly_templates, is_assembly
-from prompted_agent.deployed._view import View
-from prompted_agent.findings import PromptError
-from prompted_agent.prompts._load import NO_INSTRUCTION, Request, load
-from prompted_agent.prompts._plan import Plan
+from prompted_agent.cloudformation import assembly_templates, is_assembly, read_document
+from prompted_agent.diffing import Change, Line, View, compare, compare_prompts, folder_view, template_views
+from prompted_agent.findings import PromptError, UsageError
+from prompted_agent.prompts import NO_INSTRUCTION, Plan, ReadOptions, load
 
 # GitHub refuses a comment of more than 65,536 characters.
 _MAX_MARKDOWN = 60_000
@@ -49,7 +44,7 @@ def run(options: argparse.Namespace) -> int:
         changes = _changes(options)
     except PromptError as error:
         # Not 1, which would read as "there are differences".
-        print(as_text(error.findings, sys.stderr), file=sys.stderr)
+        print(format_findings(error.findings, sys.stderr), file=sys.stderr)
         return 2
     if not changes:
         print("No differences.")
@@ -93,7 +88,7 @@ def _deployed(path: Path) -> list[View]:
     return [] if path.is_dir() else list(template_views(read_document(path), ""))
 
 
-def _folders(parent: Path, request: Request) -> list[View]:
+def _folders(parent: Path, request: ReadOptions) -> list[View]:
     plans = {folder: load(folder, request) for folder in find_folders(parent)}
     if not plans:
         raise UsageError(
@@ -123,7 +118,7 @@ def _readable(plan: Plan, label: str) -> View:
 
 
 def _folder_and_template(
-    folder: Path, template: Path, request: Request, name: str | None
+    folder: Path, template: Path, request: ReadOptions, name: str | None
 ) -> tuple[View, View]:
     views = [view for view in _deployed(template) if view.kind != "function"]
     if len(chosen := _named(views, name)) != 1:
@@ -141,7 +136,7 @@ def _folder_and_template(
     plan = load(folder, request)
     if plan.model is None and isinstance(model := deployed.values.get("model"), str):
         # The model is given in code, so the template knows it. The look-up reads ${...} as a token.
-        marked = re.sub(r"\$\{[^}]*\}", "${Token[value]}", model)
+        marked = re.sub(r"\$\{[^}]*\}", SOME_TOKEN, model)
         plan = load(folder, replace(request, overrides=[*request.overrides, {"model": marked}]))
         view = _readable(plan, "")
         return replace(view, values=view.values | {"model": model}), deployed

@@ -8,18 +8,16 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from prompted_agent.findings import Location, PromptError
-from prompted_agent.prompts._listing import entries, list_folder
-from prompted_agent.prompts._load import Request
-from prompted_agent.prompts._steps import step_named
+from prompted_agent.prompts import ReadOptions, entries, list_folder, step_named
 
 _MAX_DEPTH = 8
 _NOT_PROMPTS = ("node_modules", "cdk.out", "venv", "site-packages")
 
 
-def folder_request(options: argparse.Namespace) -> Request:
+def folder_request(options: argparse.Namespace) -> ReadOptions:
     """How to read a folder, with the arguments laid over its agent.toml."""
     overrides = {"model": options.model, "variables": dict(getattr(options, "var", ()))}
-    return Request(options.target, [overrides], Location("command line"), stand_ins=True)
+    return ReadOptions(options.target, [overrides], Location("command line"), stand_ins=True)
 
 
 def find_folders(folder: Path, parents: tuple[str, ...] = (), *, in_agent: bool = False) -> Iterator[Path]:

@@ -9,17 +9,12 @@ import sys
 from pathlib import Path
 
 from prompted_agent._terminal import printable
-from prompted_agent.checks._run import check
-from prompted_agent.cli._options import UsageError
-from prompted_agent.cli._report import as_text
-from prompted_agent.cli._writing import write_new_files
-from prompted_agent.deployed._agents import Agent, read_agents
-from prompted_agent.deployed._folder import Folder
-from prompted_agent.deployed._service import fetch_agent
-from prompted_agent.deployed._snippet import Snippet
-from prompted_agent.findings import PromptError
-from prompted_agent.prompts._load import Request, load
-from prompted_agent.runtime._errors import AgentError
+from prompted_agent.checks import run_checks
+from prompted_agent.cli._report import format_findings
+from prompted_agent.findings import PromptError, UsageError
+from prompted_agent.importing import FolderFiles, SavedAgent, Snippet, fetch_agent, read_agents
+from prompted_agent.prompts import ReadOptions, load, write_new_files
+from prompted_agent.runtime import AgentError
 
 _AGENT_ID = re.compile(r"(?:arn:[\w-]+:bedrock:(?P<region>[a-z0-9-]+):\d{12}:agent/)?(?P<id>[0-9A-Z]{10})")
 
@@ -41,25 +36,25 @@ def run(options: argparse.Namespace) -> int:
     except AgentError as error:
         print(printable(f"prompted-agent import: {error}"), file=sys.stderr)
         return 1
-    folder = Folder(agent)
+    folder = FolderFiles(agent)
     snippet = Snippet(agent, folder, options.folder)
     # Standard output is Python alone, so that it can be sent to a file.
     for path in write_new_files(options.folder, folder.files | snippet.files):
         print(printable(f"Wrote {path}"), file=sys.stderr)
     print(snippet.source, flush=True)
     try:
-        findings = check(load(options.folder, Request(stand_ins=True)))
+        findings = run_checks(load(options.folder, ReadOptions(stand_ins=True)))
     except PromptError as error:
         findings = list(error.findings)
     if findings:
         print(
-            f"\nThe agent is imported as it was. To see to:\n\n{as_text(findings, sys.stderr)}",
+            f"\nThe agent is imported as it was. To see to:\n\n{format_findings(findings, sys.stderr)}",
             file=sys.stderr,
         )
     return 0
 
 
-def _agents(options: argparse.Namespace) -> list[Agent]:
+def _agents(options: argparse.Namespace) -> list[SavedAgent]:
     deployed = None if os.path.lexists(options.source) else _AGENT_ID.fullmatch(options.source)
     if deployed:
         if options.region and deployed["region"] not in (None, options.region):
@@ -74,7 +69,7 @@ def _agents(options: argparse.Namespace) -> list[Agent]:
     return read_agents(Path(options.source))
 
 
-def _chosen(agents: list[Agent], name: str | None) -> Agent:
+def _chosen(agents: list[SavedAgent], name: str | None) -> SavedAgent:
     matching = [agent for agent in agents if name is None or name in agent.names]
     if len(matching) == 1:
         return matching[0]

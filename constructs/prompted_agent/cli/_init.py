@@ -7,10 +7,9 @@ from pathlib import Path
 
 from prompted_agent._spelling import suggestion
 from prompted_agent._terminal import printable
-from prompted_agent.cli._options import UsageError
-from prompted_agent.cli._writing import write_new_files
-from prompted_agent.models._table import SONNET
-from prompted_agent.prompts._layers import STRATEGIES, strategy_files, strategy_named
+from prompted_agent.findings import UsageError
+from prompted_agent.models import SONNET
+from prompted_agent.prompts import STRATEGIES, strategy_files, strategy_named, write_new_files
 
 _INSTRUCTION = """\
 You answer questions for the people who use this service.

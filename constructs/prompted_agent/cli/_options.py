@@ -5,10 +5,6 @@ from __future__ import annotations
 import argparse
 
 
-class UsageError(Exception):
-    """A wrong call. The command prints the message and exits with 2."""
-
-
 def add_pairs(parser: argparse.ArgumentParser, flag: str, help: str) -> None:
     """Add a repeatable `flag K=V`. Its value is a list of pairs, ready for `dict`."""
     parser.add_argument(flag, type=_pair, action="append", default=[], metavar="K=V", help=help)

@@ -10,17 +10,14 @@ from pathlib import Path
 
 from prompted_agent._spelling import suggestion
 from prompted_agent._terminal import printable
-from prompted_agent.checks._run import check
+from prompted_agent.checks import run_checks
 from prompted_agent.cli._folders import folder_request
-from prompted_agent.cli._options import UsageError, add_model_and_target, add_pairs
-from prompted_agent.cli._report import as_text
+from prompted_agent.cli._options import add_model_and_target, add_pairs
+from prompted_agent.cli._report import format_findings
 from prompted_agent.cli._style import paint
-from prompted_agent.findings import PromptError, has_errors
-from prompted_agent.prompts._load import load
-from prompted_agent.prompts._plan import Plan, StepPlan
-from prompted_agent.prompts._steps import ORCHESTRATION, PLACEHOLDER, STEPS, step_named
-from prompted_agent.runtime._rendered import REQUEST_ATTRIBUTE
-from prompted_agent.runtime._selection import added_text, join_prompt
+from prompted_agent.findings import PromptError, UsageError, has_errors
+from prompted_agent.prompts import ORCHESTRATION, PLACEHOLDER, STEPS, Plan, StepPlan, load, step_named
+from prompted_agent.runtime.prompts import REQUEST_ATTRIBUTE, added_text, join_prompt
 
 Section = tuple[str, str]
 
@@ -43,7 +40,7 @@ def run(options: argparse.Namespace) -> int:
         raise UsageError("A harness has one system prompt and no steps. Leave out --step.")
     request = folder_request(options)
     plan = load(options.folder, request)
-    findings = check(plan)
+    findings = run_checks(plan)
     if has_errors(plan.findings):
         raise PromptError(findings)
     added = added_text(plan.variant_texts, dict(options.context))
@@ -60,7 +57,7 @@ def run(options: argparse.Namespace) -> int:
         print(paint(f"── {printable(title)} ──", "bold", sys.stdout))
         print(_marked(text), end="\n\n")
     if findings:
-        print(as_text(findings, sys.stderr), file=sys.stderr)
+        print(format_findings(findings, sys.stderr), file=sys.stderr)
     return int(has_errors(findings))
 
 

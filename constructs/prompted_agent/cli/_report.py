@@ -10,13 +10,13 @@ from typing import TextIO
 
 from prompted_agent._terminal import one_line, printable
 from prompted_agent.cli._style import paint
+from prompted_agent.files import read_text
 from prompted_agent.findings import Finding, Location, PromptError
-from prompted_agent.prompts._source import read_text
 
 _WIDTH = 100
 
 
-def as_text(findings: Iterable[Finding], stream: TextIO) -> str:
+def format_findings(findings: Iterable[Finding], stream: TextIO) -> str:
     _lines.cache_clear()
     return "\n\n".join(_block(finding, stream) for finding in findings)
 

@@ -6,9 +6,9 @@ import argparse
 import sys
 from pathlib import Path
 
-from prompted_agent.cli._trace_file import parse_trace
 from prompted_agent.cli._trace_view import show_trace
-from prompted_agent.prompts import read_text
+from prompted_agent.files import read_text
+from prompted_agent.traces import parse_trace
 
 _LIMIT = 20_000_000
 

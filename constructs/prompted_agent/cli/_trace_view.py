@@ -10,8 +10,9 @@ from typing import Any, TextIO
 
 from prompted_agent._terminal import one_line, printable
 from prompted_agent.cli._style import Style, paint
-from prompted_agent.cli._trace_text import find_instruction, leaked_reasoning, read_prompt, read_reply
-from prompted_agent.runtime._values import Trace, TraceStep, Usage, total_usage
+from prompted_agent.runtime import Trace, TraceStep, Usage
+from prompted_agent.runtime.conversation import total_usage
+from prompted_agent.traces import find_instruction, leaked_reasoning, read_prompt, read_reply
 
 _FIX_FOR_AGENTS = (
     'Set strategy = "direct" in agent.toml, which asks for no reasoning. To keep the reasoning, have the '

@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
-from prompted_agent._tokens import MARKER, is_token
+from prompted_agent._tokens import TOKEN_MARKER, is_token
 from prompted_agent.models._table import ASSUMED, GEOGRAPHIES, MODELS, NOT_FOR_TEXT, Family, Model
 
 KNOWN = {model.id: model for model in MODELS}
@@ -53,7 +53,7 @@ def look_up(text: str, base_model: str | None = None) -> ModelRef:
     elif prefix:
         kind = "inference-profile"
     else:
-        kind = "token" if MARKER.match(text) or text.startswith("arn:") else "foundation-model"
+        kind = "token" if TOKEN_MARKER.match(text) or text.startswith("arn:") else "foundation-model"
     named = id if kind in ("foundation-model", "inference-profile") and not is_token(id) else None
     if named is None and base_model:
         named = look_up(base_model).id

@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from prompted_agent import _sources
+from prompted_agent import _evidence
 from prompted_agent.findings import PromptError, Rule
 from prompted_agent.prompts._piece import Piece
 
@@ -14,7 +14,7 @@ ORDER = Rule(
     "examples-order",
     "error",
     "Examples become messages, so they must go from the human to the AI in pairs, none of them empty.",
-    _sources.LAYERS,
+    _evidence.LAYERS,
 )
 
 

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from prompted_agent.models._table import CLAUDE_3_5, NOVA, Family
+from prompted_agent.models import CLAUDE_3_5, NOVA, Family
 from prompted_agent.prompts._steps import (
     KNOWLEDGE_BASE,
     MEMORY,

@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from prompted_agent.models._lookup import ModelRef
-from prompted_agent.models._table import NOVA, Model
+from prompted_agent.models import NOVA, Model, ModelRef
 from prompted_agent.prompts._settings import INFERENCE_NAMES, Setting
 
 SAMPLING = ("temperature", "top_p", "top_k")

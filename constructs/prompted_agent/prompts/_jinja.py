@@ -12,12 +12,12 @@ from jinja2 import BaseLoader, Environment, Template, TemplateNotFound, Undefine
 from jinja2.exceptions import SecurityError, TemplateSyntaxError, UndefinedError
 
 from prompted_agent._spelling import nearest
+from prompted_agent.files import TextFile
 from prompted_agent.findings import Finding, Location, PromptError
 from prompted_agent.prompts import _variables
 from prompted_agent.prompts._listing import is_jinja, split_name
 from prompted_agent.prompts._piece import VALUE_BREAK, Piece
 from prompted_agent.prompts._sandbox import LimitError, Rendered, Sandbox, StandIn, Token, TokenError, guarded
-from prompted_agent.prompts._source import Source
 
 # Inserted text is marked first and escaped last, so that text inserted twice is escaped once.
 _QUOTE, _BACKSLASH = "\ud801", "\ud802"
@@ -26,7 +26,7 @@ _ESCAPE = str.maketrans({_QUOTE: '\\"', _BACKSLASH: "\\\\"})
 _SELF = "<file>"
 
 
-def render(source: Source, renderer: _variables.Renderer, *, as_json: bool) -> Piece:
+def render(source: TextFile, renderer: _variables.Renderer, *, as_json: bool) -> Piece:
     loader = _Loader(source, renderer, as_json)
     sandbox = Sandbox(loader=loader, finalize=_printer(as_json), trim_blocks=True, lstrip_blocks=True)
     values = {name: guarded(name, value) for name, value in renderer.values.items()}
@@ -59,7 +59,7 @@ def _printer(as_json: bool) -> Callable[[Any], str]:
 
 
 class _Loader(BaseLoader):
-    def __init__(self, source: Source, renderer: _variables.Renderer, as_json: bool) -> None:
+    def __init__(self, source: TextFile, renderer: _variables.Renderer, as_json: bool) -> None:
         self.sources = {source.file: source}
         self.mentioned: set[str] = set()
         self._main = source
@@ -88,12 +88,12 @@ class _Loader(BaseLoader):
         code = environment.compile(environment.bounded_tree(tree), name, source.file)
         return environment.template_class.from_code(environment, code, globals or {})
 
-    def _fit_for_inclusion(self, tree: nodes.Template, source: Source) -> None:
+    def _fit_for_inclusion(self, tree: nodes.Template, source: TextFile) -> None:
         if self._as_json and split_name(source.file)[1] != ".json":
             for data in tree.find_all(nodes.TemplateData):
                 data.data = data.data.translate(_MARK_JSON)
 
-    def _find(self, name: str) -> Source:
+    def _find(self, name: str) -> TextFile:
         path = posixpath.normpath(name.replace("\\", "/"))
         if path.startswith("/") or ":" in path or path.split("/")[0] == "..":
             raise SecurityError(f"{name} is outside the layers")
@@ -115,7 +115,7 @@ def _keep_lines_of_includes(tree: nodes.Node, text: str) -> None:
                     body.insert(index + 1, nodes.Output([nodes.TemplateData("\n")]).set_lineno(node.lineno))
 
 
-def _explain(error: Exception, sources: dict[str, Source], names: list[str]) -> Finding:
+def _explain(error: Exception, sources: dict[str, TextFile], names: list[str]) -> Finding:
     where = Location(next(iter(sources)), 1)
     for frame, line in walk_tb(error.__traceback__):
         if frame.f_code.co_filename in sources:

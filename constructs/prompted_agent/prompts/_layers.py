@@ -11,27 +11,26 @@ from importlib.resources.abc import Traversable
 from pathlib import Path
 from typing import TypeAlias
 
-from prompted_agent import _sources
+from prompted_agent import _evidence
 from prompted_agent._spelling import squash
+from prompted_agent.files import UNREADABLE, Reader, TextFile, parse_toml
 from prompted_agent.findings import Finding, Location, PromptError, Rule
 from prompted_agent.prompts._listing import SETTINGS, Listing, Slot, list_folder
-from prompted_agent.prompts._settings import Settings
-from prompted_agent.prompts._source import UNREADABLE, Reader, Source
+from prompted_agent.prompts._settings import Settings, read_settings
 from prompted_agent.prompts._steps import STEPS
-from prompted_agent.prompts._toml import read_toml
 
 PromptSources: TypeAlias = "str | os.PathLike[str] | Traversable | Sequence[PromptSources]"
 
 MAX_DEPTH = 32
 
 CYCLE = Rule(
-    "extends-cycle", "error", f"`extends` must end, within {MAX_DEPTH} layers of its start.", _sources.LAYERS
+    "extends-cycle", "error", f"`extends` must end, within {MAX_DEPTH} layers of its start.", _evidence.LAYERS
 )
 REPLACED = Rule(
     "template-replaced",
     "warning",
     "Parts cannot change a lower layer's whole template, so they replace all of it.",
-    _sources.LAYERS,
+    _evidence.LAYERS,
 )
 
 # Each built-in strategy, with its name in LangChain.
@@ -63,7 +62,7 @@ class Layers:
     listings: list[Listing] = field(default_factory=list)  # lowest first
     files: dict[Slot, Traversable] = field(default_factory=dict)
     settings: Settings = field(default_factory=dict)
-    settings_files: list[Source] = field(default_factory=list)
+    settings_files: list[TextFile] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
     complete: bool = True  # False where a folder or its settings could not be read
 
@@ -82,7 +81,7 @@ def read_layers(sources: PromptSources, reader: Reader, caller: Location) -> Lay
             settings: Settings = {}
             if SETTINGS in listing.files:
                 layers.settings_files.append(reader.read(listing.files[SETTINGS]))
-                settings = read_toml(layers.settings_files[-1], layers.findings)
+                settings = read_settings(*parse_toml(layers.settings_files[-1]), layers.findings)
             if extends := settings.pop(("extends",), None):
                 for path in [extends.value] if isinstance(extends.value, str) else extends.value:
                     add(_relative(folder, path, extends.where), {**chain, identity: folder}, extends.where)

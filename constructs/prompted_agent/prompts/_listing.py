@@ -8,19 +8,22 @@ from dataclasses import dataclass, field
 from importlib.resources.abc import Traversable
 from pathlib import Path
 
-from prompted_agent import _sources
+from prompted_agent import _evidence
 from prompted_agent._spelling import nearest, squash
+from prompted_agent.files import explain_unreadable
 from prompted_agent.findings import Finding, Location, PromptError, Rule
-from prompted_agent.prompts._source import unreadable
 from prompted_agent.prompts._steps import KNOWLEDGE_BASE, MEMORY, ROUTING, STEPS, step_named
 
 MISNAMED = Rule(
-    "file-misnamed", "error", "A file whose name is nearly a known one would be ignored.", _sources.FOLDER
+    "file-misnamed", "error", "A file whose name is nearly a known one would be ignored.", _evidence.FOLDER
 )
 DUPLICATE = Rule(
-    "file-duplicate", "error", "Of two files for one purpose in a folder, one would be lost.", _sources.FOLDER
+    "file-duplicate",
+    "error",
+    "Of two files for one purpose in a folder, one would be lost.",
+    _evidence.FOLDER,
 )
-UNUSED = Rule("file-unused", "warning", "A text file that nothing reads has no effect.", _sources.FOLDER)
+UNUSED = Rule("file-unused", "warning", "A text file that nothing reads has no effect.", _evidence.FOLDER)
 
 PARTS = ("prefix", "format_instructions", "safety", "examples", "suffix")
 
@@ -71,7 +74,7 @@ def entries(folder: Traversable) -> list[Traversable]:
     try:
         found = [entry for entry in folder.iterdir() if not _NOT_A_PROMPT.search(entry.name)]
     except (OSError, ValueError) as error:
-        raise unreadable(folder, error) from None
+        raise explain_unreadable(folder, error) from None
     return sorted(found, key=lambda entry: entry.name)
 
 

@@ -7,25 +7,25 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
-from prompted_agent import _sources
+from prompted_agent import _evidence
 from prompted_agent._spelling import suggestion
+from prompted_agent.files import Reader
 from prompted_agent.findings import Finding, Location, PromptError, Rule
-from prompted_agent.models._lookup import look_up
+from prompted_agent.models import look_up
 from prompted_agent.prompts._layers import STRATEGIES, Layers, PromptSources, read_layers, strategy_named
 from prompted_agent.prompts._listing import INSTRUCTION, MISNAMED
 from prompted_agent.prompts._parts import Parts, build_system_prompt
 from prompted_agent.prompts._plan import Plan, Target
 from prompted_agent.prompts._settings import INVALID, read_settings
-from prompted_agent.prompts._source import Reader
 from prompted_agent.prompts._step_loader import StepLoader
 from prompted_agent.prompts._steps import ORCHESTRATION, STEPS
 from prompted_agent.prompts._variables import Renderer
 
-NO_INSTRUCTION = Rule("instruction-missing", "error", "An agent needs an instruction.", _sources.FOLDER)
+NO_INSTRUCTION = Rule("instruction-missing", "error", "An agent needs an instruction.", _evidence.FOLDER)
 
 
 @dataclass(frozen=True)
-class Request:
+class ReadOptions:
     """How to read a folder, and what code lays over it."""
 
     target: Target = "agent"
@@ -37,7 +37,7 @@ class Request:
     reader: Reader = field(default_factory=Reader)
 
 
-def load(sources: PromptSources, request: Request) -> Plan:
+def load(sources: PromptSources, request: ReadOptions) -> Plan:
     """The plan, with its reading errors in `findings`. Raises `PromptError` if a layer cannot be read."""
     layers = read_layers(sources, request.reader, request.caller)
     for table in request.overrides:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from prompted_agent.models._table import Family
+from prompted_agent.models import Family
 from prompted_agent.prompts._examples import Turn, read_examples
 from prompted_agent.prompts._frames import FRAMES, Frame, orchestration_frame
 from prompted_agent.prompts._piece import Piece

@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 from functools import cached_property
 
+from prompted_agent.files import TextFile
 from prompted_agent.findings import Location
-from prompted_agent.prompts._source import Source
 
 # Stands for a line break inside a variable's value. No valid text holds a lone surrogate.
 VALUE_BREAK = "\ud800"
@@ -15,7 +15,7 @@ VALUE_BREAK = "\ud800"
 @dataclass(frozen=True)
 class Piece:
     marked: str  # the text, with VALUE_BREAK where a value broke the line
-    sources: tuple[Source, ...]  # the file, then what it includes
+    sources: tuple[TextFile, ...]  # the file, then what it includes
     partial: bool = False  # it shows a stand-in for a variable that only code supplies
 
     @cached_property

@@ -7,15 +7,13 @@ from dataclasses import dataclass, field
 from types import MappingProxyType
 from typing import Any, Literal
 
+from prompted_agent.files import TextFile, dump_json
 from prompted_agent.findings import Finding, Location
-from prompted_agent.models._lookup import ModelRef
-from prompted_agent.models._table import Family
+from prompted_agent.models import Family, ModelRef
 from prompted_agent.prompts._inference import extra_request_fields
-from prompted_agent.prompts._json import dumps
 from prompted_agent.prompts._piece import Piece
 from prompted_agent.prompts._settings import Setting, Settings, under
-from prompted_agent.prompts._source import Source
-from prompted_agent.runtime._rendered import REQUEST_ATTRIBUTE
+from prompted_agent.runtime.prompts import REQUEST_ATTRIBUTE
 
 # "caller" is LangChain or a direct model call: a plain system prompt, with no service's limits.
 Target = Literal["agent", "harness", "caller"]
@@ -81,7 +79,7 @@ class StepPlan:
 
     @property
     def template(self) -> str:
-        return dumps(self.content) if self.is_json else self.content or ""
+        return dump_json(self.content) if self.is_json else self.content or ""
 
 
 @dataclass
@@ -89,7 +87,7 @@ class Plan:
     target: Target
     layers: list[str]  # the folders, lowest first
     settings: Settings
-    settings_files: list[Source]
+    settings_files: list[TextFile]
     findings: list[Finding]  # from reading
     model: ModelRef | None = None
     strategy: str | None = None  # the one in use

@@ -12,7 +12,7 @@ from jinja2.runtime import Context, Macro
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 from jinja2.visitor import NodeTransformer
 
-from prompted_agent._tokens import is_token
+from prompted_agent._tokens import is_list_token, is_token
 from prompted_agent.prompts._variables import MAX_RENDERED, MAX_STEPS
 
 # Calls whose result can be as long as the product of two of their arguments' sizes.
@@ -71,7 +71,7 @@ def guarded(name: str, value: Any) -> Any:
     if isinstance(value, Mapping):
         return {key: guarded(name, item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        if any(isinstance(item, str) and item.startswith("#{Token[") for item in value):
+        if is_list_token(value):
             return Token(name, "")  # a list token, which cannot even be printed
         return [guarded(name, item) for item in value]
     if isinstance(value, set | frozenset):

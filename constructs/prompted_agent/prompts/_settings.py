@@ -7,16 +7,16 @@ import math
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
-from prompted_agent import _sources
+from prompted_agent import _evidence
 from prompted_agent._spelling import nearest, squash, suggestion
 from prompted_agent.findings import Finding, Location, Rule
 from prompted_agent.prompts._steps import ORCHESTRATION, STEPS
 
 UNKNOWN = Rule(
-    "setting-unknown", "error", "A setting that is misspelt or misplaced would be lost.", _sources.FOLDER
+    "setting-unknown", "error", "A setting that is misspelt or misplaced would be lost.", _evidence.FOLDER
 )
 INVALID = Rule(
-    "setting-invalid", "error", "A setting must have the right type, and be given once.", _sources.FOLDER
+    "setting-invalid", "error", "A setting must have the right type, and be given once.", _evidence.FOLDER
 )
 
 Key = tuple[str, ...]

@@ -6,12 +6,11 @@ import re
 from dataclasses import dataclass
 from importlib.resources.abc import Traversable
 
-from prompted_agent import _sources
+from prompted_agent import _evidence
 from prompted_agent._tokens import EXPANDED
+from prompted_agent.files import parse_json
 from prompted_agent.findings import Finding, Location, PromptError, Rule
-from prompted_agent.models._lookup import look_up
-from prompted_agent.models._table import UNTUNED, Family
-from prompted_agent.prompts import _json
+from prompted_agent.models import UNTUNED, Family, look_up
 from prompted_agent.prompts._examples import Turn
 from prompted_agent.prompts._inference import effective_inference, without_parser_stops
 from prompted_agent.prompts._layers import Layers, strategy_files
@@ -28,22 +27,22 @@ NO_TEMPLATE = Rule(
     "settings-without-template",
     "error",
     "The service takes a step's settings only together with a whole template.",
-    _sources.DEFAULT_MODE_REPORT,
+    _evidence.DEFAULT_MODE_REPORT,
 )
 IMPLIED = Rule(
     "strategy-implied",
     "warning",
     "Settings for ORCHESTRATION need a template, so `react` takes the place of the service's own prompt.",
-    _sources.DEFAULT_MODE_REPORT,
+    _evidence.DEFAULT_MODE_REPORT,
 )
 STRATEGY_UNUSED = Rule(
-    "strategy-unused", "warning", "A whole ORCHESTRATION template leaves a strategy unused.", _sources.LAYERS
+    "strategy-unused", "warning", "A whole ORCHESTRATION template leaves a strategy unused.", _evidence.LAYERS
 )
 NO_FORMAT = Rule(
     "parts-unsupported",
     "error",
     "Parts can be built only for a model whose template format is known.",
-    _sources.TEMPLATES,
+    _evidence.TEMPLATES,
 )
 
 
@@ -123,7 +122,7 @@ class StepLoader:
             step.content = piece.text if piece.text.strip() or not step.enabled else None
             return
         try:
-            step.content, step.is_json = _json.parse(piece.text, piece.at), True
+            step.content, step.is_json = parse_json(piece.text, piece.at), True
         except PromptError:
             # Outside a string, only the real value of a variable could make valid JSON.
             if not (piece.partial and "‹" in re.sub(r'"(?:[^"\\]|\\.)*+"', "", piece.text, flags=re.S)):

@@ -5,50 +5,49 @@ from __future__ import annotations
 import re
 from importlib.resources.abc import Traversable
 
-from prompted_agent import _sources
+from prompted_agent import _evidence
 from prompted_agent._spelling import nearest
+from prompted_agent.files import Reader, TextFile, strings_in
 from prompted_agent.findings import Finding, Location, PromptError, Rule
-from prompted_agent.prompts._json import strings
 from prompted_agent.prompts._layers import Layers
 from prompted_agent.prompts._listing import UNUSED as UNUSED_FILE
 from prompted_agent.prompts._listing import is_jinja
 from prompted_agent.prompts._piece import Piece
 from prompted_agent.prompts._settings import under
-from prompted_agent.prompts._source import Reader, Source
 from prompted_agent.prompts._steps import PLACEHOLDER
 
 MAX_RENDERED = 1_000_000
 MAX_STEPS = 100_000
 MAX_TAGS = 2_000
 
-MISSING = Rule("variable-missing", "error", "A name in `input_variables` needs a value.", _sources.LAYERS)
+MISSING = Rule("variable-missing", "error", "A name in `input_variables` needs a value.", _evidence.LAYERS)
 UNDEFINED = Rule(
-    "variable-undefined", "error", "A `.j2` file may use only variables that have a value.", _sources.LAYERS
+    "variable-undefined", "error", "A `.j2` file may use only variables that have a value.", _evidence.LAYERS
 )
-UNUSED = Rule("variable-unused", "warning", "A variable that no file uses has no effect.", _sources.LAYERS)
+UNUSED = Rule("variable-unused", "warning", "A variable that no file uses has no effect.", _evidence.LAYERS)
 BAD_VALUE = Rule(
     "variable-value",
     "error",
     "A value must reach the model as text. A placeholder in it would be filled in by the service.",
-    _sources.PLACEHOLDERS,
+    _evidence.PLACEHOLDERS,
 )
 TOKEN_COMPUTED = Rule(
     "token-computed",
     "error",
     "A filter or a condition on a CDK token would act on the token's marker, not on its value.",
-    _sources.LAYERS,
+    _evidence.LAYERS,
 )
 JINJA = Rule(
     "jinja",
     "error",
     "A `.j2` file must be valid Jinja, stay in the sandbox, and include only files of its layers.",
-    _sources.LAYERS,
+    _evidence.LAYERS,
 )
 RENDER_LIMIT = Rule(
     "render-limit",
     "error",
     f"A file may have {MAX_TAGS:,} tags, and make {MAX_RENDERED:,} characters in {MAX_STEPS:,} steps.",
-    _sources.LAYERS,
+    _evidence.LAYERS,
 )
 
 SPEAKERS = {"ai_prefix": "AI", "human_prefix": "Human"}
@@ -92,7 +91,7 @@ class Renderer:
         """Note files that are not rendered, and so may use any variable."""
         self._all_read &= not any(file and is_jinja(file.name) for file in files)
 
-    def include(self, name: str) -> Source | None:
+    def include(self, name: str) -> TextFile | None:
         """The file that an include names, from the highest layer that has it."""
         for listing in reversed(self._layers.listings):
             file = listing.folder.joinpath(*name.split("/"))
@@ -138,7 +137,7 @@ class Renderer:
 
 
 def check_value(name: str, value: object, where: Location) -> list[Finding]:
-    for text in strings(value):
+    for text in strings_in(value):
         if found := PLACEHOLDER.search(text):
             message = f"The variable {name} holds {found[0]}, which the service would fill in."
             return [BAD_VALUE.at(where, message, "Reword the value, or put the placeholder in the file.")]

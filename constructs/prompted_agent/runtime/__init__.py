@@ -18,8 +18,6 @@ if TYPE_CHECKING:
         ServiceError,
         ThrottledError,
     )
-    from prompted_agent.runtime._handler import tool_handler
-    from prompted_agent.runtime._tool_context import ToolContext
     from prompted_agent.runtime._values import (
         Answer,
         Citation,
@@ -33,6 +31,7 @@ if TYPE_CHECKING:
         TraceStep,
         Usage,
     )
+    from prompted_agent.runtime.tools import ToolContext, tool_handler
 
 # A tool's cold start, and `check`, do not pay for the client.
 _HOMES = {
@@ -55,11 +54,11 @@ _HOMES = {
     "TextDelta": "_values",
     "ThrottledError": "_errors",
     "ToolCall": "_values",
-    "ToolContext": "_tool_context",
+    "ToolContext": "tools",
     "Trace": "_values",
     "TraceStep": "_values",
     "Usage": "_values",
-    "tool_handler": "_handler",
+    "tool_handler": "tools",
 }
 
 __all__ = [

@@ -63,6 +63,8 @@ class TraceStep:
 
     `kind` is one of prompt, reply, reasoning, tool_call, tool_result, guardrail, failure, note and
     answer. `stage` is the prompt step, such as ORCHESTRATION, and `name` the model or the tool.
+    A tool_call and its tool_result have the same `call_id`. `timestamp` is when the caller learned of
+    the step, in seconds since the epoch.
     """
 
     kind: str
@@ -73,6 +75,8 @@ class TraceStep:
     details: Mapping[str, Any] = field(default_factory=dict)
     usage: Usage | None = None
     milliseconds: int | None = None
+    call_id: str = field(default="", kw_only=True, compare=False)
+    timestamp: float | None = field(default=None, kw_only=True, compare=False)
 
 
 @dataclass(frozen=True)
@@ -118,8 +122,3 @@ class Finished:
 
 
 Event = TextDelta | TraceStep | Citation | File | Finished
-
-
-def total_usage(trace: Trace) -> Usage:
-    counted = [step.usage for step in trace if step.usage]
-    return Usage(sum(used.input_tokens for used in counted), sum(used.output_tokens for used in counted))

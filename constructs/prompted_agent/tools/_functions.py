@@ -8,11 +8,11 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from prompted_agent import _sources
+from prompted_agent import _evidence
 from prompted_agent._call_site import code_location
 from prompted_agent._spelling import suggestion
 from prompted_agent.findings import Finding, Location, Rule
-from prompted_agent.runtime._signature import read_parameters, tool_name
+from prompted_agent.runtime.tools import read_parameters, tool_name
 from prompted_agent.tools._group import TYPES, FunctionSchema, ParameterSchema
 from prompted_agent.tools._spec import ToolSpec
 
@@ -20,7 +20,7 @@ PARAMETER = Rule(
     "tool-parameter",
     "error",
     "A parameter is a string, number, integer, boolean or array. Function schemas have no object type.",
-    _sources.AGENT_SCHEMA,
+    _evidence.AGENT_SCHEMA,
 )
 
 _KEYS = ("type", "description", "required", "items", "enum", "default", "title")

@@ -9,12 +9,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from prompted_agent.files import KeyPath
 from prompted_agent.findings import Finding, Location
 
 TYPES = ("string", "number", "integer", "boolean", "array")
 _VERBS = ("get", "put", "post", "delete", "options", "head", "patch", "trace")
-
-Path = tuple[str | int, ...]
 
 
 @dataclass(frozen=True)
@@ -60,7 +59,7 @@ class Operation:
 @dataclass(frozen=True)
 class ApiSchema:
     document: dict[str, Any]
-    locate: Callable[[Path], Location]
+    locate: Callable[[KeyPath], Location]
     stem: str | None = None  # of its file
 
     @property

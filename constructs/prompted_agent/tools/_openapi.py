@@ -10,10 +10,9 @@ from importlib.resources.abc import Traversable
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from prompted_agent import _sources
+from prompted_agent import _evidence
+from prompted_agent.files import Reader, TextFile, dump_json, locate_value, parse_json, parse_yaml
 from prompted_agent.findings import Location, PromptError, Rule
-from prompted_agent.prompts import _json
-from prompted_agent.prompts._source import Reader, Source
 from prompted_agent.tools._group import ApiSchema
 
 OpenApiSource: TypeAlias = str | os.PathLike[str] | Traversable | Mapping[str, Any]
@@ -23,26 +22,24 @@ INVALID = Rule(
     "error",
     "A schema is OpenAPI 3.0, with paths that start with / and references that resolve. "
     "A warning for a type that 3.0 lacks.",
-    _sources.API_SCHEMA,
+    _evidence.API_SCHEMA,
 )
 
 
 def read_openapi(given: OpenApiSource, where: Location, reader: Reader) -> ApiSchema:
     """`given` is a file, the schema's own text, or its parsed value."""
-    from prompted_agent.tools._yaml import locate, parse_yaml
-
     if isinstance(given, Mapping):
         return ApiSchema(
             _normalised(json.loads(json.dumps(dict(given), default=str)), where), lambda _: where
         )
     if isinstance(given, str) and (given.lstrip().startswith("{") or "\n" in given):
-        source, stem = Source(f"{where} (openapi)", given), None
+        source, stem = TextFile(f"{where} (openapi)", given), None
     else:
         file = Path(given) if isinstance(given, str | os.PathLike) else given
         source, stem = reader.read(file), file.name.partition(".")[0]
     is_json = source.file.lower().endswith(".json") or source.text.lstrip().startswith("{")
-    document = _json.parse(source.text, source.at) if is_json else parse_yaml(source)
-    return ApiSchema(_normalised(document, Location(source.file, 1)), partial(locate, source), stem)
+    document = parse_json(source.text, source.at) if is_json else parse_yaml(source)
+    return ApiSchema(_normalised(document, Location(source.file, 1)), partial(locate_value, source), stem)
 
 
 def payload(api: ApiSchema, confirm: Sequence[str]) -> str:
@@ -51,7 +48,7 @@ def payload(api: ApiSchema, confirm: Sequence[str]) -> str:
     for operation in copy.operations:
         if operation.name in confirm:
             operation.content["x-requireConfirmation"] = "ENABLED"
-    return _json.dumps(copy.document)
+    return dump_json(copy.document)
 
 
 def _normalised(document: object, where: Location) -> dict[str, Any]:

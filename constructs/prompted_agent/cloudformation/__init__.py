@@ -1,0 +1,25 @@
+"""Reads templates, cdk.out directories and saved API output, without the CDK."""
+
+from prompted_agent.cloudformation._document import Document, Node, parse_document, read_document
+from prompted_agent.cloudformation._intrinsics import (
+    DEFERRED_MARKER,
+    Deferred,
+    Flattener,
+    flatten_to_text,
+    is_intrinsic,
+)
+from prompted_agent.cloudformation._templates import (
+    AGENT,
+    HARNESS,
+    Resource,
+    assembly_templates,
+    is_assembly,
+    referred_to,
+    resources_of,
+)
+
+__all__ = [
+    "AGENT", "DEFERRED_MARKER", "HARNESS", "Deferred", "Document", "Flattener", "Node", "Resource",
+    "assembly_templates", "flatten_to_text", "is_assembly", "is_intrinsic", "parse_document", "read_document",
+    "referred_to", "resources_of",
+]  # fmt: skip

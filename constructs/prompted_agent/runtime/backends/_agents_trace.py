@@ -1,0 +1,222 @@
+"""Reads the trace events of Bedrock Agents. They are looser than its API model: any key may be absent."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict, deque
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+from prompted_agent.runtime._values import Source, TraceStep, Usage
+
+Json = Mapping[str, Any]
+
+TRACE_STAGES = {
+    "preProcessingTrace": "PRE_PROCESSING",
+    "routingClassifierTrace": "ROUTING_CLASSIFIER",
+    "orchestrationTrace": "ORCHESTRATION",
+    "postProcessingTrace": "POST_PROCESSING",
+    "customOrchestrationTrace": "CUSTOM_ORCHESTRATION",
+    "guardrailTrace": "GUARDRAIL",
+    "failureTrace": "FAILURE",
+}
+_SETTINGS = {
+    "temperature": "temperature",
+    "topP": "top_p",
+    "topK": "top_k",
+    "maximumLength": "max_tokens",
+    "stopSequences": "stop_sequences",
+    "promptCreationMode": "template",
+}
+
+
+class TraceReader:
+    """Gives each call an id, and its result the same id and name. The service ties them by step."""
+
+    def __init__(self) -> None:
+        self._counts: Counter[str] = Counter()
+        self._open: dict[str, deque[TraceStep]] = defaultdict(deque)
+
+    def read(self, event: Json) -> Iterator[TraceStep]:
+        for step in _read_steps(event):
+            group = step.call_id
+            if step.kind == "tool_call":
+                step = replace(step, call_id=f"{group}:{self._counts[group]}")
+                self._counts[group] += 1
+                self._open[group].append(step)
+            elif step.kind == "tool_result" and self._open[group]:
+                call = self._open[group].popleft()
+                step = replace(step, call_id=call.call_id, name=call.name)
+            yield step
+
+
+def _read_steps(event: Json) -> Iterator[TraceStep]:
+    collaborator = event.get("collaboratorName") or ""
+    for key, body in _part(event, "trace").items():
+        stage = TRACE_STAGES.get(key, key)
+        if key == "guardrailTrace":
+            found = [_guardrail(body)]
+        elif key == "failureTrace":
+            found = [{"kind": "failure", "content": body.get("failureReason"), **_measures(body)}]
+        else:
+            # The console's export holds several parts in one object, some of them as lists.
+            found = [
+                fields
+                for name, read in TRACE_PARTS.items()
+                if (parts := body.get(name))
+                for part in (parts if isinstance(parts, list) else [parts])
+                for fields in read(part)
+            ]
+        for fields in found:
+            given = {name: value for name, value in fields.items() if value is not None}
+            yield TraceStep(**{"stage": stage, "collaborator": collaborator, **given})
+
+
+def read_call(call: Json) -> tuple[str, dict[str, Any]]:
+    """The name and arguments of a function or an API operation, in a trace or in a return of control."""
+    method = call.get("httpMethod") or call.get("verb") or ""
+    parameters = list(call.get("parameters") or ())
+    for body in _part(_part(call, "requestBody"), "content").values():
+        parameters += body if isinstance(body, list) else body.get("properties") or ()
+    name = call.get("function") or f"{method.upper()} {call.get('apiPath', '')}".strip()
+    return name, {parameter.get("name"): parameter.get("value") for parameter in parameters}
+
+
+def read_sources(holder: Json) -> tuple[Source, ...]:
+    return tuple(
+        Source(_location(found), _part(found, "content").get("text", ""), _part(found, "metadata"))
+        for found in holder.get("retrievedReferences") or ()
+    )
+
+
+def read_usage(holder: Json) -> Usage | None:
+    usage = _part(holder, "usage")
+    return Usage(usage.get("inputTokens") or 0, usage.get("outputTokens") or 0) if usage else None
+
+
+def _part(holder: Json, key: str) -> Json:
+    return holder.get(key) or {}
+
+
+def _location(reference: Json) -> str:
+    # Each kind of data source has its own key, which holds one URI, URL, id or query.
+    places = [place for place in _part(reference, "location").values() if isinstance(place, Mapping)]
+    return next((str(value) for place in places for value in place.values()), "")
+
+
+def _measures(part: Json) -> Json:
+    metadata = _part(part, "metadata")
+    milliseconds = metadata.get("totalTimeMs", metadata.get("operationTotalTimeMs"))
+    return {"usage": read_usage(metadata), "milliseconds": milliseconds}
+
+
+def _prompt(part: Json) -> Iterator[Json]:
+    given = {**part, **_part(part, "inferenceConfiguration")}
+    yield {
+        "kind": "prompt",
+        "content": part.get("text"),
+        "stage": part.get("type"),
+        "name": part.get("foundationModel"),
+        "details": {ours: given[theirs] for theirs, ours in _SETTINGS.items() if theirs in given},
+    }
+
+
+def _reply(part: Json) -> Iterator[Json]:
+    parsed = _part(part, "parsedResponse")
+    yield {
+        "kind": "reply",
+        "content": _part(part, "rawResponse").get("content"),
+        "details": {"accepted": parsed["isValid"]} if "isValid" in parsed else None,
+        **_measures(part),
+    }
+    for thought in (
+        _part(_part(part, "reasoningContent"), "reasoningText").get("text"),
+        parsed.get("rationale"),
+    ):
+        if thought:
+            yield {"kind": "reasoning", "content": thought}
+
+
+def _rationale(part: Json) -> Iterator[Json]:
+    yield {"kind": "reasoning", "content": part.get("text")}
+
+
+def _custom_event(part: Json) -> Iterator[Json]:
+    yield {"kind": "note", "name": "custom orchestration", "content": part.get("text")}
+
+
+def _invocation(part: Json) -> Iterator[Json]:
+    if call := part.get("actionGroupInvocationInput"):
+        name, arguments = read_call(call)
+    elif call := part.get("knowledgeBaseLookupInput"):
+        name, arguments = f"knowledge base {call.get('knowledgeBaseId', '')}", {"query": call.get("text")}
+    elif call := part.get("codeInterpreterInvocationInput"):
+        name, arguments = "code interpreter", {"code": call.get("code")}
+    elif call := part.get("agentCollaboratorInvocationInput"):
+        name = f"collaborator {call.get('agentCollaboratorName', '')}"
+        arguments = {"message": _part(call, "input").get("text")}
+    else:
+        return
+    # A call that the caller runs has the id that its return of control will have.
+    group = call.get("invocationId") or part.get("traceId")
+    yield {"kind": "tool_call", "name": name, "details": arguments, "call_id": group}
+
+
+def _observation(part: Json) -> Iterator[Json]:
+    kind, name = "tool_result", ""
+    if result := part.get("actionGroupInvocationOutput"):
+        content = result.get("text")
+    elif result := part.get("knowledgeBaseLookupOutput"):
+        content = "\n".join(f"{source.location}: {source.text}" for source in read_sources(result))
+    elif result := part.get("codeInterpreterInvocationOutput"):
+        timed_out = "It timed out." if result.get("executionTimeout") else None
+        said = [result.get("executionOutput"), result.get("executionError"), timed_out]
+        content = "\n".join(filter(None, [*said, *(result.get("files") or ())]))
+    elif result := part.get("agentCollaboratorInvocationOutput"):
+        content = _part(result, "output").get("text")
+    elif result := part.get("repromptResponse"):
+        kind, name, content = "note", "reprompt", result.get("text")
+    elif result := part.get("finalResponse"):
+        kind, content = "answer", result.get("text")
+    else:
+        return
+    group = part.get("traceId") if kind == "tool_result" else None
+    # Tokens are counted once, on the replies.
+    yield {
+        "kind": kind,
+        "name": name,
+        "content": content,
+        "call_id": group,
+        **_measures(result),
+        "usage": None,
+    }
+
+
+def _guardrail(body: Json) -> Json:
+    lines = [
+        f"{side}: {policy} {hit.get('name') or hit.get('type') or hit.get('match')} {hit.get('action', '')}"
+        for side in ("input", "output")
+        for assessment in body.get(f"{side}Assessments") or ()
+        for policy, groups in assessment.items()
+        if policy.endswith("Policy")
+        for hits in groups.values()
+        for hit in hits
+    ]
+    return {
+        "kind": "guardrail",
+        "name": "output" if body.get("outputAssessments") else "input",
+        "content": "\n".join(lines),
+        "details": {"intervened": body.get("action") in ("INTERVENED", "GUARDRAIL_INTERVENED")},
+        **_measures(body),
+    }
+
+
+# In the order in which they happen.
+TRACE_PARTS = {
+    "modelInvocationInput": _prompt,
+    "modelInvocationOutput": _reply,
+    "rationale": _rationale,
+    "invocationInput": _invocation,
+    "observation": _observation,
+    "event": _custom_event,
+}

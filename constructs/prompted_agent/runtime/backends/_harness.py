@@ -1,0 +1,216 @@
+"""The InvokeHarness protocol of AgentCore."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import dropwhile, takewhile
+from typing import Any
+
+from prompted_agent.runtime._errors import AgentConnectionError, ConfigurationError, IncompleteAnswerError
+from prompted_agent.runtime._values import Event, TraceStep
+from prompted_agent.runtime.backends._agents_trace import read_usage
+from prompted_agent.runtime.backends._aws import AwsBackend
+from prompted_agent.runtime.conversation import (
+    Call,
+    Exchange,
+    Request,
+    Result,
+    Transcript,
+    prompt_step,
+    valid_id,
+)
+from prompted_agent.runtime.prompts import join_prompt
+
+_SESSION_ID = r"[a-zA-Z0-9][a-zA-Z0-9_-]{32,99}"
+_ACTOR_ID = r"[a-zA-Z0-9][a-zA-Z0-9_-]{0,99}"
+_FINISHED = ("end_turn", "stop_sequence")
+# With these, whatever text came is not the answer. Stop reasons are open: others are passed on.
+_CUT_SHORT = {
+    "max_iterations_exceeded": "Raise the harness's limit on iterations, or ask for less at once.",
+    "max_output_tokens_exceeded": "Raise the harness's limit on tokens, or ask for less at once.",
+    "timeout_exceeded": "Raise the harness's timeout, or ask for less at once.",
+    "model_context_window_exceeded": "Start a new session, or make the tools return less.",
+    "malformed_model_output": "Ask again, or use another model.",
+    "malformed_tool_use": "Ask again, or use another model.",
+    "hook_stopped": "The error's trace has the hook's reason.",
+    "interrupted": "Ask again.",
+    "partial_turn": "Ask again.",
+    "tool_use": "It waits for a tool, but named none that a caller can run.",
+    "tool_result": "The error's trace shows the last tool's result.",
+}
+
+
+@dataclass
+class _Block:
+    """A content block other than text, while its fragments arrive."""
+
+    kind: str
+    start: Mapping[str, Any] = field(default_factory=dict)
+    fragments: list[str] = field(default_factory=list)
+
+
+class HarnessBackend(AwsBackend):
+    service, operation, stream_key = "bedrock-agentcore", "invoke_harness", "stream"
+    replaces_prompt, marks_calls = True, False
+
+    def check_request(self, request: Request) -> None:
+        if request.session_attributes or request.prompt_session_attributes:
+            raise ConfigurationError(
+                "A harness has no session attributes. Give the model the values with dynamic_prompt."
+            )
+
+    def start_exchange(self, request: Request, transcript: Transcript, system: str) -> Exchange:
+        return HarnessExchange(request, transcript, system)
+
+    def advise_on_denial(self, parameters: Mapping[str, Any]) -> str:
+        return (
+            "The caller needs bedrock-agentcore:InvokeHarness and InvokeAgentRuntime on the harness and "
+            "its endpoint, which grant_invoke gives."
+        )
+
+
+class HarnessExchange(Exchange):
+    def __init__(self, request: Request, transcript: Transcript, system: str = "") -> None:
+        self._request, self._transcript = request, transcript
+        # A system prompt in the call replaces the deployed one, so it has to carry the base too.
+        self._system = join_prompt(system, request.added_text) if request.added_text else None
+        self._blocks: dict[int, _Block] = {}
+        self._waiting: dict[str, Call] = {}
+        self._answered: set[str] = set()
+        self._from_model = True
+        self._new_message = False
+
+    def build_request(self, results: Sequence[Result]) -> dict[str, Any]:
+        request = self._request
+        content: list[Any] = [{"toolResult": _result(result)} for result in results]
+        parameters = {
+            "runtimeSessionId": valid_id(request.session, _SESSION_ID),
+            "messages": [{"role": "user", "content": content or [{"text": request.question}]}],
+        }
+        if self._system:
+            parameters["systemPrompt"] = [{"text": self._system}]
+        if request.memory_id:
+            parameters["actorId"] = valid_id(request.memory_id, _ACTOR_ID)
+        self._answered.update(result.call.id for result in results)
+        return parameters
+
+    def start_stream(self) -> Iterator[Event]:
+        transcript = self._transcript
+        transcript.stop_reason, self._from_model = None, True
+        # A harness does not report its prompt, so the trace has only one that we sent.
+        if self._system and not transcript.steps:
+            yield transcript.record(prompt_step(self._system, self._request.question))
+        yield from transcript.next_message()
+
+    def read_event(self, event: Mapping[str, Any]) -> Iterable[Event]:
+        if (change := event.get("contentBlockDelta")) is None:
+            return self._boundary(event)
+        if (text := change["delta"].get("text")) is None:
+            self._add_fragment(change.get("contentBlockIndex", 0), change["delta"])
+            return ()
+        return self._transcript.say(text) if self._from_model else ()
+
+    def find_calls(self, tools: Container[str]) -> list[Call]:
+        reason = self._transcript.stop_reason
+        if reason is None:
+            notes = [step for step in self._transcript.steps if step.kind == "note"]
+            if hooks := [note.content for note in notes if note.details.get("denied")]:
+                raise IncompleteAnswerError(f"A hook of the harness refused the request: {hooks[-1]}")
+            raise AgentConnectionError("The harness's stream ended in mid-answer. Its tools may have run.")
+        # A call that a hook denied is in the stream too, so only the last stop reason counts.
+        waiting = [call for key, call in self._waiting.items() if key not in self._answered]
+        waiting = list(dropwhile(lambda call: not call.needs_result, waiting))
+        if reason == "tool_use" and waiting:
+            # A call that follows one of the harness's own waits for a later hand-off.
+            return [
+                waiting[0],
+                *takewhile(lambda call: call.needs_result and call.name in tools, waiting[1:]),
+            ]
+        if reason in _CUT_SHORT or not (reason in _FINISHED or self._transcript.text):
+            advice = _CUT_SHORT.get(reason, "The error's trace shows how far it got.")
+            raise IncompleteAnswerError(f"The harness stopped with {reason} before it had answered. {advice}")
+        return []
+
+    def _boundary(self, event: Mapping[str, Any]) -> Iterator[Event]:
+        transcript = self._transcript
+        if "messageStart" in event:
+            self._from_model = event["messageStart"].get("role") != "user"
+            transcript.stop_reason = None
+            if self._from_model:
+                self._new_message = True
+                if self._answered.issuperset(self._waiting):
+                    # Nothing is carried over, and some models number their calls anew in each message.
+                    self._waiting, self._answered = {}, set()
+                yield from transcript.next_message()
+        elif start := event.get("contentBlockStart"):
+            for kind, details in start.get("start", {}).items():
+                self._blocks[start.get("contentBlockIndex", 0)] = _Block(kind, details)
+        elif stop := event.get("contentBlockStop"):
+            yield from self._close([stop.get("contentBlockIndex", 0)])
+        elif stop := event.get("messageStop"):
+            yield from self._close(list(self._blocks))
+            transcript.stop_reason = stop.get("stopReason")
+            if transcript.stop_reason == "guardrail_intervened":
+                yield transcript.record(TraceStep("guardrail", details={"intervened": True}))
+        elif metadata := event.get("metadata"):
+            latency = metadata.get("metrics", {}).get("latencyMs")
+            yield transcript.record(TraceStep("reply", usage=read_usage(metadata), milliseconds=latency))
+        elif hook := event.get("hookEvent"):
+            said = " ".join(hook[key] for key in ("type", "decision", "reason") if key in hook)
+            details = {"denied": True} if hook.get("decision") == "deny" else {}
+            yield transcript.record(TraceStep("note", said, name=f"hook {hook.get('name')}", details=details))
+
+    def _add_fragment(self, index: int, delta: Mapping[str, Any]) -> None:
+        if "toolUse" in delta:
+            kind, fragments = "toolUse", [delta["toolUse"].get("input", "")]
+        elif "toolResult" in delta:
+            kind = "toolResult"
+            fragments = [part.get("text") or json.dumps(part.get("json", "")) for part in delta[kind]]
+        elif "reasoningContent" in delta:
+            kind, fragments = "reasoning", [delta["reasoningContent"].get("text", "")]
+        else:
+            return
+        self._blocks.setdefault(index, _Block(kind)).fragments.extend(fragments)
+
+    def _close(self, indexes: Iterable[int]) -> Iterator[Event]:
+        for block in filter(None, (self._blocks.pop(index, None) for index in indexes)):
+            text, key = "".join(block.fragments), block.start.get("toolUseId", "")
+            if block.kind == "reasoning" and text:
+                yield self._transcript.record(TraceStep("reasoning", text))
+            elif block.kind == "toolResult" and key not in self._answered:
+                self._answered.add(key)
+                details = {"failed": True} if block.start.get("status") == "error" else {}
+                name = self._waiting[key].name if key in self._waiting else ""
+                yield self._transcript.record(
+                    TraceStep("tool_result", text, name=name, details=details, call_id=key)
+                )
+            elif block.kind == "toolUse" and key and key not in self._answered:
+                if self._new_message and key not in self._waiting:
+                    self._waiting, self._new_message = {}, False
+                call = self._waiting[key] = _call(block.start, text)
+                details = call.arguments if isinstance(call.arguments, dict) else {"input": call.arguments}
+                yield self._transcript.record(
+                    TraceStep("tool_call", name=call.name, details=details, call_id=key)
+                )
+
+
+def _call(start: Mapping[str, Any], text: str) -> Call:
+    try:
+        arguments = json.loads(text or "{}")
+    except (ValueError, RecursionError):
+        arguments = text  # The toolbox tells the model.
+    ours = start.get("type", "tool_use") == "tool_use"
+    id = start["toolUseId"]
+    return Call(start.get("name", ""), arguments, {}, needs_result=ours, id=id)
+
+
+def _result(result: Result) -> dict[str, Any]:
+    # Always text, which may not be empty: boto3 cannot parse the echo of a json block.
+    text, failed, _ = result.outcome or ("", True, False)
+    return {
+        "toolUseId": result.call.id,
+        "content": [{"text": text if text.strip() else json.dumps(text)}],
+        "status": "error" if failed else "success",
+    }
