@@ -6,6 +6,7 @@ from pathlib import Path
 
 import prompted_agent
 from prompted_agent.findings import RULES
+from prompted_agent.targets import TARGETS, find_target
 
 INTRODUCTION = """\
 # Rules
@@ -22,9 +23,11 @@ warning with `ignore = ["id"]` in agent.toml, or [acknowledge it](constructs.md#
 
 
 def page() -> str:
-    for module in pkgutil.walk_packages(prompted_agent.__path__, "prompted_agent."):
-        if module.name.split(".")[1] not in ("cdk", "testing", "langchain", "__main__"):
-            import_module(module.name)
+    for module in pkgutil.iter_modules(prompted_agent.__path__):
+        if module.ispkg:
+            import_module(f"prompted_agent.{module.name}")
+    for target in TARGETS:
+        find_target(target)
     rows = []
     for id, rule in sorted(RULES.items()):
         is_link = rule.source.startswith("https://") or rule.source.endswith(".md")

@@ -4,8 +4,8 @@ import json
 from pathlib import Path
 
 from prompted_agent import PromptError
-from prompted_agent.checks._run import run_checks
-from prompted_agent.prompts._load import ReadOptions, load
+from prompted_agent.prompts import ReadOptions, read_folder
+from prompted_agent.targets import Abilities, find_target
 
 ROOT = Path(__file__).resolve().parents[1]
 
@@ -31,13 +31,14 @@ def agent_files(files=None, settings="", model=SONNET):
     return {name: content for name, content in (base | (files or {})).items() if content is not None}
 
 
-def plan_of(prompts, target="agent", stand_ins=False, **overrides):
-    return load(prompts, ReadOptions(target, [overrides], stand_ins=stand_ins))
+def spec_of(prompts, target="agent", stand_ins=False, **overrides):
+    folder = read_folder(prompts, ReadOptions([overrides], stand_ins=stand_ins))
+    return find_target(target).build(folder, Abilities())
 
 
 def findings_of(prompts, region=None, **options):
     try:
-        return run_checks(plan_of(prompts, **options), region=region)
+        return spec_of(prompts, **options).check(region)
     except PromptError as error:
         return list(error.findings)
 
@@ -47,5 +48,5 @@ def brief(findings):
     return [f"{f.severity} {f.rule} {Path(f.file or '').name}:{f.line}" for f in findings]
 
 
-def system_of(plan, step="ORCHESTRATION"):
-    return json.loads(plan.prompts.templates[step])["system"]
+def system_of(spec, step="ORCHESTRATION"):
+    return json.loads(spec.prompts.templates[step])["system"]

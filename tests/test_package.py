@@ -16,19 +16,22 @@ def test_the_public_names_load_and_type_checkers_see_them(package):
     typed = {
         alias.name for node in imports if node.module.startswith("prompted_agent.") for alias in node.names
     }
-    assert typed == set(package.__all__) == set(package._HOMES) == set(dir(package))
+    assert (
+        typed == set(package.__all__) == set(" ".join(package._HOMES.values()).split()) == set(dir(package))
+    )
     assert all(getattr(package, name) for name in typed)
 
 
 def test_nothing_outside_the_constructs_starts_node():
     script = """
-import importlib, pkgutil, sys
+import importlib, pathlib, sys
 import prompted_agent
-from prompted_agent import Finding, Inference, PromptError, Prompts, Step, ToolSpec
-names = [module.name for module in pkgutil.walk_packages(prompted_agent.__path__, "prompted_agent.")]
+from prompted_agent import Finding, Inference, Memory, PromptError, Prompts, Step, ToolSpec
+root = pathlib.Path(prompted_agent.__file__).parent
+names = [path.relative_to(root).with_suffix("").parts for path in root.rglob("*.py")]
 for name in names:
-    if name.split(".")[1] not in ("cdk", "testing", "langchain", "__main__"):
-        importlib.import_module(name)
+    if name[0] not in ("cdk", "langchain", "__main__") and name[-1] != "__init__":
+        importlib.import_module(".".join(("prompted_agent", *name)))
 print(len(names) > 50, sorted({"aws_cdk", "constructs", "jsii", "boto3"} & set(sys.modules)))
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "True []\n"

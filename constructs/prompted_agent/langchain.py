@@ -16,8 +16,8 @@ except ImportError as error:
         "prompted_agent.langchain needs LangChain 1.x: pip install 'prompted-agent[langchain]'"
     ) from error
 
-from prompted_agent._caller import load_for_caller
 from prompted_agent.runtime.prompts import RenderedPrompts, added_text, context_values, join_prompt
+from prompted_agent.targets.chat import load_for_caller
 
 if TYPE_CHECKING:
     from prompted_agent.prompts import PromptSources
@@ -41,10 +41,10 @@ def prompt_middleware(
         dynamic_prompt: Takes the run's context and returns text to add, or None. It may be async where
             the agent is run with `ainvoke` or `astream`.
     """
-    loaded = load_for_caller(prompts, variables=variables)
-    for finding in loaded.warnings:
+    spec, findings = load_for_caller(prompts, variables=variables)
+    for finding in findings:
         warnings.warn(str(finding), stacklevel=2)
-    return _PromptMiddleware(RenderedPrompts(loaded.system, loaded.variants), dynamic_prompt)
+    return _PromptMiddleware(RenderedPrompts(spec.system, spec.folder.variant_texts), dynamic_prompt)
 
 
 class _PromptMiddleware(AgentMiddleware[Any, Any]):

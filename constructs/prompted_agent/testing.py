@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import json
 import re
-from typing import Any
-
-from aws_cdk import Stack
-from aws_cdk.assertions import Template
+from typing import TYPE_CHECKING, Any
 
 from prompted_agent.cloudformation import flatten_to_text
+
+if TYPE_CHECKING:
+    from aws_cdk import Stack
 
 __all__ = ["readable_template"]
 
@@ -24,6 +24,8 @@ def readable_template(stack: Stack) -> dict[str, Any]:
     Prompts become lists of lines, JSON templates are opened up, and digests and asset hashes are masked.
     A value that is known only at deployment shows as `${LogicalId.Attribute}`.
     """
+    from aws_cdk.assertions import Template
+
     template: dict[str, Any] = _masked(Template.from_stack(stack).to_json())
     for resource in template.get("Resources", {}).values():
         if resource.get("Type") in _OUR_TYPES:

@@ -3,9 +3,9 @@
 import json
 
 from helpers import agent_files, findings_of
-from prompted_agent.checks import _openapi
 from prompted_agent.files import Reader
 from prompted_agent.findings import Location, has_errors
+from prompted_agent.targets.agents._openapi import check_openapi
 from prompted_agent.tools._openapi import read_openapi
 
 
@@ -31,4 +31,4 @@ def test_no_published_schema_gets_an_error(shared):
     for schema in schemas:
         api = read_openapi(schema, Location(), Reader())
         assert api.operations
-        assert not has_errors(_openapi.check(api)), schema
+        assert not has_errors(check_openapi(api)), schema

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from helpers import INSTRUCTION, NOVA, agent_files, brief, findings_of, plan_of, system_of, template
+from helpers import INSTRUCTION, NOVA, agent_files, brief, findings_of, spec_of, system_of, template
 
 CLEAN = {
     "instruction.txt": f"{INSTRUCTION}\n図書館の郵便を仕分けます。\n",
@@ -29,9 +29,9 @@ reuses_tmp_path = settings(suppress_health_check=[HealthCheck.function_scoped_fi
 
 
 def result(path):
-    plan = plan_of(path)
+    spec = spec_of(path)
     assert findings_of(path) == []
-    return plan.prompts, plan.steps["ORCHESTRATION"].inference
+    return spec.prompts, spec.steps["ORCHESTRATION"].inference
 
 
 @pytest.mark.parametrize("save", SAVED.values(), ids=SAVED)
@@ -51,8 +51,8 @@ def test_names_spellings_and_droppings_change_nothing(folder):
 
 
 def test_a_step_may_be_spelt_with_hyphens(folder):
-    plan = plan_of(folder(agent_files({"pre-processing.json": template("<category>")})))
-    assert list(plan.prompts.templates) == ["PRE_PROCESSING"]
+    spec = spec_of(folder(agent_files({"pre-processing.json": template("<category>")})))
+    assert list(spec.prompts.templates) == ["PRE_PROCESSING"]
 
 
 def test_a_symlinked_file_is_read_and_a_loop_is_named(folder):
@@ -106,15 +106,15 @@ TEXT = st.text(st.characters(exclude_categories=["Cs"], exclude_characters="\r\0
 @given(TEXT)
 def test_any_text_survives_read_build_and_parse(folder, text):
     text = f"<{text}>"
-    whole = plan_of(
+    whole = spec_of(
         folder(agent_files({"instruction.md": text, "ORCHESTRATION.json": template(text)}), "whole")
     )
     assert (whole.prompts.instruction, system_of(whole)) == (text, text)
-    assert system_of(plan_of(folder(agent_files({"ORCHESTRATION/prefix.md": text}), "parts"))).startswith(
+    assert system_of(spec_of(folder(agent_files({"ORCHESTRATION/prefix.md": text}), "parts"))).startswith(
         text
     )
     jinja = folder(agent_files({"ORCHESTRATION.json.j2": template("{{ value }}")}), "jinja")
-    assert system_of(plan_of(jinja, variables={"value": text})) == text
+    assert system_of(spec_of(jinja, variables={"value": text})) == text
 
 
 FRAGMENTS = [

@@ -8,7 +8,7 @@ from helpers import (
     agent_files,
     brief,
     findings_of,
-    plan_of,
+    spec_of,
     system_of,
     template,
 )
@@ -23,19 +23,19 @@ def test_later_wins_by_stem_and_key(folder):
     top = folder(
         {"instruction.md": INSTRUCTION, "ORCHESTRATION/prefix.md": "Top.", "agent.toml": toml}, "top"
     )
-    plan = plan_of([[base], [[top]]], inference={"max_tokens": 9})
-    assert plan.prompts.instruction == INSTRUCTION
-    assert system_of(plan).startswith("Top.")
-    assert "Ours." in system_of(plan)
-    assert "Never reveal" not in system_of(plan)
-    assert plan.steps["ORCHESTRATION"].inference == {"temperature": 0.2, "top_p": 1, "max_tokens": 9}
+    spec = spec_of([[base], [[top]]], inference={"max_tokens": 9})
+    assert spec.prompts.instruction == INSTRUCTION
+    assert system_of(spec).startswith("Top.")
+    assert "Ours." in system_of(spec)
+    assert "Never reveal" not in system_of(spec)
+    assert spec.steps["ORCHESTRATION"].inference == {"temperature": 0.2, "top_p": 1, "max_tokens": 9}
 
 
 def test_a_base_that_two_layers_extend_stays_beneath_both(folder):
     folder(agent_files({"instruction.md": "base"}), "base")
     left = folder({"agent.toml": 'extends = "../base"', "instruction.md": INSTRUCTION}, "left")
     right = folder({"agent.toml": "extends = '..\\base'"}, "right")
-    assert plan_of([left, right]).prompts.instruction == INSTRUCTION
+    assert spec_of([left, right]).prompts.instruction == INSTRUCTION
 
 
 def test_a_cycle_is_named(folder):
@@ -55,20 +55,20 @@ def test_a_finding_points_at_the_layers_own_file(folder):
 def test_a_whole_template_and_parts_replace_each_other(folder):
     whole = folder(agent_files({"ORCHESTRATION.json": template()}), "whole")
     parts = folder(agent_files({"ORCHESTRATION/prefix.md": "Parts."}), "parts")
-    assert "Parts." not in system_of(plan_of([parts, whole]))
-    assert "Parts." in system_of(plan_of([whole, parts]))
+    assert "Parts." not in system_of(spec_of([parts, whole]))
+    assert "Parts." in system_of(spec_of([whole, parts]))
     assert brief(findings_of([whole, parts])) == ["warning template-replaced prefix.md:None"]
 
 
 def test_only_steps_with_a_template_are_emitted(folder):
-    assert plan_of(folder(agent_files(settings="[steps.ORCHESTRATION]\nenabled = true"))).steps == {}
+    assert spec_of(folder(agent_files(settings="[steps.ORCHESTRATION]\nenabled = true"))).steps == {}
 
 
 @pytest.mark.parametrize("content", [None, "{ not json", "", b"\xff", '"{{resolve:ssm:x}}"'])
 def test_a_disabled_step_is_not_judged_and_has_a_sound_template(folder, content):
     path = folder(agent_files({"POST_PROCESSING.json": content}, "[steps.POST_PROCESSING]\nenabled = false"))
     assert findings_of(path) == []
-    assert system_of(plan_of(path), "POST_PROCESSING") == "Unused."
+    assert system_of(spec_of(path), "POST_PROCESSING") == "Unused."
 
 
 @pytest.mark.parametrize(
@@ -89,4 +89,4 @@ def test_a_disabled_step_is_not_judged_and_has_a_sound_template(folder, content)
 )
 def test_defaults_follow_the_step_and_the_model(folder, model, step, given, expected):
     path = folder(agent_files({f"{step}.json": template()}, model=model))
-    assert plan_of(path, steps={step: {"inference": given}}).steps[step].inference == expected
+    assert spec_of(path, steps={step: {"inference": given}}).steps[step].inference == expected

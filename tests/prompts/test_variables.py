@@ -1,6 +1,8 @@
+import sys
+
 import pytest
 
-from helpers import INSTRUCTION, agent_files, brief, findings_of, plan_of, system_of, template
+from helpers import INSTRUCTION, agent_files, brief, findings_of, spec_of, system_of, template
 
 TOKEN = "${Token[TOKEN.12]}"
 
@@ -15,13 +17,13 @@ def jinja(folder):
 def test_values_stay_text_and_code_wins(jinja):
     path = jinja("{{ a }} {{ b }}", '[variables]\na = "toml"\nb = "toml"')
     value = 'say "{{ a }}" \\n\n{% raw %}'
-    assert plan_of(path, variables={"b": value}).prompts.instruction.endswith(f"toml {value}")
+    assert spec_of(path, variables={"b": value}).prompts.instruction.endswith(f"toml {value}")
     assert findings_of(path, variables={"b": value}) == []
 
 
 def test_a_literal_file_means_nothing_by_braces(folder):
     text = INSTRUCTION + ' {% if %} {"a": {"b": 1}} {# x'
-    assert plan_of(folder(agent_files({"instruction.md": text}))).prompts.instruction == text
+    assert spec_of(folder(agent_files({"instruction.md": text}))).prompts.instruction == text
 
 
 def test_includes_keep_their_lines_and_literal_ones_stay_literal(jinja):
@@ -29,17 +31,17 @@ def test_includes_keep_their_lines_and_literal_ones_stay_literal(jinja):
         "{% include '_a.md' %}\n{% include 'more/b.md.j2' %}\nEnd",
         **{"_a.md": "{% x %}\n", "more/b.md.j2": "{{ 1 + 1 }}"},
     )
-    assert plan_of(path).prompts.instruction == f"{INSTRUCTION}\n{{% x %}}\n2\nEnd"
+    assert spec_of(path).prompts.instruction == f"{INSTRUCTION}\n{{% x %}}\n2\nEnd"
 
 
 def test_spaces_after_a_tag_change_nothing(jinja):
-    assert plan_of(jinja("{% if true %}  \nYes\n{% endif %}\t\nEnd")).prompts.instruction.endswith(
+    assert spec_of(jinja("{% if true %}  \nYes\n{% endif %}\t\nEnd")).prompts.instruction.endswith(
         ".\nYes\nEnd"
     )
 
 
 def test_text_that_ends_like_a_tag_keeps_its_spaces(jinja):
-    assert plan_of(jinja("a %} \nb")).prompts.instruction.endswith("a %} \nb")
+    assert spec_of(jinja("a %} \nb")).prompts.instruction.endswith("a %} \nb")
 
 
 def test_an_included_file_may_have_any_name(jinja):
@@ -50,13 +52,13 @@ def test_whatever_is_inserted_into_json_is_escaped_once(folder):
     start = "{% macro m(x) %}<{{ x }}>{% endmacro %}{% set s %}({{ v }}){% endset %}"
     text = start + template("{{ m(v) }}{{ s }}{% include '_q.md' %} {{ v | upper }}")
     path = folder(agent_files({"ORCHESTRATION.json.j2": text, "_q.md": 'a "b" \\c'}))
-    assert system_of(plan_of(path, variables={"v": 'x"\\'})) == '<x"\\>(x"\\)a "b" \\c X"\\'
+    assert system_of(spec_of(path, variables={"v": 'x"\\'})) == '<x"\\>(x"\\)a "b" \\c X"\\'
 
 
 def test_tojson_gives_json(folder):
     text = template("@").replace('"@"', "{{ v | tojson }}")
     assert (
-        system_of(plan_of(folder(agent_files({"ORCHESTRATION.json.j2": text})), variables={"v": '"<a>\n'}))
+        system_of(spec_of(folder(agent_files({"ORCHESTRATION.json.j2": text})), variables={"v": '"<a>\n'}))
         == '"<a>\n'
     )
 
@@ -118,7 +120,7 @@ def test_computing_with_a_token_is_an_error(jinja, text):
 def test_a_token_can_be_printed_from_anywhere(jinja):
     path = jinja("{% if t is defined %}{{ t }}{% endif %} {% for x in l %}{{ x.k }}{% endfor %}")
     variables = {"t": TOKEN, "l": [{"k": TOKEN}]}
-    assert plan_of(path, variables=variables).prompts.instruction.endswith(f"{TOKEN} {TOKEN}")
+    assert spec_of(path, variables=variables).prompts.instruction.endswith(f"{TOKEN} {TOKEN}")
     assert findings_of(path, variables=variables) == []
 
 
@@ -140,6 +142,11 @@ def test_a_token_can_be_printed_from_anywhere(jinja):
         "{% set a = [1] %}" + "{% set a = [a, a] %}" * 60 + "{{ a }}",
         "{% macro m(n) %}{% if n %}{{ m(n - 1) }}{{ m(n - 1) }}{% endif %}{% endmacro %}{{ m(60) }}",
         "{% include 'instruction.md.j2' %}",
+        "{% set s %}{% for a in range(99999) %}{{ 'x\\n' * 400000 }}{% endfor %}{% endset %}",
+        "{{ ('x' * 999999) | wordwrap(1, wrapstring='') | wordwrap(1, wrapstring='') }}",
+        "{% set l = range(99999) | list %}{% for a in l %}{% if -1 in l %}{% endif %}{% endfor %}",
+        "{% set l = range(999) %}{% for a in l %}{% for b in l %}{{ l | map('int') | first }}"
+        "{% endfor %}{% endfor %}",
     ],
     ids=lambda text: text[:40],
 )
@@ -164,3 +171,27 @@ def test_rendering_is_bounded(jinja, text):
 def test_what_the_sandbox_refuses_is_named_with_its_line(jinja, tmp_path, text):
     (tmp_path / "outside.md").write_text("outside")
     assert brief(findings_of(jinja(text))) == ["error jinja instruction.md.j2:2"]
+
+
+def test_nested_imports_are_bounded(jinja):
+    files = {f"_{n}.j2": f"{{% import '_{n + 1}.j2' as a with context %}}" * 2 for n in range(40)}
+    [finding] = findings_of(jinja("{% import '_0.j2' as a %}", **files, **{"_40.j2": ""}))
+    assert (finding.rule, finding.line) == ("render-limit", 1)
+
+
+def test_a_long_loop_and_many_tags_are_within_the_bound(jinja):
+    text = "{% for n in range(20000) %}{{ n % 2 }}{% endfor %}" + "{{ 'a' | upper }}" * 1990
+    assert spec_of(jinja(text)).prompts.instruction.endswith("01" * 10000 + "A" * 1990)
+
+
+def test_a_debugger_gets_its_tracer_back(jinja):
+    def tracer(*arguments):
+        return None
+
+    earlier = sys.gettrace()
+    sys.settrace(tracer)
+    try:
+        findings_of(jinja("{{ 1 / 0 }}"))
+        assert sys.gettrace() is tracer
+    finally:
+        sys.settrace(earlier)

@@ -6,12 +6,14 @@ import io
 import json
 import re
 from importlib import import_module
+from pathlib import Path
 
-from helpers import ROOT
+from prompted_agent import runtime
 from prompted_agent.cli import main
 from released.apps import APPS
 from synthesis import Synthesized, new_stack
 
+ROOT = Path(__file__).resolve().parents[2]
 PUBLIC = ("", ".runtime", ".langchain", ".testing", ".cli")
 # Every property of these is deployed text, a digest or a name.
 PINNED_WHOLE = re.compile(r"AWS::Bedrock(::Agent|AgentCore::)")
@@ -32,8 +34,8 @@ def _default(declared):
 
 def _members(name, kind):
     own = [base for base in kind.__mro__ if base.__module__.startswith("prompted_agent")]
-    facts = {f"{name} is a {base.__name__}": True for base in kind.__mro__[1:] if base.__name__[0] != "_"}
-    facts.pop(f"{name} is a AgentMetrics", None)  # exported nowhere
+    bases = [base for base in kind.__mro__[1:] if base not in own or base.__name__ in runtime.__all__]
+    facts = {f"{name} is a {base.__name__}": True for base in bases}
     if any("__init__" in vars(base) for base in own) and name != "prompted_agent.AgentAlias":
         facts[f"{name}()"] = parameters_of(kind.__init__)
     for member in {member for base in own for member in (*vars(base), *inspect.get_annotations(base))}:

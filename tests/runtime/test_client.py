@@ -4,6 +4,7 @@ import json
 import pickle
 import re
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from enum import Enum
@@ -135,8 +136,8 @@ def test_the_context_only_selects(server, connect, service, context, added):
 
 def test_added_text_lasts_through_tool_rounds(server, connect, service):
     server.queue(service.calls(("add", {"a": 1})), service.says("2"))
-    client = connect(service, prompts=PROMPTS, tools=[add], dynamic_prompt=lambda c: f"Plan: {c['plan']}.")
-    client.ask("Sum?", context={"role": "expert", "plan": "pro"})
+    client = connect(service, prompts=PROMPTS, tools=[add], dynamic_prompt=lambda c: f"Plan: {c['spec']}.")
+    client.ask("Sum?", context={"role": "expert", "spec": "pro"})
     first, second = map(service.prompt, server.requests)
     assert first == second
     assert first.endswith("Be exact.\n\nPlan: pro.")
@@ -301,3 +302,30 @@ def test_a_folder_gives_the_variants(server, connect, service, folder):
     prompt = service.prompt(server.requests[0])
     assert prompt.endswith("Use the units of Peru.")
     assert ("weather in Peru" in prompt) == (service is Harness)
+
+
+def test_steps_carry_ids_tool_names_and_times(server, connect, service):
+    server.queue(service.calls(("add", {"a": 1}), ("add", {"a": 2})), service.says("Done"))
+    started = time.time()
+    trace = connect(service, tools=[add]).ask("Sums?").trace
+    ids = ["use-1", "use-2"] if service is Harness else ["invocation-1:0", "invocation-1:1"]
+    assert [(step.call_id, step.name) for step in trace if step.kind == "tool_result"] == [
+        (id, "add") for id in ids
+    ]
+    times = [started, *(step.timestamp for step in trace), time.time()]
+    assert times == sorted(times)
+
+
+def test_a_result_of_the_services_own_tool_has_its_calls_id_and_name(server, connect, service):
+    if service is Harness:
+        frames = [*Harness.calls(("find", {}), ("sum", {})), *Harness.tool_result("use-1", "a")]
+        frames += Harness.tool_result("use-2", "b")
+    else:
+        inputs = [{"actionGroupInvocationInput": {"function": name}} for name in ("find", "sum")]
+        frames = [Agents.trace(invocationInput={"traceId": "t", **each}) for each in inputs]
+        outputs = [{"actionGroupInvocationOutput": {"text": text}} for text in "ab"]
+        frames += [Agents.trace(observation={"traceId": "t", **each}) for each in outputs]
+    server.queue([*frames, *service.says("Done")])
+    steps = [step for step in connect(service).ask("?").trace if step.kind.startswith("tool")]
+    ids = ["use-1", "use-2"] if service is Harness else ["t:0", "t:1"]
+    assert [(step.call_id, step.name) for step in steps] == list(zip(ids, ["find", "sum"], strict=True)) * 2

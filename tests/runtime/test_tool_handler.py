@@ -175,11 +175,11 @@ def test_async_tools_keep_their_loop_and_work_under_another():
 
 
 def test_a_gateway_sends_typed_arguments_and_gets_plain_json():
-    def plan(function: str, days: list[int], unit: Unit, note: str | None = "none"):
+    def spec(function: str, days: list[int], unit: Unit, note: str | None = "none"):
         return {"function": function, "days": days, "unit": unit, "note": note, "rain": float("nan")}
 
     expected = {"function": "f", "days": [1, 2], "unit": "c", "note": "none", "rain": "NaN"}
-    assert through_gateway(plan, function="f", days=[1, 2.0], unit="c", note=None) == expected
+    assert through_gateway(spec, function="f", days=[1, 2.0], unit="c", note=None) == expected
     assert "a whole number" in through_gateway(taking(int), value=True)["error"]
 
 

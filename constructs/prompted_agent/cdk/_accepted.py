@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     )
     from aws_cdk.aws_lambda import CfnFunction, IFunction
 
-    from prompted_agent.cdk._agent import PromptedAgent
+    from prompted_agent.cdk.agents import PromptedAgent
 
 
 class HasModelId(Protocol):

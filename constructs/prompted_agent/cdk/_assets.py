@@ -1,7 +1,5 @@
 """Makes an S3 asset from text."""
 
-from __future__ import annotations
-
 import shutil
 import tempfile
 from collections.abc import Mapping

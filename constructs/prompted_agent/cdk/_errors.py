@@ -1,12 +1,14 @@
 """Shows a mistake in the user's prompts as findings, where Python would show our call stack."""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Iterable
 from types import TracebackType
 from typing import NoReturn
 
+from aws_cdk import Annotations
+from constructs import IConstruct
+
+from prompted_agent._tokens import disarm_tokens
 from prompted_agent.checks import ARGUMENT
 from prompted_agent.findings import Finding, Location, PromptError
 
@@ -21,6 +23,10 @@ def refuse(findings: Iterable[Finding]) -> NoReturn:
 def refuse_argument(name: str, value: object, wanted: str, where: Location) -> NoReturn:
     shown = repr(value) if isinstance(value, str | int | float | None) else f"a {type(value).__name__}"
     refuse([ARGUMENT.at(where, f"{name} is {shown}.", f"Give {wanted}.")])
+
+
+def warn(scope: IConstruct, finding: Finding) -> None:
+    Annotations.of(scope).add_warning_v2(f"prompted-agent:{finding.rule}", disarm_tokens(str(finding)))
 
 
 def as_validation_errors(findings: Iterable[str]) -> list[str]:

@@ -1,7 +1,5 @@
 """The one Lambda layer of a stack: runtime/, and the prompts of the agents connected there."""
 
-from __future__ import annotations
-
 import hashlib
 import re
 from collections.abc import Mapping

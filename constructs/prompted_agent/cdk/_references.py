@@ -1,19 +1,18 @@
 """Finds the id and the ARN of whatever form a resource was given in."""
 
-from __future__ import annotations
-
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import replace
 from typing import Any
 
-from aws_cdk import CfnResource, Duration, Fn, Reference, Token, Tokenization
+from aws_cdk import CfnResource, Duration, Fn, Token
 
 from prompted_agent._tokens import TOKEN_MARKER, is_token
 from prompted_agent.cdk._errors import refuse, refuse_argument
 from prompted_agent.cdk._features import KnowledgeBase
+from prompted_agent.cdk._internals import find_reference, read_l1_properties
 from prompted_agent.cdk._stack import StackFacts
-from prompted_agent.checks import GUARDRAIL_PINNED, RANGE, check_length, check_pattern, check_text
-from prompted_agent.findings import Finding, Location
+from prompted_agent.checks import RANGE
+from prompted_agent.findings import Location
+from prompted_agent.targets import GuardrailValues, KnowledgeBaseValues
 
 
 def first_of(value: object, *names: str) -> Any:
@@ -30,18 +29,16 @@ def as_text(value: object) -> Any:
     return Token.as_string(value) if is_token(value) else str(value)
 
 
-def l1_property(construct: object, name: str) -> Any:
+def read_l1_property(construct: object, kind: type[CfnResource], name: str) -> Any:
     """A property of an L1 resource, or of the one inside an L2. None for an import or a string."""
     node = getattr(construct, "node", None)
-    candidates = [construct, *node.children] if node else []
-    tables = (each._cfn_properties for each in candidates if isinstance(each, CfnResource))
-    return next((table[name] for table in tables if table.get(name)), None)
+    resources = [each for each in ([construct, *node.children] if node else []) if isinstance(each, kind)]
+    return read_l1_properties(resources[0]).get(name) if resources else None
 
 
 def _attribute_name(text: str) -> str:
-    """The attribute that a token refers to, such as `GuardrailArn`. Found without resolving it early."""
-    token = Tokenization.reverse_complete_string(text) if TOKEN_MARKER.fullmatch(text) else None
-    return token.display_name if isinstance(token, Reference) else ""
+    reference = find_reference(text)
+    return reference[1] if reference else ""
 
 
 def is_arn(text: str) -> bool:
@@ -58,7 +55,7 @@ def as_arn(id_or_arn: str, prefix: str) -> str:
     return "arn:" + Fn.select(1, Fn.split("arn:", id_or_arn + prefix + id_or_arn))
 
 
-def model_names(model: object, where: Location) -> tuple[str, str | None]:
+def read_model(model: object, where: Location) -> tuple[str, str | None]:
     """A model's id or ARN, and the foundation model behind it where the object tells."""
     profile_id = first_of(model, "inference_profile_id")
     if profile_id and not is_token(profile_id) and "." in profile_id:
@@ -72,14 +69,14 @@ def model_names(model: object, where: Location) -> tuple[str, str | None]:
     return text, base
 
 
-def function_arn(name: str, function: object, where: Location) -> str:
+def read_function_arn(name: str, function: object, where: Location) -> str:
     arn = first_of(function, "function_arn", "attr_arn")
     if not isinstance(arn, str) or not (arn.startswith("arn:") or is_token(arn)):
         refuse_argument(name, function, "a Lambda function, or its ARN", where)
     return arn
 
 
-def whole_units(name: str, duration: object, unit: str, where: Location) -> float | None:
+def read_duration(name: str, duration: object, unit: str, where: Location) -> float | None:
     if duration is None:
         return None
     if not isinstance(duration, Duration):
@@ -92,20 +89,9 @@ def whole_units(name: str, duration: object, unit: str, where: Location) -> floa
     return amount
 
 
-@dataclass
-class Guardrail:
-    identifier: str
-    arn: str
-    version: str
-    key_arn: str | None
-    findings: list[Finding] = field(default_factory=list)
-
-    @property
-    def configuration(self) -> dict[str, str]:
-        return {"guardrailIdentifier": self.identifier, "guardrailVersion": self.version}
-
-
-def read_guardrail(given: object, version: object, facts: StackFacts, where: Location) -> Guardrail | None:
+def read_guardrail(
+    given: object, version: object, facts: StackFacts, where: Location
+) -> GuardrailValues | None:
     if given is None:
         if version is not None:
             refuse_argument("guardrail", given, "the guardrail that guardrail_version belongs to", where)
@@ -119,18 +105,12 @@ def read_guardrail(given: object, version: object, facts: StackFacts, where: Loc
     number = first_of(as_text(version), "attr_version")
     if not isinstance(number, str):
         refuse_argument("guardrail_version", version, 'a number, "DRAFT" or a CfnGuardrailVersion', where)
+    from aws_cdk.aws_bedrock import CfnGuardrail
+
     key = getattr(given, "kms_key", None)
-    key_arn = key.key_arn if key else l1_property(given, "kmsKeyArn")
-    guardrail = Guardrail(identifier, as_arn(identifier, facts.arn("guardrail/")), number, key_arn)
-    pattern = r"(arn:[^:]+:bedrock:[a-z0-9-]+:\d{12}:guardrail/)?[a-z0-9]+"
-    guardrail.findings += check_pattern("guardrail", identifier, pattern, "Give its id or its ARN.", where)
-    fix = 'Give up to 8 digits, or "DRAFT".'
-    guardrail.findings += check_pattern("guardrail_version", number, r"\d{1,8}|DRAFT", fix, where)
-    if _holds_edits_back(given, identifier, number):
-        message = "The guardrail is defined in this app, and edits to it do not reach the pinned version."
-        fix = 'Cut a new version with each edit, or leave out guardrail_version to use "DRAFT".'
-        guardrail.findings.append(GUARDRAIL_PINNED.at(where, message, fix))
-    return guardrail
+    key_arn = key.key_arn if key else read_l1_property(given, CfnGuardrail, "kmsKeyArn")
+    arn = as_arn(identifier, facts.arn("guardrail/"))
+    return GuardrailValues(identifier, arn, number, key_arn, _holds_edits_back(given, identifier, number))
 
 
 def _holds_edits_back(given: object, identifier: str, version: str) -> bool:
@@ -141,16 +121,22 @@ def _holds_edits_back(given: object, identifier: str, version: str) -> bool:
     # The alpha construct cuts a new version whenever it is edited.
     if hasattr(given, "create_version"):
         return not is_token(version)
-    return not (is_token(version) and _same_target(identifier, version))
+    guardrail, numbered = find_reference(identifier), find_reference(version)
+    return not (guardrail and numbered and guardrail[0].node.path == numbered[0].node.path)
 
 
-def _same_target(*texts: str) -> bool:
-    tokens = [Tokenization.reverse_complete_string(text) for text in texts if TOKEN_MARKER.fullmatch(text)]
-    paths = [token.target.node.path for token in tokens if isinstance(token, Reference)]
-    return len(paths) == len(texts) and len(set(paths)) == 1
+def read_knowledge_base(entry: KnowledgeBase, facts: StackFacts) -> KnowledgeBaseValues:
+    values = KnowledgeBaseValues(*_name_knowledge_base(entry, facts), entry.description, entry._where)
+    if not (node := getattr(entry.knowledge_base, "node", None)):
+        return values
+    from aws_cdk.aws_bedrock import CfnKnowledgeBase
+
+    configuration = read_l1_property(entry.knowledge_base, CfnKnowledgeBase, "knowledgeBaseConfiguration")
+    kind = facts.stack.resolve(configuration or {}).get("type")
+    return replace(values, construct_id=node.id, type=kind if isinstance(kind, str) else None)
 
 
-def knowledge_base_names(entry: KnowledgeBase, facts: StackFacts) -> tuple[str, str]:
+def _name_knowledge_base(entry: KnowledgeBase, facts: StackFacts) -> tuple[str, str]:
     """Its id and its ARN."""
     given = entry.knowledge_base
     if isinstance(given, str):
@@ -164,14 +150,9 @@ def knowledge_base_names(entry: KnowledgeBase, facts: StackFacts) -> tuple[str, 
     return id, first_of(holder, "knowledge_base_arn") or facts.arn(f"knowledge-base/{id}")
 
 
-def check_knowledge_base(entry: KnowledgeBase, id: str) -> Iterator[Finding]:
-    fix = "Give its 10 letters and digits, its ARN or its construct."
-    yield from check_pattern("The knowledge base's id", id, "[0-9a-zA-Z]{10}", fix, entry._where)
-    yield from check_length("The knowledge base's description", entry.description or "", 200, entry._where)
-    yield from check_text("The knowledge base's description", entry.description, entry._where)
-
-
-def listed(name: str, given: object, kind: type[Any] | tuple[type[Any], ...], where: Location) -> list[Any]:
+def read_list(
+    name: str, given: object, kind: type[Any] | tuple[type[Any], ...], where: Location
+) -> list[Any]:
     """The items of a list argument, each of the right kind. A single item counts as a list of one."""
     items = list(given) if isinstance(given, list | tuple) else [] if given is None else [given]
     for item in items:

@@ -1,19 +1,19 @@
 """The role that a service assumes, and the one policy that holds what we grant it."""
 
-from __future__ import annotations
-
+import hashlib
 from collections.abc import Sequence
 from functools import cache
-from typing import Any
+from typing import Any, cast
 
-from aws_cdk import Stack, Validations
 from aws_cdk import aws_iam as iam
 from constructs import Construct
 
 from prompted_agent._tokens import is_token
-from prompted_agent.cdk._references import Guardrail, as_arn
+from prompted_agent.cdk._internals import acknowledge_wildcards, spell_for_nag
+from prompted_agent.cdk._references import as_arn
 from prompted_agent.cdk._stack import StackFacts, unique_name
 from prompted_agent.models import ModelRef
+from prompted_agent.targets import GuardrailValues
 
 Statement = dict[str, Any]
 
@@ -35,11 +35,12 @@ def model_statements(model: ModelRef, facts: StackFacts, *, describe: bool) -> l
     if model.kind == "foundation-model":
         return [allow(_INVOKE, [model.text if model.is_arn else in_region + model.text])]
     if model.kind not in ("inference-profile", "application-inference-profile", "token"):
-        look_up = ["bedrock:GetProvisionedModelThroughput"] * (describe and model.kind == "provisioned-model")
-        return [allow([*_INVOKE, *look_up], [model.text])]
+        if describe and model.kind == "provisioned-model":
+            return [allow([*_INVOKE, "bedrock:GetProvisionedModelThroughput"], [model.text])]
+        return [allow(_INVOKE, [model.text])]
     profile = as_arn(model.text, facts.arn("inference-profile/"))
     own = [profile, as_arn(model.text, in_region)] if model.kind == "token" else [profile]
-    actions = _INVOKE + ["bedrock:GetInferenceProfile", "bedrock:GetFoundationModel"] * describe
+    actions = [*_INVOKE, "bedrock:GetInferenceProfile", "bedrock:GetFoundationModel"] if describe else _INVOKE
     behind = facts.arn(f"foundation-model/{model.id or '*'}", region="*", account="")
     if model.id:
         return [allow(actions, [*own, behind], why_wildcard=_ROUTED)]
@@ -48,11 +49,26 @@ def model_statements(model: ModelRef, facts: StackFacts, *, describe: bool) -> l
     return [allow(actions, own), allow(_INVOKE, [behind], why_wildcard=_ROUTED, StringEquals=only_through)]
 
 
-def guardrail_statements(guardrail: Guardrail | None) -> list[Statement]:
+def guardrail_statements(guardrail: GuardrailValues | None) -> list[Statement]:
     if guardrail is None:
         return []
     decrypt = [allow(["kms:Decrypt"], [guardrail.key_arn])] if guardrail.key_arn else []
     return [allow(["bedrock:ApplyGuardrail"], [guardrail.arn]), *decrypt]
+
+
+def permit_invocation(
+    scope: Construct, function: object, arn: str, facts: StackFacts, **who: Any
+) -> Construct:
+    """The permission lives in the agent's stack: in the function's, it would be a cycle between the two."""
+    from aws_cdk.aws_lambda import CfnPermission
+
+    node = getattr(function, "node", None)
+    identity = node.path if node else repr(facts.stack.resolve(arn)) if is_token(arn) else arn
+    id = "Permission" + hashlib.sha256(identity.encode()).hexdigest()[:8]
+    made = scope.node.try_find_child(id)
+    return cast(Construct, made) or CfnPermission(
+        scope, id, action="lambda:InvokeFunction", function_name=arn, **who
+    )
 
 
 class ServiceRole:
@@ -63,23 +79,14 @@ class ServiceRole:
     """
 
     def __init__(
-        self, scope: Construct, stack: Stack, service: str, source: str, role: iam.IRole | None
+        self, scope: Construct, facts: StackFacts, service: str, source: str, role: iam.IRole | None
     ) -> None:
-        self._scope, self._stack, self._facts = scope, stack, StackFacts.of(stack)
+        self._scope, self._facts = scope, facts
         self._is_ours = role is None
-        self.role: iam.IRole = role or iam.Role(scope, "Role", assumed_by=self._principal(service, source))
+        self.role: iam.IRole = role or iam.Role(
+            scope, "Role", assumed_by=_make_principal(facts, service, source)
+        )
         self.policy: iam.Policy | None = None
-
-    def _principal(self, service: str, source: str) -> iam.ServicePrincipal:
-        memo = self._facts.memo
-        if (service, source) not in memo:
-            conditions = {
-                "StringEquals": {"aws:SourceAccount": self._facts.account},
-                "ArnLike": {"aws:SourceArn": self._facts.arn(source, service)},
-            }
-            memo[service, source] = iam.ServicePrincipal(f"{service}.amazonaws.com", conditions=conditions)
-        principal: iam.ServicePrincipal = memo[service, source]
-        return principal
 
     def create_policy(self, statements: Sequence[Statement], id: str = "Policy") -> iam.Policy | None:
         """A policy on the role. None where the role is immutable."""
@@ -93,7 +100,7 @@ class ServiceRole:
             name = f"{unique_name(self._scope, 100, '-')}-{id}"
             policy = iam.Policy(self._scope, id, document=document, policy_name=name)
             self.role.attach_inline_policy(policy)
-            if not self._stack.resolve(getattr(policy.node.default_child, "roles", None)):
+            if not self._facts.stack.resolve(getattr(policy.node.default_child, "roles", None)):
                 self._scope.node.try_remove_child(id)
                 return None
         self._acknowledge(policy, statements)
@@ -115,33 +122,23 @@ class ServiceRole:
 
     def _acknowledge(self, policy: iam.Policy, statements: Sequence[Statement]) -> None:
         reasons = {
-            f"AwsSolutions-IAM5[Resource::{self._as_nag_shows(resource)}]": statement["why"]
+            spell_for_nag(self._facts.resolve_once(resource)): statement["why"]
             for statement in statements
             for resource in statement["Resource"]
             if statement["why"] and "*" in resource
         }
         if reasons:
-            # `Validations.acknowledge` would read the :: of an ARN as a plugin's name.
-            policy.node.add_metadata(_acknowledgements_key(), reasons)
-
-    def _as_nag_shows(self, resource: str) -> str:
-        memo = self._facts.memo
-        if resource not in memo:
-            memo[resource] = _flattened(self._stack.resolve(resource)) if is_token(resource) else resource
-        return str(memo[resource])
-
-
-@cache
-def _acknowledgements_key() -> str:
-    return Validations.ACKNOWLEDGED_RULES_METADATA_KEY
+            acknowledge_wildcards(policy, reasons)
 
 
 def _plain(statement: Statement) -> Statement:
     return {key: value for key, value in statement.items() if key != "why"}
 
 
-def _flattened(value: Any) -> str:
-    if isinstance(value, dict) and "Fn::Join" in value:
-        separator, items = value["Fn::Join"]
-        return str(separator.join(map(_flattened, items)))
-    return f"<{value['Ref']}>" if isinstance(value, dict) and "Ref" in value else str(value)
+@cache
+def _make_principal(facts: StackFacts, service: str, source: str) -> iam.ServicePrincipal:
+    conditions = {
+        "StringEquals": {"aws:SourceAccount": facts.account},
+        "ArnLike": {"aws:SourceArn": facts.arn(source, service)},
+    }
+    return iam.ServicePrincipal(f"{service}.amazonaws.com", conditions=conditions)

@@ -1,35 +1,26 @@
 """What agents of one stack share. Each call into the CDK is a round trip to Node, so it is asked once."""
 
-from __future__ import annotations
-
 import re
-from functools import cached_property
-from typing import Any
-from weakref import WeakKeyDictionary
+from functools import cache, cached_property
+from typing import Any, cast
 
 from aws_cdk import Names, Stack
-from constructs import Construct, IConstruct
+from constructs import Construct
 
 from prompted_agent._tokens import is_token
+from prompted_agent.cdk._internals import verify_token_formats
 from prompted_agent.files import Reader
-
-_FACTS: WeakKeyDictionary[Stack, StackFacts] = WeakKeyDictionary()
-_READERS: WeakKeyDictionary[IConstruct, Reader] = WeakKeyDictionary()
 
 
 class StackFacts:
     def __init__(self, stack: Stack) -> None:
+        verify_token_formats()
+        self.stack = stack
         self.partition, self.region, self.account = stack.partition, stack.region, stack.account
-        self.reader = _READERS.setdefault(stack.node.root, Reader())
+        self.reader = _find_reader(cast(Construct, stack.node.root))
         self.prompt_bytes: dict[int, int] = {}  # by agent
         self.names: set[tuple[str, str]] = set()  # each with its service
-        self.memo: dict[object, Any] = {}
-
-    @staticmethod
-    def of(stack: Stack) -> StackFacts:
-        if stack not in _FACTS:
-            _FACTS[stack] = StackFacts(stack)
-        return _FACTS[stack]
+        self._resolved: dict[str, Any] = {}
 
     @cached_property
     def known_region(self) -> str | None:
@@ -39,6 +30,25 @@ class StackFacts:
         """An ARN in this stack's partition, region and account, unless `other` names another."""
         region, account = other.get("region", self.region), other.get("account", self.account)
         return f"arn:{self.partition}:{service}:{region}:{account}:{resource}"
+
+    def resolve_once(self, text: str) -> Any:
+        """For a text whose tokens cannot change."""
+        if text not in self._resolved:
+            self._resolved[text] = self.stack.resolve(text) if is_token(text) else text
+        return self._resolved[text]
+
+
+def find_facts(scope: Construct) -> StackFacts:
+    return _find_facts(scope if isinstance(scope, Stack) else Stack.of(scope))
+
+
+# jsii keeps every construct for as long as the process lives, so these caches hold on to nothing more.
+_find_facts = cache(StackFacts)
+
+
+@cache
+def _find_reader(app: object) -> Reader:
+    return Reader()
 
 
 def unique_name(scope: Construct, most: int, separator: str) -> str:

@@ -1,19 +1,17 @@
 """Reads `LambdaTools` and `ClientTools` into plain groups, for either service."""
 
-from __future__ import annotations
-
 from prompted_agent._tokens import is_token
-from prompted_agent.cdk._callers import Dependencies
+from prompted_agent.cdk._cycles import Dependencies
 from prompted_agent.cdk._errors import refuse, refuse_argument
 from prompted_agent.cdk._features import ClientTools, LambdaTools
-from prompted_agent.cdk._references import function_arn
-from prompted_agent.checks import ARGUMENT, _openapi
+from prompted_agent.cdk._references import read_function_arn
+from prompted_agent.checks import ARGUMENT, check_schema_text
 from prompted_agent.files import Reader, dump_json
 from prompted_agent.findings import Finding, PromptError
-from prompted_agent.tools import ToolGroup, ToolSpec, default_name, describe, read_openapi
+from prompted_agent.tools import ToolGroup, ToolSpec, describe_tool, name_group, read_openapi
 
 
-def read_group(tools: LambdaTools | ClientTools, reader: Reader) -> ToolGroup:
+def read_group(tools: LambdaTools | ClientTools, reader: Reader, dependencies: Dependencies) -> ToolGroup:
     where = tools._where
     given = list(tools.functions) if isinstance(tools.functions, list | tuple) else [tools.functions]
     if bool(given) == (tools.openapi is not None):
@@ -24,24 +22,25 @@ def read_group(tools: LambdaTools | ClientTools, reader: Reader) -> ToolGroup:
     for tool in given:
         if not (isinstance(tool, ToolSpec) or callable(tool)):
             refuse_argument("An item of functions", tool, "a Python function or a ToolSpec", where)
-        functions.append(describe(tool, where, findings))
+        functions.append(describe_tool(tool, where, findings))
     try:
         api = None if tools.openapi is None else read_openapi(tools.openapi, where, reader)
     except PromptError as error:
         refuse(error.findings)
     # The CDK would fail on a pasted token before it came to validation.
     if api and api.stem is not None and is_token(dump_json(api.document)):
-        refuse(_openapi.check(api))
-    name = default_name(functions, api) if tools.name is None else tools.name
-    confirm = [tools.confirm] if isinstance(tools.confirm, str) else list(tools.confirm)
-    return ToolGroup(
-        name, where, isinstance(tools, ClientTools), tools.description, functions, api, confirm, findings
-    )
+        refuse(check_schema_text(api))
+    name = name_group(functions, api) if tools.name is None else tools.name
+    if api:
+        functions = [api.describe(operation, where) for operation in api.operations]
+    confirm = (tools.confirm,) if isinstance(tools.confirm, str) else tuple(tools.confirm)
+    arn = _prepare_function(tools, dependencies) if isinstance(tools, LambdaTools) else None
+    return ToolGroup(name, where, arn, tools.description, tuple(functions), api, confirm, tuple(findings))
 
 
-def prepare_function(tools: LambdaTools, dependencies: Dependencies) -> str:
+def _prepare_function(tools: LambdaTools, dependencies: Dependencies) -> str:
     """Give the function the layer where it can use one, and return its ARN."""
-    arn = function_arn("The function of LambdaTools", tools.function, tools._where)
+    arn = read_function_arn("The function of LambdaTools", tools.function, tools._where)
     dependencies.calls(tools.function, "tool", tools._where)
     # `tool_handler` serves function schemas only.
     if tools.layer and tools.openapi is None and not isinstance(tools.function, str):

@@ -1,21 +1,28 @@
-"""Turns a plan and facts about the agent into findings: one module per family of rules. Internal."""
+"""The rules that hold for every target."""
 
-from prompted_agent.checks._attachments import Attachments
-from prompted_agent.checks._harness import DROPPED, KNOWLEDGE_BASE_KIND
+from prompted_agent.checks._files import check_files
+from prompted_agent.checks._ignoring import drop_ignored
 from prompted_agent.checks._limits import (
     MAX_STACK_BYTES,
     NAME,
     RANGE,
     STACK_SIZE,
+    check_inference,
     check_length,
     check_name,
     check_pattern,
     check_range,
 )
-from prompted_agent.checks._losses import check_text, expansions
-from prompted_agent.checks._models import require_model
-from prompted_agent.checks._run import run_checks
-from prompted_agent.checks._tools import DUPLICATE
+from prompted_agent.checks._losses import (
+    SAFETY_DROPPED,
+    check_safety_part,
+    check_schema_text,
+    check_text,
+    find_expansions,
+)
+from prompted_agent.checks._models import check_model, check_sampling, require_model
+from prompted_agent.checks._placeholders import MISPLACED, MOST_PER_FILE, check_stray_placeholders
+from prompted_agent.checks._tools import DUPLICATE_TOOL, check_groups, check_joined_name
 from prompted_agent.checks._wiring import (
     ARGUMENT,
     COLLABORATION,
@@ -26,8 +33,10 @@ from prompted_agent.checks._wiring import (
 )
 
 __all__ = [
-    "ARGUMENT", "COLLABORATION", "CONNECTION", "CYCLE", "DEPLOY_TIME_VALUE", "DROPPED", "DUPLICATE",
-    "GUARDRAIL_PINNED", "KNOWLEDGE_BASE_KIND", "MAX_STACK_BYTES", "NAME", "RANGE", "STACK_SIZE",
-    "Attachments", "check_length", "check_name", "check_pattern", "check_range", "check_text", "expansions",
-    "require_model", "run_checks",
+    "ARGUMENT", "COLLABORATION", "CONNECTION", "CYCLE", "DEPLOY_TIME_VALUE", "DUPLICATE_TOOL",
+    "GUARDRAIL_PINNED", "MAX_STACK_BYTES", "MISPLACED", "MOST_PER_FILE", "NAME", "RANGE", "SAFETY_DROPPED",
+    "STACK_SIZE", "check_files", "check_groups", "check_inference", "check_joined_name", "check_length",
+    "check_model", "check_name", "check_pattern", "check_range", "check_safety_part", "check_sampling",
+    "check_schema_text", "check_stray_placeholders", "check_text", "drop_ignored", "find_expansions",
+    "require_model",
 ]  # fmt: skip

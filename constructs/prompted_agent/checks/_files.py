@@ -1,17 +1,15 @@
 """Files that were damaged on their way here: by a merge, a checkout, an editor or a paste."""
 
-from __future__ import annotations
-
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import islice
 
 from prompted_agent import _evidence
 from prompted_agent.files import TextFile
 from prompted_agent.findings import Finding, Location, Rule
-from prompted_agent.prompts import Plan
+from prompted_agent.prompts import Folder, Piece
 
 EMPTY = Rule("file-empty", "error", "An instruction or a template needs text.", _evidence.AGENT_SCHEMA)
 CONFLICT = Rule("merge-conflict", "error", "Conflict markers would be sent to the model.", _evidence.FOLDER)
@@ -62,19 +60,23 @@ _UNSPACED_SCRIPT = re.compile("[\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff]")
 _MOST_PER_FILE = 20
 
 
-def check(plan: Plan) -> Iterator[Finding]:
+def check_files(
+    folder: Folder, pieces: Sequence[Piece], templates: Sequence[Piece | None]
+) -> Iterator[Finding]:
     # An empty part is how a layer removes that part.
-    needed = [plan.instruction, *(step.whole for step in plan.enabled_steps)]
-    for piece in (*plan.prose, *needed[1:]):
+    for piece in (*folder.prose, *templates):
         if piece and not piece.text.strip() and not piece.partial:
-            message = "The file is empty, or holds only white space."
+            message, needed = (
+                "The file is empty, or holds only white space.",
+                (folder.instruction, *templates),
+            )
             yield EMPTY.at(piece.start, message, "Write its text, or remove it.", certain=piece in needed)
-    for source in (*plan.settings_files, *(source for piece in plan.pieces for source in piece.sources)):
-        yield from check_source(source)
+    for source in (*folder.settings_files, *(source for piece in pieces for source in piece.sources)):
+        yield from _check_source(source)
 
 
 @lru_cache(maxsize=256)
-def check_source(source: TextFile) -> tuple[Finding, ...]:
+def _check_source(source: TextFile) -> tuple[Finding, ...]:
     text, start = source.text, Location(source.file, 1)
     if text.startswith("version https://git-lfs.github.com/spec/"):
         return (LFS_POINTER.at(start, "This is a Git LFS pointer, not the file.", "Run `git lfs pull`."),)

@@ -1,23 +1,15 @@
-"""The service's limits on lengths, ranges and names. A value that is a token is not judged."""
-
-from __future__ import annotations
+"""Holds lengths, ranges and names to a target's limits. A value that is a token is not judged."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from prompted_agent import _evidence
-from prompted_agent._tokens import is_token, known_text
+from prompted_agent._tokens import is_token
 from prompted_agent.findings import Finding, Location, Rule
-from prompted_agent.prompts import MAX_TEMPLATE, ORCHESTRATION, Plan, StepPlan
+from prompted_agent.prompts import FolderStep
 
 MAX_STACK_BYTES = 1_000_000
 
-INSTRUCTION = Rule(
-    "instruction-length", "error", "An instruction has 40 to 20,000 characters.", _evidence.QUOTAS
-)
-TEMPLATE = Rule(
-    "template-length", "error", "A template has at most 100,000 characters.", _evidence.AGENT_SCHEMA
-)
 INFERENCE = Rule(
     "inference-range",
     "error",
@@ -45,41 +37,8 @@ STACK_SIZE = Rule(
     _evidence.CLOUDFORMATION,
 )
 
-_AGENT_RANGES = {"temperature": (0, 1), "top_p": (0, 1), "top_k": (0, 500), "max_tokens": (0, 131_072)}
-_HARNESS_RANGES = {**_AGENT_RANGES, "temperature": (0, 2), "max_tokens": (1, 2**31 - 1)}
 
-
-def check(plan: Plan) -> Iterator[Finding]:
-    if plan.target == "agent":
-        yield from _instruction(plan)
-    for step in plan.steps.values():
-        if plan.target == "agent" or (plan.target == "harness" and step.name == ORCHESTRATION):
-            yield from _inference(step, plan)
-        if step.enabled and (length := len(known_text(step.template))) > MAX_TEMPLATE:
-            message = (
-                f"The {step.name} template has {length:,} characters, and the limit is {MAX_TEMPLATE:,}."
-            )
-            yield TEMPLATE.at(step.where, message, "Shorten it, or move reference text to a knowledge base.")
-
-
-def _instruction(plan: Plan) -> Iterator[Finding]:
-    piece = plan.instruction
-    if piece is None or not piece.text.strip():
-        return
-    length = len(known_text(plan.deployed_instruction))
-    counted = f"The instruction has {length:,} characters"
-    if plan.variants:
-        counted += ", with the sentence that is added for variants"
-    if length > 20_000:
-        fix = "Shorten it, or move some of it to ORCHESTRATION/suffix.md or a knowledge base."
-        yield INSTRUCTION.at(piece.start, f"{counted}, and the limit is 20,000.", fix)
-    elif length < 40 and not (piece.partial or is_token(piece.text)):
-        fix = "Say more about what the agent is for."
-        yield INSTRUCTION.at(piece.start, f"{counted}, and the service needs at least 40.", fix)
-
-
-def _inference(step: StepPlan, plan: Plan) -> Iterator[Finding]:
-    ranges = _AGENT_RANGES if plan.target == "agent" else _HARNESS_RANGES
+def check_inference(step: FolderStep, ranges: Mapping[str, tuple[int, int]]) -> Iterator[Finding]:
     for name, (value, where) in step.given.items():
         if value is None or is_token(value):
             continue
@@ -107,13 +66,13 @@ def _stop_sequences(sequences: list[str], where: Location, *, judged: bool) -> I
             yield STOP_SEQUENCE.at(where, "A stop sequence is empty.", "Remove it.")
 
 
-def check_name(what: str, name: str, where: Location) -> Iterator[Finding]:
+def check_name(what: str, name: object, where: Location) -> Iterator[Finding]:
     """The pattern that agents, aliases, groups, functions, parameters and collaborators share."""
     fix = "Use 1 to 100 letters and digits, with single - or _ between them."
     return check_pattern(what, name, r"([0-9a-zA-Z][_-]?){1,100}", fix, where)
 
 
-def check_pattern(what: str, value: str, pattern: str, fix: str, where: Location) -> Iterator[Finding]:
+def check_pattern(what: str, value: object, pattern: str, fix: str, where: Location) -> Iterator[Finding]:
     if not is_token(value) and not (isinstance(value, str) and re.fullmatch(pattern, value)):
         yield NAME.at(where, f"{what} is {value!r}, which the service refuses.", fix)
 

@@ -1,16 +1,24 @@
 """Model ids that cannot work, and settings that a model refuses."""
 
-from __future__ import annotations
-
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from typing import Any
 
 from prompted_agent import _evidence
 from prompted_agent._spelling import nearest
 from prompted_agent._tokens import is_token
 from prompted_agent.findings import Finding, Location, Rule
-from prompted_agent.models import KNOWN, PREFIXES, SONNET, Model, ModelRef, other_purpose, prefixes_for
-from prompted_agent.prompts import ORCHESTRATION, SAMPLING, Plan, StepPlan
+from prompted_agent.models import (
+    KNOWN,
+    PREFIXES,
+    SAMPLING,
+    SONNET,
+    Model,
+    ModelRef,
+    other_purpose,
+    prefixes_for,
+)
+from prompted_agent.prompts import Folder, FolderStep
 
 MISSING = Rule(
     "model-missing",
@@ -53,23 +61,12 @@ SAMPLING_REFUSED = Rule(
 )
 
 
-def require_model(plan: Plan) -> list[Finding]:
+def require_model(folder: Folder) -> list[Finding]:
     fix = f'Put model = "us.{SONNET}" in agent.toml, or pass model=.'
-    return [] if plan.model else [MISSING.at(plan.where, "No model is named.", fix)]
+    return [] if folder.model else [MISSING.at(folder.where, "No model is named.", fix)]
 
 
-def check(plan: Plan, region: str | None) -> Iterator[Finding]:
-    if plan.model:
-        yield from _model(plan.model, plan.settings["model",].where, region)
-    for step in plan.enabled_steps:
-        if step.model and (plan.target == "agent" or step.name == ORCHESTRATION):
-            if "model" in step.settings:
-                yield from _model(step.model, step.settings["model"].where, region)
-            if step.model.facts:
-                yield from _sampling(step, step.model.facts)
-
-
-def _model(model: ModelRef, where: Location, region: str | None) -> Iterator[Finding]:
+def check_model(model: ModelRef, where: Location, region: str | None) -> Iterator[Finding]:
     if region and model.region and model.region != region:
         message = f"The model's ARN is in {model.region}, and the stack is in {region}."
         yield WRONG_REGION.at(where, message, f"Use an ARN in {region}, or the model's id.")
@@ -159,8 +156,8 @@ def _unknown(model: ModelRef, id: str, where: Location, region: str | None) -> F
     return UNKNOWN.at(where, f"{id} is not on record, so its limits are not checked.", fix)
 
 
-def _sampling(step: StepPlan, model: Model) -> Iterator[Finding]:
-    present = [name for name in SAMPLING if name in step.inference]
+def check_sampling(step: FolderStep, inference: Mapping[str, Any], model: Model) -> Iterator[Finding]:
+    present = [name for name in SAMPLING if name in inference]
     both = "temperature" in present and "top_p" in present
     if (model.sampling == "none" and present) or (model.sampling == "not-both" and both):
         refused = ", ".join(present) if model.sampling == "none" else "temperature together with top_p"

@@ -1,7 +1,5 @@
 """The `prompted-agent` command. Each command is a module with `add_arguments` and `run`."""
 
-from __future__ import annotations
-
 import argparse
 import io
 import os

@@ -1,19 +1,16 @@
 """`prompted-agent ask DIR|ARN QUESTION`."""
 
-from __future__ import annotations
-
 import argparse
 import json
 import sys
 
-from prompted_agent._caller import load_for_caller
 from prompted_agent._terminal import printable
-from prompted_agent.cli._ask_model import Prompt, ask_bedrock, ask_server, top_k_fields
 from prompted_agent.cli._options import add_pairs
 from prompted_agent.cli._report import format_findings
 from prompted_agent.cli._trace import add_instruction_argument, read_instruction
 from prompted_agent.cli._trace_view import show_trace
 from prompted_agent.findings import UsageError
+from prompted_agent.local import BedrockModel, DirectModel, ServedModel
 from prompted_agent.runtime import (
     AgentClient,
     AgentError,
@@ -25,7 +22,8 @@ from prompted_agent.runtime import (
     ToolCall,
 )
 from prompted_agent.runtime.backends import choose_backend
-from prompted_agent.runtime.prompts import RenderedPrompts, Variants, added_text, join_prompt
+from prompted_agent.runtime.prompts import RenderedPrompts, Variants, added_text
+from prompted_agent.targets.chat import load_for_caller
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -80,33 +78,37 @@ def _ask_folder(options: argparse.Namespace) -> Answer:
         raise UsageError(f"--base-url {options.base_url} must start with http:// or https://.")
     # Another server's model names mean nothing to Bedrock's rules.
     bedrock_model = None if options.base_url else options.model
-    loaded = load_for_caller(options.target, variables=dict(options.var), model=bedrock_model)
-    model = options.model or loaded.model
-    if not model:
+    spec, warnings = load_for_caller(options.target, variables=dict(options.var), model=bedrock_model)
+    model: DirectModel
+    if options.base_url and (name := options.model or spec.prompts.model):
+        model = ServedModel(spec, name, options.base_url)
+    elif spec.folder.model:
+        model = BedrockModel(spec, spec.folder.model)
+    else:
         raise UsageError("No model is named. Pass --model, or set model in agent.toml.")
-    if loaded.warnings:
-        print(format_findings(loaded.warnings, sys.stderr), file=sys.stderr)
+    if warnings:
+        print(format_findings(warnings, sys.stderr), file=sys.stderr)
     _note("this goes straight to the model, without the agent's tools, knowledge bases or guardrail.")
-    _note_unused_context(options, loaded.variants)
-    inference = dict(loaded.inference)
-    if "top_k" in inference and (options.base_url or not top_k_fields(model, inference["top_k"])):
-        del inference["top_k"]
-        _note("top_k is left out: there is no common way to send it to this model.")
-    system = join_prompt(loaded.system, added_text(loaded.variants, dict(options.context)))
-    prompt = Prompt(system, options.question, model, inference)
-    return ask_server(prompt, options.base_url) if options.base_url else ask_bedrock(prompt)
+    _note_unused_context(options, spec.folder.variant_texts)
+    for setting in model.left_out:
+        _note(f"{setting} is left out: there is no common way to send it to this model.")
+    return model.ask(
+        spec.system, options.question, added_text(spec.folder.variant_texts, dict(options.context))
+    )
 
 
 def _ask_agent(options: argparse.Namespace, live: bool) -> Answer:
     try:
-        is_harness = choose_backend(options.target).replaces_prompt
+        needs_system = choose_backend(options.target).replaces_prompt
     except ConfigurationError as error:
         raise UsageError(str(error)) from error
     prompts = None
     if options.prompts:
-        loaded = load_for_caller(options.prompts, variables=dict(options.var), variants_only=not is_harness)
-        prompts = RenderedPrompts(loaded.system, loaded.variants)
-        _note_unused_context(options, loaded.variants)
+        spec, _ = load_for_caller(
+            options.prompts, variables=dict(options.var), variants_only=not needs_system
+        )
+        prompts = RenderedPrompts(spec.system, spec.folder.variant_texts)
+        _note_unused_context(options, prompts.variants)
     elif options.context or options.var:
         _note("--context and --var do nothing without --prompts DIR, because the caller adds the variants.")
     client = AgentClient(options.target, prompts=prompts, confirm=_confirm if sys.stdin.isatty() else None)

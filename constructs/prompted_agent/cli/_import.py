@@ -1,7 +1,5 @@
 """`prompted-agent import`: writes a prompt folder from an existing agent, and prints the call for it."""
 
-from __future__ import annotations
-
 import argparse
 import os
 import re
@@ -9,12 +7,12 @@ import sys
 from pathlib import Path
 
 from prompted_agent._terminal import printable
-from prompted_agent.checks import run_checks
 from prompted_agent.cli._report import format_findings
 from prompted_agent.findings import PromptError, UsageError
 from prompted_agent.importing import FolderFiles, SavedAgent, Snippet, fetch_agent, read_agents
-from prompted_agent.prompts import ReadOptions, load, write_new_files
+from prompted_agent.prompts import ReadOptions, read_folder, write_new_files
 from prompted_agent.runtime import AgentError
+from prompted_agent.targets import Abilities, find_target
 
 _AGENT_ID = re.compile(r"(?:arn:[\w-]+:bedrock:(?P<region>[a-z0-9-]+):\d{12}:agent/)?(?P<id>[0-9A-Z]{10})")
 
@@ -43,12 +41,16 @@ def run(options: argparse.Namespace) -> int:
         print(printable(f"Wrote {path}"), file=sys.stderr)
     print(snippet.source, flush=True)
     try:
-        findings = run_checks(load(options.folder, ReadOptions(stand_ins=True)))
+        findings = (
+            find_target("agent")
+            .build(read_folder(options.folder, ReadOptions(stand_ins=True)), Abilities())
+            .check()
+        )
     except PromptError as error:
         findings = list(error.findings)
     if findings:
         print(
-            f"\nThe agent is imported as it was. To see to:\n\n{format_findings(findings, sys.stderr)}",
+            f"\nThe agent is imported as it was. What to look at:\n\n{format_findings(findings, sys.stderr)}",
             file=sys.stderr,
         )
     return 0

@@ -1,7 +1,5 @@
 """`prompted-agent init`: writes a new prompt folder."""
 
-from __future__ import annotations
-
 import argparse
 from pathlib import Path
 

@@ -1,8 +1,10 @@
 """What the commands' arguments have in common."""
 
-from __future__ import annotations
-
 import argparse
+
+from prompted_agent.findings import Location
+from prompted_agent.prompts import ReadOptions
+from prompted_agent.targets import TARGETS
 
 
 def add_pairs(parser: argparse.ArgumentParser, flag: str, help: str) -> None:
@@ -19,4 +21,10 @@ def _pair(text: str) -> tuple[str, str]:
 
 def add_model_and_target(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--model", metavar="ID", help="a model id, profile id or ARN; wins over agent.toml")
-    parser.add_argument("--target", choices=("agent", "harness"), default="agent", help="the service to use")
+    parser.add_argument("--target", choices=TARGETS, default="agent", help="the service to use")
+
+
+def read_options(options: argparse.Namespace) -> ReadOptions:
+    """How to read a folder, with the arguments laid over its agent.toml."""
+    overrides = {"model": options.model, "variables": dict(getattr(options, "var", ()))}
+    return ReadOptions([overrides], Location("command line"), stand_ins=True)

@@ -1,7 +1,5 @@
 """Prints findings: for a person, as JSON, or as GitHub annotations."""
 
-from __future__ import annotations
-
 import json
 import unicodedata
 from collections.abc import Iterable

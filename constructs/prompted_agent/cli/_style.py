@@ -1,7 +1,5 @@
 """Colour, on a terminal only."""
 
-from __future__ import annotations
-
 import os
 from typing import Literal, TextIO
 

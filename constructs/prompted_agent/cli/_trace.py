@@ -1,7 +1,5 @@
 """`prompted-agent trace FILE`."""
 
-from __future__ import annotations
-
 import argparse
 import sys
 from pathlib import Path

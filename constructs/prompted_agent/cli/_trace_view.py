@@ -1,7 +1,5 @@
 """Prints a trace for a person."""
 
-from __future__ import annotations
-
 import json
 import shutil
 import textwrap

@@ -1,7 +1,5 @@
 """Flattens CloudFormation's functions to text, in which a marker stands for each value left open."""
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Iterable, Mapping

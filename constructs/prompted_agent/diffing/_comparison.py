@@ -1,7 +1,5 @@
 """Pairs the agents of two sides, and says what differs and what becomes of each alias."""
 
-from __future__ import annotations
-
 import json
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence

@@ -1,7 +1,5 @@
 """Compares two texts by line, and marks the words that changed within a line."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Sequence
 from itertools import pairwise

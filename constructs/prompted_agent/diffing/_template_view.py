@@ -1,7 +1,5 @@
 """The agents and harnesses of a template, as `diff` sees them. No property is left out."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -21,11 +19,12 @@ from prompted_agent.cloudformation import (
     referred_to,
     resources_of,
 )
-from prompted_agent.diffing._view import Alias, Prose, Values, View, as_prose, step_values, template_values
+from prompted_agent.diffing._view import Alias, Prose, Values, View, as_prose, step_values
 from prompted_agent.files import TextFile
 from prompted_agent.findings import PromptError
-from prompted_agent.prompts import API_NAMES, OFF_BY_DEFAULT, ORCHESTRATION
+from prompted_agent.prompts import OFF_BY_DEFAULT, ORCHESTRATION
 from prompted_agent.runtime.prompts import BUNDLE_FOLDER, bundle_variable
+from prompted_agent.targets.agents import API_NAMES, name_template_texts
 
 _UNVERSIONED = ("Tags", "TestAliasTags")
 # The items of a list are told apart by one of these, so that an insertion shifts nothing.
@@ -123,7 +122,8 @@ def _take_agent(properties: dict[str, Any]) -> Values:
         if step.get("PromptCreationMode") != "OVERRIDDEN":
             continue
         del step["PromptCreationMode"]
-        values |= template_values(name, step.pop("BasePromptTemplate", ""))
+        texts = name_template_texts(name, step.pop("BasePromptTemplate", ""))
+        values |= {key: as_prose(text) for key, text in texts.items()}
         state = step.pop("PromptState", "DISABLED" if name in OFF_BY_DEFAULT else "ENABLED")
         values[f"{name}.enabled"] = _as_flag(state, "ENABLED", "DISABLED")
         values[f"{name}.custom_parser"] = (

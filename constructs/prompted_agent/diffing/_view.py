@@ -1,11 +1,9 @@
 """What `diff` compares: an agent as named values, spelt the same for a folder and for a template."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any
 
 # What only the call in the stack can decide starts with a capital, as in CloudFormation.
 # The rest is named as in the folder: "instruction", "model", "ORCHESTRATION.inference.top_k".
@@ -26,20 +24,13 @@ class Alias:
 
 @dataclass
 class View:
-    kind: Literal["agent", "harness", "function"]
+    kind: str  # a target, or "function"
     label: str
     values: Values
     logical_id: str | None = None
     name: str | None = None
     aliases: dict[str, Alias] = field(default_factory=dict)
     versioned: object = None  # all that a new version would be made from
-
-
-def template_values(step: str, content: object) -> Values:
-    """A text template as one text, and a JSON template as one for each of its keys."""
-    if not isinstance(content, dict) or not content:
-        return {f"{step} template": as_prose(content)}
-    return {f"{step} {key}": as_prose(value) for key, value in content.items()}
 
 
 def step_values(step: str, table: str, values: Mapping[str, Any]) -> Values:

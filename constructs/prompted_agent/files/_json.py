@@ -1,7 +1,5 @@
 """Reads JSON as the console writes it, says what is wrong with the rest, and writes strict JSON."""
 
-from __future__ import annotations
-
 import json
 import math
 import re
@@ -160,3 +158,11 @@ def _diagnose(text: str, error: json.JSONDecodeError) -> tuple[int, str, str]:
         return at, "a comma or a closing bracket is missing before this", "Add it."
     fix = 'Put keys and texts in double quotes, and write a quote inside a string as \\".'
     return at, error.msg[0].lower() + error.msg[1:], fix
+
+
+def walk_values(value: Any, path: KeyPath) -> Iterator[tuple[KeyPath, Any]]:
+    yield path, value
+    for key, item in (
+        value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ()
+    ):
+        yield from walk_values(item, (*path, key))

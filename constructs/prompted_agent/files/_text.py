@@ -1,7 +1,5 @@
 """Reads one file as people save it, and says where in it a piece of text is."""
 
-from __future__ import annotations
-
 import errno
 import json
 import os

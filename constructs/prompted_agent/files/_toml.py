@@ -1,7 +1,5 @@
 """Reads agent.toml, and finds the line of each key, which tomllib does not keep."""
 
-from __future__ import annotations
-
 import re
 import tomllib
 from collections.abc import Callable

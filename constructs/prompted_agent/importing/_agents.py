@@ -1,7 +1,5 @@
 """An agent to import, whichever way it was described."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from pathlib import Path
 

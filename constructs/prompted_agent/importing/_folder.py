@@ -1,7 +1,5 @@
 """Turns an agent's prompts and their settings into the files of a prompt folder."""
 
-from __future__ import annotations
-
 import json
 import keyword
 import re
@@ -16,7 +14,6 @@ from prompted_agent.importing._agents import SavedAgent
 from prompted_agent.importing._writers import jinja, toml
 from prompted_agent.models import ModelRef, look_up
 from prompted_agent.prompts import (
-    API_NAMES,
     KNOWLEDGE_BASE,
     MEMORY,
     OFF_BY_DEFAULT,
@@ -24,8 +21,8 @@ from prompted_agent.prompts import (
     ROUTING,
     SPEAKERS,
     STEPS,
-    default_inference,
 )
+from prompted_agent.targets.agents import API_NAMES, default_inference
 
 _RESERVED = {"true", "false", "none", "self", "model", "strategy", *SPEAKERS, *keyword.kwlist}
 

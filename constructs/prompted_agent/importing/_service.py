@@ -1,7 +1,5 @@
 """Reads a deployed agent's draft from the service. Every call only reads."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from prompted_agent.cloudformation import Document

@@ -1,7 +1,5 @@
 """Writes the `PromptedAgent(...)` call that deploys an imported folder, and lists what it leaves out."""
 
-from __future__ import annotations
-
 import json
 import re
 from collections import defaultdict

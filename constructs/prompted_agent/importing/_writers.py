@@ -1,7 +1,5 @@
 """Writes values as Python, TOML and Jinja, so that text stays text in each."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field

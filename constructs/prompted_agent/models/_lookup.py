@@ -1,7 +1,5 @@
 """Reads a model id, profile id or ARN, and finds what the table knows of it."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import dataclass, replace
 from functools import lru_cache

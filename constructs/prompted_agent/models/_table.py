@@ -4,8 +4,6 @@ States are data and never follow the clock, so a finding does not depend on toda
 A family's defaults end up in deployed templates: changing one changes users' agents.
 """
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
@@ -13,6 +11,7 @@ from typing import Any, Literal
 # How a family wants a template: as plain text, or as JSON whose content is a string, a list of
 # {type, text} blocks or a list of {text} blocks. The middle two carry `anthropic_version`.
 Shape = Literal["text", "string", "typed", "converse"]
+SAMPLING = ("temperature", "top_p", "top_k")
 
 
 @dataclass(frozen=True, eq=False)

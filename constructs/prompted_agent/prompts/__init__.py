@@ -1,15 +1,21 @@
-"""Reads prompt folders into plain values, and builds templates from them. Internal."""
+"""Reads prompt folders into a frozen `Folder`. It knows no target."""
 
-from prompted_agent.prompts._inference import API_NAMES, SAMPLING, default_inference, extra_request_fields
-from prompted_agent.prompts._layers import STRATEGIES, PromptSources, strategy_files, strategy_named
-from prompted_agent.prompts._listing import entries, is_jinja, list_folder
-from prompted_agent.prompts._load import NO_INSTRUCTION, ReadOptions, load
+from prompted_agent.prompts._discovery import find_folders
+from prompted_agent.prompts._examples import Turn
+from prompted_agent.prompts._folder import Folder, FolderStep, PromptFile
+from prompted_agent.prompts._layers import (
+    STRATEGIES,
+    PromptSources,
+    read_strategy,
+    strategy_files,
+    strategy_named,
+)
+from prompted_agent.prompts._listing import PARTS, is_jinja
 from prompted_agent.prompts._options import Inference, Step
-from prompted_agent.prompts._parts import PARSER_TAG, paragraphs
+from prompted_agent.prompts._parts import Parts, paragraphs
 from prompted_agent.prompts._piece import Piece
-from prompted_agent.prompts._plan import Plan, Prompts, StepPlan, Target
-from prompted_agent.prompts._settings import UNKNOWN
-from prompted_agent.prompts._step_loader import MAX_TEMPLATE
+from prompted_agent.prompts._reader import NO_INSTRUCTION, ReadOptions, read_folder
+from prompted_agent.prompts._settings import UNKNOWN_SETTING, Setting, merge_inference
 from prompted_agent.prompts._steps import (
     ALL_PLACEHOLDERS,
     ESSENTIAL,
@@ -25,14 +31,14 @@ from prompted_agent.prompts._steps import (
     STEPS,
     step_named,
 )
-from prompted_agent.prompts._variables import SPEAKERS, check_value
+from prompted_agent.prompts._variables import SPEAKERS, check_variable
 from prompted_agent.prompts._writing import write_new_files
 
 __all__ = [
-    "ALL_PLACEHOLDERS", "API_NAMES", "ESSENTIAL", "KNOWLEDGE_BASE", "MAX_TEMPLATE", "MEMORY",
-    "NO_INSTRUCTION", "OFF_BY_DEFAULT", "ORCHESTRATION", "PARSER_TAG", "PLACEHOLDER", "PLACEHOLDERS",
-    "POST_PROCESSING", "PRE_PROCESSING", "ROUTING", "SAMPLING", "SPEAKERS", "STEPS", "STRATEGIES", "UNKNOWN",
-    "Inference", "Piece", "Plan", "PromptSources", "Prompts", "ReadOptions", "Step", "StepPlan", "Target",
-    "check_value", "default_inference", "entries", "extra_request_fields", "is_jinja", "list_folder", "load",
-    "paragraphs", "step_named", "strategy_files", "strategy_named", "write_new_files",
+    "ALL_PLACEHOLDERS", "ESSENTIAL", "KNOWLEDGE_BASE", "MEMORY", "NO_INSTRUCTION", "OFF_BY_DEFAULT",
+    "ORCHESTRATION", "PARTS", "PLACEHOLDER", "PLACEHOLDERS", "POST_PROCESSING", "PRE_PROCESSING", "ROUTING",
+    "SPEAKERS", "STEPS", "STRATEGIES", "UNKNOWN_SETTING", "Folder", "FolderStep", "Inference", "Parts",
+    "Piece", "PromptFile", "PromptSources", "ReadOptions", "Setting", "Step", "Turn", "check_variable",
+    "find_folders", "is_jinja", "merge_inference", "paragraphs", "read_folder", "read_strategy", "step_named",
+    "strategy_files", "strategy_named", "write_new_files",
 ]  # fmt: skip

@@ -1,7 +1,5 @@
 """Reads examples.md: turns that start with a speaker's name and a colon."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping
 from typing import NamedTuple

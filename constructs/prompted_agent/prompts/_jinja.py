@@ -1,8 +1,5 @@
 """Renders one `.j2` file. Imported only when there is one, since Jinja is slow to load."""
 
-from __future__ import annotations
-
-import posixpath
 import re
 from collections.abc import Callable, MutableMapping
 from traceback import walk_tb
@@ -15,9 +12,10 @@ from prompted_agent._spelling import nearest
 from prompted_agent.files import TextFile
 from prompted_agent.findings import Finding, Location, PromptError
 from prompted_agent.prompts import _variables
+from prompted_agent.prompts._budget import LimitError
 from prompted_agent.prompts._listing import is_jinja, split_name
 from prompted_agent.prompts._piece import VALUE_BREAK, Piece
-from prompted_agent.prompts._sandbox import LimitError, Rendered, Sandbox, StandIn, Token, TokenError, guarded
+from prompted_agent.prompts._sandbox import Rendered, Sandbox, StandIn, Token, TokenError, guarded
 
 # Inserted text is marked first and escaped last, so that text inserted twice is escaped once.
 _QUOTE, _BACKSLASH = "\ud801", "\ud802"
@@ -32,13 +30,14 @@ def render(source: TextFile, renderer: _variables.Renderer, *, as_json: bool) ->
     values = {name: guarded(name, value) for name, value in renderer.values.items()}
     values.update({name: StandIn(name) for name in renderer.absent})
     try:
-        text = sandbox.concat(sandbox.get_template(_SELF).generate(values))
+        text = sandbox.render(_SELF, values)
     except PromptError:
         raise
-    except Exception as error:  # a template can raise anything that Python can
+    except (Exception, LimitError) as error:  # a template can raise anything that Python can
         raise PromptError([_explain(error, loader.sources, list(values))]) from None
     partial = not loader.mentioned.isdisjoint(renderer.absent)
-    return Piece(text.translate(_ESCAPE).rstrip("\n" + VALUE_BREAK), tuple(loader.sources.values()), partial)
+    text = text.translate(_ESCAPE).rstrip("\n" + VALUE_BREAK)
+    return Piece(text, tuple(loader.sources.values()), partial, frozenset(loader.mentioned))
 
 
 def _printer(as_json: bool) -> Callable[[Any], str]:
@@ -70,6 +69,11 @@ class _Loader(BaseLoader):
         self, environment: Environment, name: str, globals: MutableMapping[str, Any] | None = None
     ) -> Template:
         assert isinstance(environment, Sandbox)
+        # The number of tags bounds this work, and it is done once for each file.
+        with environment.budget.paused():
+            return self._compile(environment, name, globals or {})
+
+    def _compile(self, environment: Sandbox, name: str, globals: MutableMapping[str, Any]) -> Template:
         source = self._main if name == _SELF else self._find(name)
         self.sources[source.file] = source
         if is_jinja(source.file):
@@ -82,11 +86,10 @@ class _Loader(BaseLoader):
         else:
             tree = nodes.Template([nodes.Output([nodes.TemplateData(source.text)])]).set_lineno(1)  # type: ignore[assignment]
         self.mentioned.update(node.name for node in tree.find_all(nodes.Name))
-        self._renderer.mentioned.update(self.mentioned)
         if name != _SELF:
             self._fit_for_inclusion(tree, source)
         code = environment.compile(environment.bounded_tree(tree), name, source.file)
-        return environment.template_class.from_code(environment, code, globals or {})
+        return environment.template_class.from_code(environment, code, globals)
 
     def _fit_for_inclusion(self, tree: nodes.Template, source: TextFile) -> None:
         if self._as_json and split_name(source.file)[1] != ".json":
@@ -94,10 +97,9 @@ class _Loader(BaseLoader):
                 data.data = data.data.translate(_MARK_JSON)
 
     def _find(self, name: str) -> TextFile:
-        path = posixpath.normpath(name.replace("\\", "/"))
-        if path.startswith("/") or ":" in path or path.split("/")[0] == "..":
+        if name.startswith("/") or ":" in name or name.split("/")[0] == "..":
             raise SecurityError(f"{name} is outside the layers")
-        source = self._renderer.include(path)
+        source = self._renderer.include(name)
         if source is None:
             raise TemplateNotFound(name)
         return source
@@ -115,7 +117,7 @@ def _keep_lines_of_includes(tree: nodes.Node, text: str) -> None:
                     body.insert(index + 1, nodes.Output([nodes.TemplateData("\n")]).set_lineno(node.lineno))
 
 
-def _explain(error: Exception, sources: dict[str, TextFile], names: list[str]) -> Finding:
+def _explain(error: BaseException, sources: dict[str, TextFile], names: list[str]) -> Finding:
     where = Location(next(iter(sources)), 1)
     for frame, line in walk_tb(error.__traceback__):
         if frame.f_code.co_filename in sources:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from importlib.resources import files
@@ -16,6 +16,7 @@ from prompted_agent._spelling import squash
 from prompted_agent.files import UNREADABLE, Reader, TextFile, parse_toml
 from prompted_agent.findings import Finding, Location, PromptError, Rule
 from prompted_agent.prompts._listing import SETTINGS, Listing, Slot, list_folder
+from prompted_agent.prompts._piece import Piece
 from prompted_agent.prompts._settings import Settings, read_settings
 from prompted_agent.prompts._steps import STEPS
 
@@ -23,7 +24,7 @@ PromptSources: TypeAlias = "str | os.PathLike[str] | Traversable | Sequence[Prom
 
 MAX_DEPTH = 32
 
-CYCLE = Rule(
+EXTENDS_CYCLE = Rule(
     "extends-cycle", "error", f"`extends` must end, within {MAX_DEPTH} layers of its start.", _evidence.LAYERS
 )
 REPLACED = Rule(
@@ -48,11 +49,16 @@ def strategy_named(name: str) -> str | None:
     return names.get(squash(name))
 
 
-@cache
 def strategy_files(strategy: str) -> dict[Slot, Traversable]:
     """The parts of a built-in strategy. All of them share one safety text."""
     root = files(__package__) / "strategies"
     return {**list_folder(root / "_common").files, **list_folder(root / strategy).files}
+
+
+@cache
+def read_strategy(strategy: str) -> Mapping[str, Piece]:
+    texts = {part: Reader().read(file) for (_, part), file in strategy_files(strategy).items()}
+    return {part: Piece(text.text, (text,)) for part, text in texts.items()}
 
 
 @dataclass
@@ -129,7 +135,9 @@ def _identity(folder: Traversable, chain: dict[str, Traversable], named_at: Loca
     if named_at and (identity in chain or len(chain) >= MAX_DEPTH):
         route = " -> ".join(map(str, [*chain.values(), folder]))
         cause = "forms a cycle" if identity in chain else f"goes more than {MAX_DEPTH} layers deep"
-        raise PromptError([CYCLE.at(named_at, f"extends {cause}: {route}.", "Remove one of the links.")])
+        raise PromptError(
+            [EXTENDS_CYCLE.at(named_at, f"extends {cause}: {route}.", "Remove one of the links.")]
+        )
     return identity
 
 

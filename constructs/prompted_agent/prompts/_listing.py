@@ -1,7 +1,5 @@
 """Sorts the files of one folder into what each stands for, and names those that stand for nothing."""
 
-from __future__ import annotations
-
 import re
 import unicodedata
 from dataclasses import dataclass, field

@@ -1,7 +1,5 @@
 """The settings of a step, as code gives them."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any

@@ -1,7 +1,5 @@
 """A prompt file, rendered, that still knows where its text came from."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -17,6 +15,7 @@ class Piece:
     marked: str  # the text, with VALUE_BREAK where a value broke the line
     sources: tuple[TextFile, ...]  # the file, then what it includes
     partial: bool = False  # it shows a stand-in for a variable that only code supplies
+    mentions: frozenset[str] = frozenset()  # the names that its Jinja uses
 
     @cached_property
     def text(self) -> str:

@@ -1,11 +1,12 @@
-"""A Jinja sandbox that is bounded in size and steps, and in which tokens can only be printed."""
+"""A Jinja sandbox that is bounded in work and output, and in which tokens can only be printed."""
 
 from __future__ import annotations
 
 import functools
+import posixpath
 import re
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sized
-from typing import Any, NoReturn
+from typing import Any, NoReturn, cast
 
 from jinja2 import StrictUndefined, nodes
 from jinja2.runtime import Context, Macro
@@ -13,7 +14,8 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 from jinja2.visitor import NodeTransformer
 
 from prompted_agent._tokens import is_list_token, is_token
-from prompted_agent.prompts._variables import MAX_RENDERED, MAX_STEPS
+from prompted_agent.prompts._budget import LimitError, TimeBudget
+from prompted_agent.prompts._variables import MAX_RENDERED, MAX_SECONDS
 
 # Calls whose result can be as long as the product of two of their arguments' sizes.
 _MULTIPLYING = {"replace", "join", "indent", "wordwrap", "expandtabs", "translate", "tojson"}
@@ -21,10 +23,6 @@ _MULTIPLYING = {"replace", "join", "indent", "wordwrap", "expandtabs", "translat
 _PADDING = {"center", "ljust", "rjust", "zfill", "batch", "slice", "round", "to_bytes", *_MULTIPLYING}
 _FORMATTING = {"%", "format", "format_map"}
 _TOO_LARGE = f"makes more than {MAX_RENDERED:,} characters"
-
-
-class LimitError(Exception):
-    pass
 
 
 class TokenError(Exception):
@@ -82,9 +80,15 @@ def guarded(name: str, value: Any) -> Any:
 class Sandbox(ImmutableSandboxedEnvironment):
     intercepted_binops = frozenset({"+", "-", "*", "/", "//", "%", "**"})
 
-    def __init__(self, **options: Any) -> None:
-        super().__init__(undefined=StrictUndefined, optimized=False, **options)
-        self._steps = self._made = 0
+    def __init__(self, finalize: Callable[[Any], str], **options: Any) -> None:
+        def print_value(value: Any) -> str:
+            return cast(str, self._bounded(finalize(value)))
+
+        super().__init__(
+            undefined=StrictUndefined, optimized=False, cache_size=-1, finalize=print_value, **options
+        )
+        self.budget = TimeBudget(MAX_SECONDS)
+        self._made = 0
         # The same folder must always give the same template.
         del self.filters["random"], self.globals["lipsum"]
         for name, function in list(self.filters.items()):
@@ -93,11 +97,21 @@ class Sandbox(ImmutableSandboxedEnvironment):
         for name, function in list(self.tests.items()):
             if name not in ("defined", "undefined"):
                 self.tests[name] = self._watched(name, function)
-        self.filters.update({"_counted": self._counted, "_bounded": self._bounded})
+        self.filters["_bounded"] = self._bounded
+
+    def render(self, name: str, values: Mapping[str, Any]) -> str:
+        try:
+            with self.budget.running():
+                return self.concat(self.get_template(name).generate(values))
+        except LimitError:
+            self.handle_exception()  # gives it the template's lines, as Jinja does for any `Exception`
+
+    def join_path(self, template: str, parent: str) -> str:
+        return posixpath.normpath(template.replace("\\", "/"))
 
     def bounded_tree(self, tree: nodes.Template) -> nodes.Template:
-        """The syntax tree with its loops, includes and joins counted."""
-        _Counting().visit(tree)
+        """The syntax tree with the size of each join, list and table checked."""
+        _SizeChecks().visit(tree)
         tree.set_environment(self)
         return tree
 
@@ -161,41 +175,24 @@ class Sandbox(ImmutableSandboxedEnvironment):
             _within(MAX_RENDERED + 1)
         return self._bounded(compute())
 
-    def _counted(self, items: Iterable[Any]) -> Iterator[Any]:
-        for item in items:
-            yield self._bounded(item)
-
     def _bounded(self, value: Any) -> Any:
-        self._steps += 1
-        if self._steps > MAX_STEPS:
-            raise LimitError(f"takes more than {MAX_STEPS:,} steps")
         if isinstance(value, str | list | tuple | dict):
             size = _total_size(value)
             _within(size)
-            # Many results that each fit would still take minutes.
+            # Many results that each fit would still fill the memory.
             self._made += size
             _within(self._made // 20)
         return value
 
 
-class _Counting(NodeTransformer):
-    def visit_For(self, node: nodes.For) -> nodes.Node:
-        node.iter = _through("_counted", node.iter)
-        return self.generic_visit(node)
-
-    def visit_Include(self, node: nodes.Include) -> nodes.Node:
-        node.template = _through("_bounded", node.template)
-        return self.generic_visit(node)
-
+class _SizeChecks(NodeTransformer):
     def visit_Concat(self, node: nodes.Expr) -> nodes.Node:
         self.generic_visit(node)
-        return node if getattr(node, "ctx", "load") != "load" else _through("_bounded", node)
+        if getattr(node, "ctx", "load") != "load":
+            return node
+        return nodes.Filter(node, "_bounded", [], [], None, None, lineno=node.lineno)
 
     visit_List = visit_Tuple = visit_Dict = visit_Concat
-
-
-def _through(name: str, node: nodes.Node) -> nodes.Filter:
-    return nodes.Filter(node, name, [], [], None, None, lineno=node.lineno)
 
 
 def _opaque(*values: Any) -> StandIn | None:

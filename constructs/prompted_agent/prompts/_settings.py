@@ -1,7 +1,5 @@
 """One reader for settings, whether they come from agent.toml or from code."""
 
-from __future__ import annotations
-
 import json
 import math
 from collections.abc import Callable, Iterable, Mapping
@@ -12,10 +10,10 @@ from prompted_agent._spelling import nearest, squash, suggestion
 from prompted_agent.findings import Finding, Location, Rule
 from prompted_agent.prompts._steps import ORCHESTRATION, STEPS
 
-UNKNOWN = Rule(
+UNKNOWN_SETTING = Rule(
     "setting-unknown", "error", "A setting that is misspelt or misplaced would be lost.", _evidence.FOLDER
 )
-INVALID = Rule(
+INVALID_SETTING = Rule(
     "setting-invalid", "error", "A setting must have the right type, and be given once.", _evidence.FOLDER
 )
 
@@ -107,9 +105,21 @@ def read_settings(
     return reader.settings
 
 
-def under(settings: Settings, *prefix: str) -> dict[str, Setting]:
+def settings_under(settings: Mapping[Key, Setting], *prefix: str) -> dict[str, Setting]:
     """The settings directly below `prefix`, by name."""
     return {key[-1]: setting for key, setting in settings.items() if key[:-1] == prefix}
+
+
+def merge_inference(defaults: Mapping[str, Any], given: Mapping[str, Setting]) -> dict[str, Any]:
+    """The author's inference settings over the defaults, each in one spelling."""
+    values = {**defaults, **{name: setting.value for name, setting in given.items()}}
+    return {name: _canonical(values[name]) for name in INFERENCE_NAMES if values.get(name) is not None}
+
+
+def _canonical(value: Any) -> Any:
+    if isinstance(value, list | tuple):
+        return list(value)
+    return int(value) if isinstance(value, float) and value.is_integer() and abs(value) < 1e15 else value
 
 
 def _spelt(name: str, known: Iterable[str]) -> str | None:
@@ -157,7 +167,7 @@ class _SettingsReader:
                 else:
                     message = f"unset names {written!r}, which is not an inference setting."
                     fix = suggestion(written, INFERENCE_NAMES)
-                    self._findings.append(UNKNOWN.at(self._locate(path), message, fix))
+                    self._findings.append(UNKNOWN_SETTING.at(self._locate(path), message, fix))
 
     def _entries(
         self, table: Mapping[str, Any], types: Mapping[str, _Type], table_path: Key
@@ -167,17 +177,21 @@ class _SettingsReader:
             name = _spelt(str(written), types)
             if name is None:
                 message = f"{'.'.join(path)} is not a known setting."
-                self._findings.append(UNKNOWN.at(self._locate(path), message, _home_of(path[-1], types)))
+                self._findings.append(
+                    UNKNOWN_SETTING.at(self._locate(path), message, _home_of(path[-1], types))
+                )
             elif value is not None and not types[name][0](value):
                 message = f"{'.'.join(path)} is {value!r:.80}, which is the wrong type."
-                self._findings.append(INVALID.at(self._locate(path), message, f"Give {types[name][1]}."))
+                self._findings.append(
+                    INVALID_SETTING.at(self._locate(path), message, f"Give {types[name][1]}.")
+                )
             elif value is not None:
                 yield name, value, path
 
     def _put(self, key: Key, value: object, path: Key) -> None:
         if key in self.settings:
             message = f"{key[-1]} is given twice, or is both set and unset."
-            self._findings.append(INVALID.at(self._locate(path), message, "Keep one of the two."))
+            self._findings.append(INVALID_SETTING.at(self._locate(path), message, "Keep one of the two."))
         self.settings[key] = Setting(value, self._locate(path))
 
 

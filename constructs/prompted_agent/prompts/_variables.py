@@ -1,23 +1,23 @@
 """Turns prompt files into pieces, and keeps account of the variables that they use."""
 
-from __future__ import annotations
-
 import re
+from collections.abc import Iterator
 from importlib.resources.abc import Traversable
 
 from prompted_agent import _evidence
 from prompted_agent._spelling import nearest
 from prompted_agent.files import Reader, TextFile, strings_in
 from prompted_agent.findings import Finding, Location, PromptError, Rule
+from prompted_agent.prompts._folder import PromptFile
 from prompted_agent.prompts._layers import Layers
 from prompted_agent.prompts._listing import UNUSED as UNUSED_FILE
 from prompted_agent.prompts._listing import is_jinja
 from prompted_agent.prompts._piece import Piece
-from prompted_agent.prompts._settings import under
+from prompted_agent.prompts._settings import settings_under
 from prompted_agent.prompts._steps import PLACEHOLDER
 
 MAX_RENDERED = 1_000_000
-MAX_STEPS = 100_000
+MAX_SECONDS = 1.25
 MAX_TAGS = 2_000
 
 MISSING = Rule("variable-missing", "error", "A name in `input_variables` needs a value.", _evidence.LAYERS)
@@ -46,7 +46,8 @@ JINJA = Rule(
 RENDER_LIMIT = Rule(
     "render-limit",
     "error",
-    f"A file may have {MAX_TAGS:,} tags, and make {MAX_RENDERED:,} characters in {MAX_STEPS:,} steps.",
+    f"A file may have {MAX_TAGS:,} tags, and make {MAX_RENDERED:,} characters "
+    f"in {MAX_SECONDS} seconds of processor time.",
     _evidence.LAYERS,
 )
 
@@ -54,13 +55,12 @@ SPEAKERS = {"ai_prefix": "AI", "human_prefix": "Human"}
 
 
 class Renderer:
-    """Reads the files of merged layers. Findings go to the layers' list."""
+    """Reads the files of merged layers."""
 
-    def __init__(self, layers: Layers, reader: Reader, *, stand_ins: bool) -> None:
+    def __init__(self, layers: Layers, reader: Reader) -> None:
         self._layers = layers
         self._reader = reader
-        self._stand_ins = stand_ins
-        self._supplied = under(layers.settings, "variables")
+        self._supplied = settings_under(layers.settings, "variables")
         self._declared = layers.settings.get(("input_variables",))
         self.speakers = {
             name: layers.settings[name,].value if (name,) in layers.settings else default
@@ -70,26 +70,24 @@ class Renderer:
         self.absent = [
             name for name in (self._declared.value if self._declared else ()) if name not in self.values
         ]
-        self.mentioned: set[str] = set()
+        self._mentioned: set[str] = set()
         self.included: set[str] = set()
         self._all_read = True
 
-    def piece(self, file: Traversable, *, as_json: bool = False) -> Piece:
-        """The file's text. With `as_json`, what is inserted into it is escaped for a JSON string."""
+    def read(self, file: Traversable, *, as_json: bool = False) -> PromptFile:
+        """With `as_json`, what is inserted into the file is escaped for a JSON string."""
         try:
             source = self._reader.read(file)
-            if not is_jinja(file.name):
-                return Piece(source.text, (source,))
-            from prompted_agent.prompts._jinja import render
+            piece = Piece(source.text, (source,))
+            if is_jinja(file.name):
+                from prompted_agent.prompts._jinja import render
 
-            return render(source, self, as_json=as_json)
-        except PromptError:
+                piece = render(source, self, as_json=as_json)
+        except PromptError as error:
             self._all_read = False
-            raise
-
-    def skip(self, *files: Traversable | None) -> None:
-        """Note files that are not rendered, and so may use any variable."""
-        self._all_read &= not any(file and is_jinja(file.name) for file in files)
+            return PromptFile(str(file), None, error.findings)
+        self._mentioned |= piece.mentions
+        return PromptFile(str(file), piece, is_json=as_json)
 
     def include(self, name: str) -> TextFile | None:
         """The file that an include names, from the highest layer that has it."""
@@ -101,25 +99,21 @@ class Renderer:
                 return self._reader.read(file)
         return None
 
-    def account(self, *, whole_folder: bool) -> list[Finding]:
-        """What is missing, unused or unfit, once every file has been rendered."""
-        findings = []
-        if self._declared and not self._stand_ins:
-            for name in (name for name in self.absent if whole_folder or name in self.mentioned):
+    def find_missing(self, *, whole_folder: bool) -> Iterator[Finding]:
+        for name in self.absent:
+            if self._declared and (whole_folder or name in self._mentioned):
                 fix = f"Set it under [variables], or pass variables={{{name!r}: ...}}."
-                findings.append(MISSING.at(self._declared.where, f"The variable {name} has no value.", fix))
-        for name, given in self._supplied.items():
-            if name in self.mentioned:
-                findings.extend(check_value(name, given.value, given.where))
-        if whole_folder and self._all_read:
-            findings += [*self._unused_variables(), *self._unused_files()]
-        return findings
+                yield MISSING.at(self._declared.where, f"The variable {name} has no value.", fix)
+
+    def find_unused(self) -> list[Finding]:
+        """A file that could not be read may use anything."""
+        return [*self._unused_variables(), *self._unused_files()] if self._all_read else []
 
     def _unused_variables(self) -> list[Finding]:
         places = dict.fromkeys(self.absent, self._declared.where) if self._declared else {}
         places.update({name: given.where for name, given in self._supplied.items()})
         findings = []
-        for name in places.keys() - self.mentioned:
+        for name in places.keys() - self._mentioned:
             fix = f"Use {{{{ {name} }}}} in a file whose name ends in .j2, or remove the variable."
             if nearest(name, ("model", "strategy", "extends", "ignore", "input_variables"), within=0):
                 fix = "If this is the setting of that name, move it above the first [table]."
@@ -136,7 +130,7 @@ class Renderer:
         ]
 
 
-def check_value(name: str, value: object, where: Location) -> list[Finding]:
+def check_variable(name: str, value: object, where: Location) -> list[Finding]:
     for text in strings_in(value):
         if found := PLACEHOLDER.search(text):
             message = f"The variable {name} holds {found[0]}, which the service would fill in."

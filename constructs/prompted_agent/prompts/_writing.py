@@ -1,7 +1,5 @@
 """Writes a prompt folder without overwriting, or competing with, what is there."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from pathlib import Path
 

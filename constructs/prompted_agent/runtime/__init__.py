@@ -35,58 +35,20 @@ if TYPE_CHECKING:
 
 # A tool's cold start, and `check`, do not pay for the client.
 _HOMES = {
-    "AccessDeniedError": "_errors",
-    "AgentClient": "_client",
-    "AgentConnectionError": "_errors",
-    "AgentError": "_errors",
-    "Answer": "_values",
-    "Citation": "_values",
-    "ConfigurationError": "_errors",
-    "ConfirmationRequired": "_errors",
-    "Event": "_values",
-    "File": "_values",
-    "Finished": "_values",
-    "IncompleteAnswerError": "_errors",
-    "MissingToolError": "_errors",
-    "NotFoundError": "_errors",
-    "ServiceError": "_errors",
-    "Source": "_values",
-    "TextDelta": "_values",
-    "ThrottledError": "_errors",
-    "ToolCall": "_values",
-    "ToolContext": "tools",
-    "Trace": "_values",
-    "TraceStep": "_values",
-    "Usage": "_values",
-    "tool_handler": "tools",
+    "_client": "AgentClient",
+    "_errors": """
+        AccessDeniedError AgentConnectionError AgentError ConfigurationError ConfirmationRequired
+        IncompleteAnswerError MissingToolError NotFoundError ServiceError ThrottledError""",
+    "_values": "Answer Citation Event File Finished Source TextDelta ToolCall Trace TraceStep Usage",
+    "tools": "ToolContext tool_handler",
 }
 
 __all__ = [
-    "AccessDeniedError",
-    "AgentClient",
-    "AgentConnectionError",
-    "AgentError",
-    "Answer",
-    "Citation",
-    "ConfigurationError",
-    "ConfirmationRequired",
-    "Event",
-    "File",
-    "Finished",
-    "IncompleteAnswerError",
-    "MissingToolError",
-    "NotFoundError",
-    "ServiceError",
-    "Source",
-    "TextDelta",
-    "ThrottledError",
-    "ToolCall",
-    "ToolContext",
-    "Trace",
-    "TraceStep",
-    "Usage",
-    "tool_handler",
-]
+    "AccessDeniedError", "AgentClient", "AgentConnectionError", "AgentError", "Answer", "Citation",
+    "ConfigurationError", "ConfirmationRequired", "Event", "File", "Finished", "IncompleteAnswerError",
+    "MissingToolError", "NotFoundError", "ServiceError", "Source", "TextDelta", "ThrottledError", "ToolCall",
+    "ToolContext", "Trace", "TraceStep", "Usage", "tool_handler",
+]  # fmt: skip
 
 if not TYPE_CHECKING:
     __getattr__ = _on_first_use(__name__, _HOMES)

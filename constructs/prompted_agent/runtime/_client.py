@@ -191,11 +191,11 @@ def _rendered(
             raise ConfigurationError("variables fill in a folder's templates. Pass the folder as prompts=.")
         return prompts or RenderedPrompts("")
     try:
-        from prompted_agent._caller import load_for_caller
+        from prompted_agent.targets.chat import load_for_caller
     except ImportError as error:
         raise ConfigurationError(
             "Reading a prompt folder needs the whole prompted-agent package, and a Lambda layer has only "
             "its run-time part. Use agent.connect(function) and AgentClient.from_env()."
         ) from error
-    loaded = load_for_caller(prompts, variables=variables, variants_only=variants_only)
-    return RenderedPrompts(loaded.system, loaded.variants)
+    spec, _ = load_for_caller(prompts, variables=variables, variants_only=variants_only)
+    return RenderedPrompts(spec.system, spec.folder.variant_texts)

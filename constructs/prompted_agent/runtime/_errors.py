@@ -12,8 +12,6 @@ AgentError
 └── ConfirmationRequired      a call waits for a person
 """
 
-from __future__ import annotations
-
 from prompted_agent.runtime._values import ToolCall, Trace
 
 

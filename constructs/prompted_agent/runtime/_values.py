@@ -1,7 +1,5 @@
 """What a client hands to its caller. More fields and kinds may be added, so build these by keyword."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, field

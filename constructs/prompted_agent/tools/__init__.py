@@ -1,19 +1,20 @@
-"""Turns functions, written-out specs and OpenAPI files into plain tool schemas. Internal."""
+"""Functions, written-out specs and OpenAPI files, as one kind of tool definition."""
 
-from prompted_agent.tools._functions import describe
-from prompted_agent.tools._group import (
-    TYPES,
+from prompted_agent.tools._functions import describe_tool
+from prompted_agent.tools._group import ToolGroup, name_group, short_name
+from prompted_agent.tools._openapi import (
+    INVALID_OPENAPI,
     ApiSchema,
-    FunctionSchema,
+    OpenApiSource,
     Operation,
-    ToolGroup,
-    default_name,
-    short_name,
+    read_openapi,
+    write_payload,
 )
-from prompted_agent.tools._openapi import INVALID, OpenApiSource, payload, read_openapi
 from prompted_agent.tools._spec import ToolSpec
+from prompted_agent.tools._tool import FLAT_TYPES, Tool, build_object_schema, describe_in_words
 
 __all__ = [
-    "INVALID", "TYPES", "ApiSchema", "FunctionSchema", "OpenApiSource", "Operation", "ToolGroup", "ToolSpec",
-    "default_name", "describe", "payload", "read_openapi", "short_name",
+    "FLAT_TYPES", "INVALID_OPENAPI", "ApiSchema", "OpenApiSource", "Operation", "Tool", "ToolGroup",
+    "ToolSpec", "build_object_schema", "describe_in_words", "describe_tool", "name_group", "read_openapi",
+    "short_name", "write_payload",
 ]  # fmt: skip

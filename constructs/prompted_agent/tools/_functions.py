@@ -1,32 +1,24 @@
 """Derives a function's schema from its type hints and docstring, or reads one that is written out."""
 
-from __future__ import annotations
-
 import functools
 import inspect
 import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from prompted_agent import _evidence
 from prompted_agent._call_site import code_location
 from prompted_agent._spelling import suggestion
-from prompted_agent.findings import Finding, Location, Rule
-from prompted_agent.runtime.tools import read_parameters, tool_name
-from prompted_agent.tools._group import TYPES, FunctionSchema, ParameterSchema
+from prompted_agent.files import drop_empty
+from prompted_agent.findings import Finding, Location
 from prompted_agent.tools._spec import ToolSpec
-
-PARAMETER = Rule(
-    "tool-parameter",
-    "error",
-    "A parameter is a string, number, integer, boolean or array. Function schemas have no object type.",
-    _evidence.AGENT_SCHEMA,
-)
+from prompted_agent.tools._tool import FLAT_TYPES, PARAMETER, Tool, build_object_schema
 
 _KEYS = ("type", "description", "required", "items", "enum", "default", "title")
 
 
-def describe(tool: Callable[..., Any] | ToolSpec, where: Location, findings: list[Finding]) -> FunctionSchema:
+def describe_tool(tool: Callable[..., Any] | ToolSpec, where: Location, findings: list[Finding]) -> Tool:
+    from prompted_agent.runtime.tools import read_parameters, tool_name
+
     if isinstance(tool, ToolSpec):
         return _written_out(tool, where, findings)
     inner = inspect.unwrap(tool)
@@ -35,26 +27,19 @@ def describe(tool: Callable[..., Any] | ToolSpec, where: Location, findings: lis
     if code := getattr(inner, "__code__", None):
         where = code_location(code.co_filename, code.co_firstlineno)
     summary, documented = _read_docstring(inspect.getdoc(inner) or "")
-    name, parameters = tool_name(tool), []
+    name, properties, required = tool_name(tool), {}, []
     for parameter in read_parameters(tool):
-        if parameter.type is None:
+        if parameter.problem:
             fix = "Hint it as str, int, float, bool, a Literal or a list. Split an object into its fields."
             findings.append(
                 PARAMETER.at(where, f"Parameter {parameter.name} of {name} {parameter.problem}.", fix)
             )
             continue
         description = _unwrapped(parameter.description or documented.get(parameter.name, ""))
-        parameters.append(
-            ParameterSchema(
-                parameter.name,
-                parameter.type,
-                description,
-                parameter.required,
-                parameter.item_type,
-                parameter.choices,
-            )
-        )
-    return FunctionSchema(name, summary, tuple(parameters), where)
+        properties[parameter.name] = parameter.schema | drop_empty(description=description)
+        if parameter.required:
+            required.append(parameter.name)
+    return Tool(name, summary, build_object_schema(properties, required), where)
 
 
 @functools.lru_cache(maxsize=256)
@@ -79,11 +64,11 @@ def _unwrapped(text: str) -> str:
     return re.sub(r"(?<=\S)[ \t]*\n[ \t]*(?=[^\s*-])", " ", re.sub(r"\n{3,}", "\n\n", text)).strip()
 
 
-def _written_out(spec: ToolSpec, where: Location, findings: list[Finding]) -> FunctionSchema:
+def _written_out(spec: ToolSpec, where: Location, findings: list[Finding]) -> Tool:
     given, required = spec.parameters, ()
     if given.get("type") == "object":
         given, required = given.get("properties", {}), given.get("required", ())
-    parameters = []
+    properties, needed = {}, []
     for name, detail in given.items():
         subject = f"Parameter {name} of {spec.name}"
         fields = (
@@ -93,19 +78,18 @@ def _written_out(spec: ToolSpec, where: Location, findings: list[Finding]) -> Fu
             findings.append(
                 PARAMETER.at(where, f"{subject} has the key {key!r}.", suggestion(key, _KEYS[:5]))
             )
-        if fields.get("type") not in TYPES:
-            fix = f'Write {{"type": ..., "description": ...}}, with one of these types: {", ".join(TYPES)}.'
+        if fields.get("type") not in FLAT_TYPES:
+            fix = f'Write {{"type": ..., "description": ...}}, with a type of: {", ".join(FLAT_TYPES)}.'
             findings.append(PARAMETER.at(where, f"{subject} has the type {fields.get('type')!r}.", fix))
             continue
-        items = fields.get("items", {})
-        parameters.append(
-            ParameterSchema(
-                name,
-                fields["type"],
-                fields.get("description") or "",
-                bool(fields.get("required", name in required)),
-                items.get("type") if isinstance(items, Mapping) else items,
-                tuple(fields.get("enum", ())),
-            )
-        )
-    return FunctionSchema(spec.name, spec.description or "", tuple(parameters), where, written_out=True)
+        schema = drop_empty(type=fields["type"], description=fields.get("description"))
+        items, choices = fields.get("items", {}), list(fields.get("enum", ()))
+        item_type = items.get("type") if isinstance(items, Mapping) else items
+        # An array's own enum can only mean its items.
+        if fields["type"] == "array":
+            properties[name] = schema | drop_empty(items=drop_empty(type=item_type, enum=choices))
+        else:
+            properties[name] = schema | drop_empty(items=drop_empty(type=item_type), enum=choices)
+        if fields.get("required", name in required):
+            needed.append(name)
+    return Tool(spec.name, spec.description or "", build_object_schema(properties, needed), where, True)

@@ -1,95 +1,36 @@
 """A group of tools as plain values, whichever way it was described and whoever runs it."""
 
-from __future__ import annotations
-
 import hashlib
-import json
 import re
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass
 
-from prompted_agent.files import KeyPath
 from prompted_agent.findings import Finding, Location
-
-TYPES = ("string", "number", "integer", "boolean", "array")
-_VERBS = ("get", "put", "post", "delete", "options", "head", "patch", "trace")
-
-
-@dataclass(frozen=True)
-class ParameterSchema:
-    name: str
-    type: str
-    description: str
-    required: bool
-    item_type: str | None = None
-    choices: tuple[Any, ...] = ()
-
-    @property
-    def full_description(self) -> str:
-        """The description, with what neither service's schema has a field for."""
-        notes = [f"A list of {self.item_type}s."] if self.item_type else []
-        if self.choices:
-            values = ", ".join(json.dumps(choice, ensure_ascii=False) for choice in self.choices)
-            notes.append(f"{'Each is one' if self.type == 'array' else 'One'} of: {values}.")
-        return " ".join([self.description, *notes]).strip()
+from prompted_agent.tools._openapi import ApiSchema
+from prompted_agent.tools._tool import Tool
 
 
 @dataclass(frozen=True)
-class FunctionSchema:
-    name: str
-    description: str
-    parameters: tuple[ParameterSchema, ...]
-    where: Location
-    written_out: bool = False
-
-
-@dataclass(frozen=True)
-class Operation:
-    verb: str
-    path: str
-    content: dict[str, Any]
-
-    @property
-    def name(self) -> str:
-        id = self.content.get("operationId")
-        return id if isinstance(id, str) and id else f"{self.verb.upper()} {self.path}"
-
-
-@dataclass(frozen=True)
-class ApiSchema:
-    document: dict[str, Any]
-    locate: Callable[[KeyPath], Location]
-    stem: str | None = None  # of its file
-
-    @property
-    def operations(self) -> list[Operation]:
-        paths = self.document.get("paths")
-        return [
-            Operation(verb, path, content)
-            for path, item in (paths.items() if isinstance(paths, dict) else ())
-            for verb, content in (item.items() if isinstance(item, dict) else ())
-            if verb in _VERBS and isinstance(content, dict)
-        ]
-
-
-@dataclass
 class ToolGroup:
     name: str
     where: Location
-    in_caller: bool
-    description: str | None = None
-    functions: Sequence[FunctionSchema] = ()
-    api: ApiSchema | None = None
-    confirm: Sequence[str] = ()
-    findings: list[Finding] = field(default_factory=list)  # from reading
+    function_arn: str | None  # None where the caller runs the tools
+    description: str | None
+    tools: tuple[Tool, ...]
+    api: ApiSchema | None  # the schema that the tools came from
+    confirm: tuple[str, ...]
+    findings: tuple[Finding, ...]  # from reading
+
+    @property
+    def functions(self) -> tuple[Tool, ...]:
+        return () if self.api else self.tools
 
     @property
     def tool_names(self) -> list[str]:
-        return [tool.name for tool in (self.api.operations if self.api else self.functions)]
+        return [tool.name for tool in self.tools]
 
 
-def default_name(functions: Sequence[FunctionSchema], api: ApiSchema | None) -> str:
+def name_group(functions: Sequence[Tool], api: ApiSchema | None) -> str:
     """A name that comes from the group alone, and leaves room for a tool's within 64 characters."""
     if api is None:
         return short_name(min((function.name for function in functions), default="tools"), 20)

@@ -1,7 +1,5 @@
 """Reads a saved trace, in whichever form it was saved."""
 
-from __future__ import annotations
-
 import ast
 import base64
 import json

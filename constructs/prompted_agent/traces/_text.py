@@ -1,7 +1,5 @@
 """Gets at the words inside a trace's prompts and replies, and tells who wrote which."""
 
-from __future__ import annotations
-
 import json
 import re
 from contextlib import suppress

@@ -1,7 +1,5 @@
 """The InvokeAgent protocol of Bedrock Agents."""
 
-from __future__ import annotations
-
 import codecs
 from collections import deque
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence

@@ -1,7 +1,5 @@
 """Reads the trace events of Bedrock Agents. They are looser than its API model: any key may be absent."""
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterator, Mapping
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """Which service an ARN belongs to, and how a request names it."""
 
-from __future__ import annotations
-
 import re
 
 from prompted_agent.runtime._errors import ConfigurationError

@@ -1,7 +1,5 @@
 """The boundary with boto3: making a client, repeating what is safe to repeat, and translating errors."""
 
-from __future__ import annotations
-
 import os
 import random
 from abc import abstractmethod

@@ -1,7 +1,5 @@
 """The InvokeHarness protocol of AgentCore."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field

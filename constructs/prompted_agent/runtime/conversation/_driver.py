@@ -1,7 +1,5 @@
 """Does a conversation's I/O in the calling thread."""
 
-from __future__ import annotations
-
 import time
 from collections import deque
 from collections.abc import Generator, Iterable, Sequence

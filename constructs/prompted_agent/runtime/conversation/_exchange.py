@@ -1,7 +1,5 @@
 """What the conversation loop and a backend say to each other."""
 
-from __future__ import annotations
-
 import hashlib
 import re
 from abc import ABC, abstractmethod

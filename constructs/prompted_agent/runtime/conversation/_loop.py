@@ -1,7 +1,5 @@
 """The course of one question. It does no I/O: it yields what must be done, and a driver does it."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field

@@ -1,7 +1,5 @@
 """The `pending` string of a conversation that waits. Users store it, so every earlier form must open."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Sequence
 from dataclasses import asdict

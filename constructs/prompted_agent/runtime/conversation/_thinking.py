@@ -1,7 +1,5 @@
 """Separates `<thinking>` blocks from a model's text, wherever the chunks are cut."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from typing import Literal

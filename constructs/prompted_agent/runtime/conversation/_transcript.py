@@ -1,22 +1,11 @@
 """Gathers one answer as its events arrive, from whichever service."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from prompted_agent.runtime._values import (
-    Answer,
-    Citation,
-    Event,
-    File,
-    TextDelta,
-    Trace,
-    TraceStep,
-    Usage,
-)
+from prompted_agent.runtime._values import Answer, Citation, Event, File, TextDelta, Trace, TraceStep, Usage
 from prompted_agent.runtime.conversation._thinking import Segment, ThinkingFilter
 
 

@@ -1,7 +1,5 @@
 """Reads what `connect` put in a Lambda function's environment and layer."""
 
-from __future__ import annotations
-
 import json
 import os
 import sys

@@ -3,8 +3,6 @@
 The constructs write what this module reads, so both sides take their names from here.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field

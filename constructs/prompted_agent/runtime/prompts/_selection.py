@@ -1,7 +1,5 @@
 """Chooses the text that a request's context adds to the prompt."""
 
-from __future__ import annotations
-
 import inspect
 from collections.abc import Mapping
 from enum import Enum

@@ -1,7 +1,5 @@
 """Turns what a model sent, as strings or as typed JSON, into the values that a tool's hints ask for."""
 
-from __future__ import annotations
-
 import json
 import math
 import re

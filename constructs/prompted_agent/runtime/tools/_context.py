@@ -1,7 +1,5 @@
 """What a tool may know of the call that it serves."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field

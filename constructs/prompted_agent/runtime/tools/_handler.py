@@ -1,7 +1,5 @@
 """The Lambda side of a tool: each service's event in, and its envelope out."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Callable, Mapping
 from typing import Any

@@ -46,6 +46,17 @@ class Parameter:
     container: Callable[[list[Any]], Any] = list
     length: int | None = None
 
+    @property
+    def schema(self) -> dict[str, Any]:
+        """Its type as JSON Schema."""
+        is_array = self.type == "array"
+        item: dict[str, Any] = {"type": self.item_type if is_array else self.type}
+        if self.choices:
+            item["enum"] = list(self.choices)
+        if not is_array:
+            return item
+        return {"type": "array", "items": item} if self.item_type else {"type": "array"}
+
 
 class _NotCarried(Exception):
     pass

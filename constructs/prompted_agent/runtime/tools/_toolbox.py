@@ -1,7 +1,5 @@
 """Runs a tool for the model, in Lambda or in the caller. Whatever happens becomes text that it can read."""
 
-from __future__ import annotations
-
 import atexit
 import dataclasses
 import functools

@@ -1,0 +1,102 @@
+"""What a Lambda function needs in order to call an agent or a harness."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import re
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from aws_cdk import Stack
+from aws_cdk import aws_iam as iam
+
+from prompted_agent._call_site import call_site
+from prompted_agent._tokens import TOKEN_MARKER, known_text
+from prompted_agent.cdk._errors import refuse, refuse_argument
+from prompted_agent.cdk._internals import find_function_resource, read_l1_properties
+from prompted_agent.checks import CONNECTION
+from prompted_agent.findings import Finding, Location
+from prompted_agent.runtime.prompts import RenderedPrompts, arn_variable, bundle_variable, slot_variable
+
+if TYPE_CHECKING:
+    from aws_cdk import aws_lambda
+
+_MAX_ENVIRONMENT = 4096
+
+
+def connect_function(
+    function: aws_lambda.IFunction,
+    name: str | None,
+    arn: str,
+    prompts: RenderedPrompts | None,
+    grant: Callable[[iam.IGrantable], object],
+    report: Callable[[Finding], None],
+) -> None:
+    """Grant the call, and give the function its environment and the layer."""
+    from prompted_agent.cdk._layer import add_layer, owned_function, why_no_layer
+
+    where = call_site()
+    if not hasattr(function, "function_arn"):
+        refuse_argument("The function to connect", function, "a Lambda function construct", where)
+    if name is not None and not re.fullmatch(r"[A-Za-z0-9][\w-]*", name, re.ASCII):
+        refuse_argument("name", name, "letters, digits, - and _", where)
+    grant(function)
+    environment, bundles = {arn_variable(name): arn}, {}
+    obstacle = why_no_layer(function)
+    if prompts and not obstacle:
+        text, values = _bundle(prompts)
+        bundle = hashlib.sha256(text.encode()).hexdigest()[:32]
+        bundles[bundle] = text
+        environment[bundle_variable(name)] = bundle
+        environment |= {slot_variable(name, slot): value for slot, value in enumerate(values)}
+    if not obstacle and not add_layer(function, bundles):
+        refuse([CONNECTION.at(where, "The function has five layers already.", "Remove one.")])
+    owned = owned_function(function)
+    if owned:
+        _set_environment(owned, environment, name, where)
+    if obstacle:
+        steps = [] if owned else [f"set {arn_variable(name)} to the ARN of the alias or endpoint"]
+        steps.append("install prompted-agent with its code")
+        steps += ["ship the prompt folder, to pass to AgentClient as prompts="] if prompts else []
+        message = f"{function.node.path} gets no layer, because {obstacle}."
+        report(CONNECTION.at(where, message, f"By hand, {', and '.join(steps)}.", certain=False))
+
+
+def _set_environment(
+    function: aws_lambda.Function, added: dict[str, str], name: str | None, where: Location
+) -> None:
+    environment = read_l1_properties(find_function_resource(function)).get("environment")
+    before = (Stack.of(function).resolve(environment) or {}).get("variables", {})
+    variable = arn_variable(name)
+    if variable in before and before[variable] != Stack.of(function).resolve(added[variable]):
+        message = f"{function.node.path} is connected to another agent under the same name."
+        fix = 'Pass name="..." to connect, and the same name to AgentClient.from_env.'
+        refuse([CONNECTION.at(where, message, fix)])
+    size = sum(
+        len(f"{key}{known_text(v) if isinstance(v, str) else ''}".encode())
+        for key, v in (before | added).items()
+    )
+    if size > _MAX_ENVIRONMENT:
+        message = f"The environment of {function.node.path} would pass Lambda's {_MAX_ENVIRONMENT:,} bytes."
+        refuse([CONNECTION.at(where, message, "Use fewer tokens in the prompts, or fewer variables.")])
+    for key, value in added.items():
+        function.add_environment(key, value)
+
+
+def _bundle(prompts: RenderedPrompts) -> tuple[str, list[str]]:
+    """The bundle's text, and the token for each of its slots."""
+    slots: dict[str, int] = {}
+
+    def split(text: str) -> list[str | int]:
+        chunks = re.split(f"({TOKEN_MARKER.pattern})", text)
+        return [
+            slots.setdefault(chunk, len(slots)) if index % 2 else chunk for index, chunk in enumerate(chunks)
+        ]
+
+    variants = {
+        key: {value: split(text) for value, text in texts.items()} for key, texts in prompts.variants.items()
+    }
+    return json.dumps({"system": split(prompts.system), "variants": variants}, ensure_ascii=False), list(
+        slots
+    )

@@ -1,0 +1,91 @@
+"""Every use of the CDK that is protected or undocumented.
+
+Each has a test, and fails loudly, so that a change in the CDK cannot become a wrong template.
+"""
+
+from collections.abc import Mapping
+from functools import cache
+from typing import Any
+
+import jsii
+from aws_cdk import Aws, CfnResource, IResolveContext, Reference, Token, Tokenization, Validations
+from constructs import Construct, IConstruct
+
+from prompted_agent._tokens import TOKEN_MARKER, is_list_token, is_token
+
+
+class UnsupportedCdkError(RuntimeError):
+    def __init__(self, problem: str) -> None:
+        super().__init__(
+            f"This release of aws-cdk-lib does not work as prompted-agent expects: {problem}. "
+            "Upgrade prompted-agent, or pin aws-cdk-lib to an earlier release."
+        )
+
+
+def read_l1_properties(resource: CfnResource) -> dict[str, Any]:
+    """The unresolved properties of an L1 resource that has a required one.
+
+    The typed getters turn a lazy value into an empty struct.
+    """
+    properties = getattr(resource, "_cfn_properties", None)
+    if not properties:
+        raise UnsupportedCdkError(f"the properties of {resource.node.path} cannot be read")
+    return dict(properties)
+
+
+def find_function_resource(function: Any) -> CfnResource:
+    """The L1 of a `Function`, or of a `SingletonFunction`, which keeps it elsewhere in the stack."""
+    resource = function.permissions_node.default_child
+    if not isinstance(resource, CfnResource):
+        raise UnsupportedCdkError(f"the resource of {function.node.path} cannot be found")
+    return resource
+
+
+def is_preparing(context: IResolveContext) -> bool:
+    """Each synthesis starts with a pass that only looks for references. After it, nothing changes."""
+    # `context.preparing` would ask Node twice.
+    preparing = jsii.get(context, "preparing")
+    if not isinstance(preparing, bool):
+        raise UnsupportedCdkError("a token cannot tell which pass resolves it")
+    return preparing
+
+
+def is_resolvable(value: object) -> bool:
+    """Whether it is an `IResolvable`, which Python has no class for."""
+    return hasattr(type(value), "creation_stack")
+
+
+def find_reference(text: str) -> tuple[IConstruct, str] | None:
+    """The construct and attribute, such as `GuardrailArn`, that a token refers to, without resolving it."""
+    token = Tokenization.reverse_complete_string(text) if TOKEN_MARKER.fullmatch(text) else None
+    return (token.target, token.display_name) if isinstance(token, Reference) else None
+
+
+@cache
+def verify_token_formats() -> None:
+    """Code that never loads the CDK knows a token by its spelling."""
+    number, items = Token.as_number(Aws.REGION), Token.as_list(Aws.REGION)
+    if not (TOKEN_MARKER.fullmatch(Aws.REGION) and is_token(number) and is_list_token(items)):
+        raise UnsupportedCdkError("tokens are spelt in a new way")
+
+
+def acknowledge_wildcards(scope: Construct, reasons: Mapping[str, str]) -> None:
+    """Give cdk-nag the reason for each resource with a *, which is named as `spell_for_nag` has it."""
+    # `Validations.acknowledge` would read the :: of an ARN as a plugin's name.
+    rules = {f"AwsSolutions-IAM5[Resource::{resource}]": reason for resource, reason in reasons.items()}
+    scope.node.add_metadata(_find_acknowledgements_key(), rules)
+
+
+def spell_for_nag(resolved: Any) -> str:
+    if isinstance(resolved, dict) and "Fn::Join" in resolved:
+        separator, items = resolved["Fn::Join"]
+        return str(separator.join(map(spell_for_nag, items)))
+    return f"<{resolved['Ref']}>" if isinstance(resolved, dict) and "Ref" in resolved else str(resolved)
+
+
+@cache
+def _find_acknowledgements_key() -> str:
+    key = getattr(Validations, "ACKNOWLEDGED_RULES_METADATA_KEY", None)
+    if not isinstance(key, str):
+        raise UnsupportedCdkError("acknowledgements are kept in a new place")
+    return key

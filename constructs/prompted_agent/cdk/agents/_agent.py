@@ -1,0 +1,314 @@
+"""`PromptedAgent`: a prompt folder, deployed on Bedrock Agents."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Literal
+
+import jsii
+from aws_cdk import Duration, RemovalPolicy
+from aws_cdk import aws_iam as iam
+from aws_cdk.aws_bedrock import CfnAgent, CfnAgentAlias
+from aws_cdk.interfaces.aws_bedrock import AgentReference, IAgentRef
+from constructs import Construct
+
+from prompted_agent._call_site import call_site
+from prompted_agent._tokens import is_token
+from prompted_agent.cdk._base import PromptedResource
+from prompted_agent.cdk._errors import refuse, refuse_argument
+from prompted_agent.cdk._features import ClientTools, Collaborator, KnowledgeBase, LambdaTools, Memory
+from prompted_agent.cdk._options import Check, CommonOptions
+from prompted_agent.cdk._reading import read_keywords
+from prompted_agent.cdk._references import as_text, read_function_arn, read_list
+from prompted_agent.cdk._role import ServiceRole, allow, permit_invocation
+from prompted_agent.cdk._stack import find_facts
+from prompted_agent.cdk.agents._alias import AgentAlias, OwnAgent
+from prompted_agent.cdk.agents._digest import RecordingAgent, lazy_digest
+from prompted_agent.cdk.agents._grants import let_service_encrypt_memory, list_statements
+from prompted_agent.cdk.agents._metrics import AgentMetrics
+from prompted_agent.cdk.agents._team import find_own_agent, read_collaborator
+from prompted_agent.checks import ARGUMENT, DEPLOY_TIME_VALUE
+from prompted_agent.findings import Finding, Location
+from prompted_agent.prompts import Inference, PromptSources, Step
+from prompted_agent.runtime.prompts import RenderedPrompts
+from prompted_agent.targets import Abilities, Properties
+from prompted_agent.targets.agents import (
+    AgentArguments,
+    AgentSpec,
+    build_action_groups,
+    build_agent_properties,
+    check_alias,
+    check_alias_arn,
+)
+from prompted_agent.tools import ToolGroup, write_payload
+
+if TYPE_CHECKING:
+    from aws_cdk import aws_kms, aws_lambda
+
+    from prompted_agent.cdk._accepted import FunctionLike, GuardrailLike, ModelLike, VersionLike
+
+# A larger schema goes to S3, so that a few of them do not fill the template.
+_MAX_INLINE_BYTES = 32_000
+# They are the same at every deployment of a stack, and hold no quote.
+_FIXED_FOR_A_STACK = ("AWS::AccountId", "AWS::Partition", "AWS::Region", "AWS::StackName", "AWS::URLSuffix")
+
+
+class PromptedAgentOptions(CommonOptions, total=False):
+    """The optional keywords of `PromptedAgent`."""
+
+    collaborators: Sequence[Collaborator] | None
+    agent_collaboration: Literal["SUPERVISOR", "SUPERVISOR_ROUTER"] | None
+    parser: FunctionLike | None
+    custom_orchestration: FunctionLike | None
+    skip_resource_in_use_check_on_delete: bool
+    test_alias_tags: Mapping[str, str] | None
+
+
+@jsii.implements(IAgentRef)
+class PromptedAgent(PromptedResource, AgentMetrics):
+    """A Bedrock agent whose prompts are a folder, with its role and a `live` alias that follows edits.
+
+    Args:
+        prompts: The folder, or a list of layers of which the later win.
+        model: An id, a profile id, an ARN or a CDK model object. agent.toml names it otherwise.
+        base_model: The foundation model behind a `model` that does not show it, such as an application
+            profile. It decides the template format, the defaults and the permission.
+        inference: Settings for the ORCHESTRATION step, over agent.toml's and the model's defaults.
+        steps: Settings for each step, by its name.
+        variables: Values for the `.j2` files, over agent.toml's. They may be CDK tokens.
+        tools: Groups of tools. `add_tools` adds more.
+        knowledge_bases: What the agent can search.
+        guardrail: An id, an ARN or a construct.
+        guardrail_version: The guardrail's working draft is used when left out.
+        memory: Summaries of earlier sessions. Nothing outlasts a session when left out.
+        collaborators: Agents to delegate to, which make this one a supervisor.
+        agent_collaboration: "SUPERVISOR_ROUTER" lets it hand simple requests straight to one of them.
+        parser: The Lambda function that reads the output of steps with `custom_parser`.
+        custom_orchestration: A Lambda function that takes the place of the ORCHESTRATION step.
+        user_input: Whether the agent may ask the user for what it lacks.
+        code_interpreter: Whether it may write and run code.
+        role: A role is created for the agent when left out. Either is granted what the agent needs.
+        encryption_key: AWS's own key is used when left out.
+        idle_session_ttl: A session ends after 10 idle minutes when left out.
+        agent_name: It is made from the stack's name and the construct's path when left out.
+        description: Shown in the console.
+        checks: Rules of your own, each a function from `Prompts` to findings.
+        removal_policy: Covers the aliases and the role too. All are deleted with the stack when left out.
+        skip_resource_in_use_check_on_delete: Delete the agent even if it has aliases made elsewhere.
+        test_alias_tags: Tags for the built-in test alias. Use `Tags.of(agent)` for the rest.
+
+    Raises:
+        PromptError: The folder cannot be read, or names no model. Other errors fail the synthesis.
+    """
+
+    _spec: AgentSpec
+    _arguments: AgentArguments
+
+    def __init__(
+        self,
+        scope: Construct,
+        id: str,
+        *,
+        prompts: PromptSources,
+        model: ModelLike | None = None,
+        base_model: ModelLike | None = None,
+        inference: Inference | None = None,
+        steps: Mapping[str, Step] | None = None,
+        variables: Mapping[str, object] | None = None,
+        tools: Sequence[LambdaTools | ClientTools] | None = None,
+        knowledge_bases: Sequence[KnowledgeBase] | None = None,
+        guardrail: GuardrailLike | None = None,
+        guardrail_version: VersionLike | None = None,
+        memory: Memory | None = None,
+        collaborators: Sequence[Collaborator] | None = None,
+        agent_collaboration: Literal["SUPERVISOR", "SUPERVISOR_ROUTER"] | None = None,
+        parser: FunctionLike | None = None,
+        custom_orchestration: FunctionLike | None = None,
+        user_input: bool = False,
+        code_interpreter: bool = False,
+        role: iam.IRole | None = None,
+        encryption_key: aws_kms.IKey | None = None,
+        idle_session_ttl: Duration | None = None,
+        agent_name: str | None = None,
+        description: str | None = None,
+        checks: Sequence[Check] | None = None,
+        removal_policy: RemovalPolicy | None = None,
+        skip_resource_in_use_check_on_delete: bool = False,
+        test_alias_tags: Mapping[str, str] | None = None,
+    ) -> None:
+        where = call_site()
+        folder, common = read_keywords(locals(), find_facts(scope), where)
+        team = read_list("collaborators", collaborators, Collaborator, where)
+        if agent_collaboration not in (None, "SUPERVISOR", "SUPERVISOR_ROUTER"):
+            refuse_argument(
+                "agent_collaboration", agent_collaboration, "SUPERVISOR or SUPERVISOR_ROUTER", where
+            )
+        functions = {"parser": parser, "custom_orchestration": custom_orchestration}
+        arns = {
+            use: read_function_arn(use, given, where) for use, given in functions.items() if given is not None
+        }
+        arguments = AgentArguments(
+            **vars(common),
+            collaborators=tuple(map(read_collaborator, team)),
+            mode=agent_collaboration,
+            parser_arn=arns.get("parser"),
+            orchestrator_arn=arns.get("custom_orchestration"),
+            skips_in_use_check=skip_resource_in_use_check_on_delete,
+            test_alias_tags=test_alias_tags,
+        )
+        super().__init__(
+            scope, id, AgentSpec.build(folder, Abilities(supervisor=bool(team))), arguments, checks
+        )
+        self._take_name(64, "-")
+        self._create_agent(role)
+        self._grant_role(encryption_key, team)
+        self._create_live_alias(encryption_key)
+        for use, arn in arns.items():
+            self._dependencies.calls(functions[use], use, where)
+            self._permit(functions[use], arn)
+        self._finish(tools, removal_policy)
+
+    @staticmethod
+    def from_alias_arn(scope: Construct, id: str, arn: str) -> AgentAlias:
+        """An alias that is defined elsewhere: to grant on, to connect to, or to use as a collaborator."""
+        if findings := list(check_alias_arn(arn, call_site())):
+            refuse(findings)
+        return AgentAlias(Construct(scope, id), arn)
+
+    @property
+    def cfn_agent(self) -> CfnAgent:
+        """The L1 resource. A change made through it moves `live` too."""
+        return self._cfn_agent
+
+    @property
+    def agent_id(self) -> str:
+        return self._cfn_agent.attr_agent_id
+
+    @property
+    def agent_arn(self) -> str:
+        return self._cfn_agent.attr_agent_arn
+
+    @property
+    def agent_ref(self) -> AgentReference:
+        return self._cfn_agent.agent_ref
+
+    @property
+    def alias(self) -> AgentAlias:
+        """The `live` alias."""
+        return self._alias
+
+    def add_alias(self, name: str, version: str | float | None = None) -> AgentAlias:
+        """Another alias: pinned to `version`, or following every edit as `live` does."""
+        where, pinned = call_site(), as_text(version)
+        if is_token(name) or name in self._aliases:
+            refuse([ARGUMENT.at(where, f"The alias name {name!r} is taken, or is a token.", "Give another.")])
+        self._report(*check_alias(name, pinned, len(self._aliases), where))
+        return self._create_alias(name, pinned)
+
+    def grant_invoke(self, grantee: iam.IGrantable) -> iam.Grant:
+        """Allow `grantee` to call the `live` alias."""
+        return self._alias.grant_invoke(grantee)
+
+    def connect(self, function: aws_lambda.IFunction, name: str | None = None) -> None:
+        """Set a function up so that `AgentClient.from_env(name)` calls the `live` alias."""
+        self._alias.connect(function, name)
+
+    def _create_agent(self, role: iam.IRole | None) -> None:
+        self._service_role = ServiceRole(self, self._facts, "bedrock", "agent/*", role)
+        properties = build_agent_properties(self._spec, self._arguments, self._facts.stack.to_json_string)
+        role_arn = self._service_role.role.role_arn
+        self._cfn_agent = RecordingAgent(self, "Resource", agent_resource_role_arn=role_arn, **properties)
+        self._api_schemas: dict[str, Properties] = {}
+
+    def _grant_role(self, key: aws_kms.IKey | None, team: Sequence[Collaborator]) -> None:
+        if key and self._arguments.memory:
+            let_service_encrypt_memory(key, self._facts)
+        members = list(map(find_own_agent, team))
+        for member in filter(None, members):
+            self._dependencies.delegates_to(member.dependencies)
+        keys = [member.encryption_key if member else None for member in members]
+        self._service_role.start(
+            [*list_statements(self._spec, self._arguments, keys, self._facts)], self._cfn_agent
+        )
+
+    def _create_live_alias(self, key: aws_kms.IKey | None) -> None:
+        variants, guardrail = self._spec.folder.variant_texts, self._arguments.guardrail
+        prompts = RenderedPrompts("", variants) if variants else None
+        self._own = OwnAgent(prompts, self._report, self._dependencies, key)
+        # The digest cannot see through a reference, so a guardrail version that is one goes beside it.
+        self._moving_description = f"prompted-agent {lazy_digest(self._cfn_agent, self._facts.stack)}"
+        if guardrail and is_token(guardrail.version):
+            self._moving_description += f" guardrail {guardrail.version}"
+        self._aliases: dict[str, AgentAlias] = {}
+        self._alias = self._create_alias("live", None)
+
+    def _create_alias(self, name: str, version: str | None) -> AgentAlias:
+        resource = CfnAgentAlias(
+            self,
+            f"Alias-{name}",
+            agent_alias_name=name,
+            agent_id=self._cfn_agent.attr_agent_id,
+            description=self._moving_description if version is None else None,
+            routing_configuration=None if version is None else [{"agentVersion": version}],
+        )
+        # An agent cuts one version at a time, and a pinned version has to exist.
+        for earlier in list(self._aliases.values())[-1:]:
+            resource.node.add_dependency(earlier.cfn_alias)
+        self._aliases[name] = AgentAlias(self, resource, self._own)
+        return self._aliases[name]
+
+    def _permit(self, function: object, arn: str) -> None:
+        """Let this agent, and no other, call the function. Callers reach it only once it can be called."""
+        source = {"source_account": self._facts.account, "source_arn": self._cfn_agent.attr_agent_arn}
+        permission = permit_invocation(
+            self, function, arn, self._facts, principal="bedrock.amazonaws.com", **source
+        )
+        self._alias.cfn_alias.node.add_dependency(permission)
+
+    def _wire_group(self, entry: LambdaTools | ClientTools, group: ToolGroup) -> None:
+        if isinstance(entry, LambdaTools) and group.function_arn:
+            self._permit(entry.function, group.function_arn)
+        if group.api:
+            self._api_schemas[group.name] = self._place_schema(write_payload(group.api, group.confirm))
+
+    def _place_schema(self, text: str) -> Properties:
+        # An asset cannot hold a token.
+        if len(text.encode()) <= _MAX_INLINE_BYTES or is_token(text):
+            return {"payload": text}
+        from prompted_agent.cdk._assets import asset_of
+
+        asset = asset_of(
+            self, f"Schema{len(self._arguments.groups)}", {"schema.json": text}, only="schema.json"
+        )
+        self._service_role.add(allow(["s3:GetObject"], [asset.bucket.arn_for_objects(asset.s3_object_key)]))
+        return {"s3": {"s3BucketName": asset.s3_bucket_name, "s3ObjectKey": asset.s3_object_key}}
+
+    def _write_tools(self) -> None:
+        if groups := build_action_groups(self._arguments, self._api_schemas):
+            self._cfn_agent.action_groups = [CfnAgent.AgentActionGroupProperty(**group) for group in groups]
+
+    def _list_deployed(self) -> object:
+        groups = build_action_groups(self._arguments, self._api_schemas)
+        return (
+            self._spec.instruction,
+            dict(self._spec.prompts.templates),
+            [list(group.values()) for group in groups],
+        )
+
+    def _check_deferred(self, name: str, marker: str, resolved: object, where: Location) -> Iterator[Finding]:
+        steps = [step for step in self._spec.enabled_steps if marker in step.template]
+        is_fixed = isinstance(resolved, dict) and resolved.get("Ref") in _FIXED_FOR_A_STACK
+        if (steps or marker in self._spec.instruction) and not is_fixed:
+            message = f"{name} is known only at deployment, so a change to it alone does not move live."
+            if any(step.is_json for step in steps):
+                message += " It cannot be escaped for JSON, so it must hold no quote or backslash."
+            yield DEPLOY_TIME_VALUE.at(
+                where, message, "Edit a prompt together with it, or acknowledge this warning."
+            )
+
+    def _metric_dimensions(self) -> dict[str, str]:
+        return {
+            "Operation": "InvokeAgent",
+            "AgentAliasArn": self._alias.alias_arn,
+            "ModelId": self._model.text,
+        }

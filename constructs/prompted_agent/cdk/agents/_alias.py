@@ -1,0 +1,73 @@
+"""An alias: what callers of a Bedrock agent are given."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import TYPE_CHECKING
+
+from aws_cdk import Fn
+from aws_cdk import aws_iam as iam
+from constructs import Construct
+
+from prompted_agent._call_site import call_site
+from prompted_agent.cdk._connecting import connect_function
+from prompted_agent.cdk._cycles import Dependencies
+from prompted_agent.cdk._errors import warn
+from prompted_agent.findings import Finding
+from prompted_agent.runtime.prompts import RenderedPrompts
+
+if TYPE_CHECKING:
+    from aws_cdk import aws_kms, aws_lambda
+    from aws_cdk.aws_bedrock import CfnAgentAlias
+
+
+@dataclass(frozen=True)
+class OwnAgent:
+    """What an alias knows of an agent that this app defines."""
+
+    prompts: RenderedPrompts | None
+    report: Callable[[Finding], None]
+    dependencies: Dependencies
+    encryption_key: aws_kms.IKey | None
+
+
+class AgentAlias:
+    """An alias of an agent. Get one from `agent.alias`, `add_alias` or `from_alias_arn`."""
+
+    def __init__(self, owner: Construct, target: CfnAgentAlias | str, agent: OwnAgent | None = None) -> None:
+        self._owner, self._target, self._agent = owner, target, agent
+
+    @property
+    def cfn_alias(self) -> CfnAgentAlias:
+        """The L1 resource. An imported alias has none."""
+        if isinstance(self._target, str):
+            raise AttributeError("An imported alias has no cfn_alias.")
+        return self._target
+
+    @cached_property
+    def alias_arn(self) -> str:
+        return self._target if isinstance(self._target, str) else self._target.attr_agent_alias_arn
+
+    @property
+    def alias_id(self) -> str:
+        if isinstance(self._target, str):
+            return Fn.select(2, Fn.split("/", self._target))
+        return self._target.attr_agent_alias_id
+
+    def grant_invoke(self, grantee: iam.IGrantable) -> iam.Grant:
+        """Allow `grantee` to call this alias, and to use the agent's encryption key if it has one."""
+        if self._agent:
+            self._agent.dependencies.called_by(grantee, call_site())
+            if self._agent.encryption_key:
+                self._agent.encryption_key.grant(grantee, "kms:Decrypt", "kms:GenerateDataKey")
+        return iam.Grant.add_to_principal(
+            grantee=grantee, actions=["bedrock:InvokeAgent"], resource_arns=[self.alias_arn]
+        )
+
+    def connect(self, function: aws_lambda.IFunction, name: str | None = None) -> None:
+        """Set a function up so that `AgentClient.from_env(name)` calls this alias."""
+        prompts = self._agent.prompts if self._agent else None
+        report = self._agent.report if self._agent else partial(warn, function)
+        connect_function(function, name, self.alias_arn, prompts, self.grant_invoke, report)

@@ -1,0 +1,91 @@
+"""What reading a prompt folder gives. It says nothing of where the agent will run."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from prompted_agent.files import TextFile
+from prompted_agent.findings import Finding, Location
+from prompted_agent.models import Family, ModelRef
+from prompted_agent.prompts._piece import Piece
+from prompted_agent.prompts._settings import Key, Setting, settings_under
+
+
+@dataclass(frozen=True)
+class PromptFile:
+    """A step's file. Its `problems` count only on a target that uses it."""
+
+    path: str
+    piece: Piece | None
+    problems: tuple[Finding, ...] = ()
+    is_json: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class FolderStep:
+    """A step that the folder has files or settings for."""
+
+    name: str
+    where: Location  # its file, or the setting that brought it about
+    settings: Mapping[str, Setting]  # enabled, model and custom_parser
+    given: Mapping[str, Setting]  # the inference settings that the author chose
+    request_fields: Mapping[str, Setting]
+    model: ModelRef | None
+    whole_file: PromptFile | None
+    part_files: Mapping[str, PromptFile]
+
+    @property
+    def enabled(self) -> bool:
+        return "enabled" not in self.settings or self.settings["enabled"].value is True
+
+    @property
+    def custom_parser(self) -> bool:
+        return "custom_parser" in self.settings and self.settings["custom_parser"].value is True
+
+    @property
+    def own_model(self) -> str | None:
+        return self.settings["model"].value if "model" in self.settings else None
+
+    @property
+    def family(self) -> Family | None:
+        return self.model.family if self.model else None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Folder:
+    """Layers merged, and variables filled in."""
+
+    layers: tuple[str, ...]  # lowest first
+    settings: Mapping[Key, Setting]
+    settings_files: tuple[TextFile, ...]
+    model: ModelRef | None
+    strategy: str | None  # the one that the author chose
+    speakers: Mapping[str, str]
+    instruction: Piece | None
+    steps: Mapping[str, FolderStep]
+    variants: Mapping[str, Mapping[str, Piece]]
+    findings: tuple[Finding, ...]
+
+    @property
+    def where(self) -> Location:
+        return Location(self.layers[-1])
+
+    @property
+    def instruction_text(self) -> str:
+        return self.instruction.text if self.instruction else ""
+
+    @property
+    def prose(self) -> list[Piece]:
+        """The pieces that belong to no step."""
+        variants = [piece for values in self.variants.values() for piece in values.values()]
+        return [self.instruction, *variants] if self.instruction else variants
+
+    @property
+    def variant_texts(self) -> dict[str, dict[str, str]]:
+        return {
+            key: {value: piece.text for value, piece in values.items()}
+            for key, values in self.variants.items()
+        }
+
+    @property
+    def variables(self) -> dict[str, Setting]:
+        return settings_under(self.settings, "variables")

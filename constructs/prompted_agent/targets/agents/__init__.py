@@ -1,0 +1,16 @@
+"""Bedrock Agents."""
+
+from prompted_agent.targets.agents._arguments import (
+    AgentArguments,
+    CollaboratorValues,
+    check_alias,
+    check_alias_arn,
+)
+from prompted_agent.targets.agents._inference import API_NAMES, default_inference
+from prompted_agent.targets.agents._properties import build_action_groups, build_agent_properties
+from prompted_agent.targets.agents._spec import AgentSpec, name_template_texts
+
+__all__ = [
+    "API_NAMES", "AgentArguments", "AgentSpec", "CollaboratorValues", "build_action_groups",
+    "build_agent_properties", "check_alias", "check_alias_arn", "default_inference", "name_template_texts",
+]  # fmt: skip

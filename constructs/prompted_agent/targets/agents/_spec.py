@@ -1,0 +1,115 @@
+"""A folder as Bedrock Agents takes it: an instruction, and a template for each step that is overridden."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+
+from prompted_agent.checks import check_model, check_sampling
+from prompted_agent.files import drop_empty
+from prompted_agent.findings import Finding
+from prompted_agent.prompts import ORCHESTRATION, Folder
+from prompted_agent.targets._arguments import check_arguments
+from prompted_agent.targets._spec import Abilities, Section, Spec
+from prompted_agent.targets.agents._arguments import AgentArguments, check_agent_arguments
+from prompted_agent.targets.agents._features import check_features, check_variants
+from prompted_agent.targets.agents._limits import check_instruction, check_step_limits
+from prompted_agent.targets.agents._placeholders import check_placeholders
+from prompted_agent.targets.agents._preview import preview_step
+from prompted_agent.targets.agents._safety import check_guidance
+from prompted_agent.targets.agents._steps import build_step
+from prompted_agent.targets.agents._template_rules import check_templates
+
+# The service presents attributes as default function arguments, so the model has to be told otherwise.
+_FOLLOW_VARIANTS = (
+    "If you are given a value named {}, it is not an argument for a function: "
+    "it adds to these instructions, so follow it for this request."
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class AgentSpec(Spec):
+    target: ClassVar[str] = "agent"
+
+    instruction: str  # as it is deployed
+
+    @classmethod
+    def build(cls, folder: Folder, abilities: Abilities) -> Self:
+        findings: list[Finding] = []
+        steps = {
+            name: build_step(step, folder, abilities.supervisor, findings)
+            for name, step in folder.steps.items()
+        }
+        uses_parts = ORCHESTRATION in steps and steps[ORCHESTRATION].parts
+        instruction = folder.instruction_text
+        if folder.variants:
+            from prompted_agent.runtime.prompts import REQUEST_ATTRIBUTE
+
+            instruction += "\n\n" + _FOLLOW_VARIANTS.format(REQUEST_ATTRIBUTE)
+        return cls(
+            folder=folder,
+            steps=steps,
+            strategy=(folder.strategy or "react") if uses_parts else None,
+            build_findings=tuple(findings),
+            instruction=instruction,
+        )
+
+    def preview(self, step: str, question: str | None, added: str) -> Iterator[Section]:
+        from prompted_agent.runtime.prompts import REQUEST_ATTRIBUTE
+
+        values = {"instruction": self.instruction} if step == ORCHESTRATION else {}
+        if question is not None:
+            values |= dict.fromkeys(("question", "last_user_request"), question)
+        if added:
+            values["prompt_session_attributes"] = f"{REQUEST_ATTRIBUTE}: {added}"
+        return preview_step(step, self.steps.get(step), values)
+
+    def list_texts(self) -> dict[str, Any]:
+        texts = {"instruction": self.instruction} if self.folder.instruction else {}
+        for name, step in self.steps.items():
+            # With no value for a variable, a template may not parse.
+            unparsed = "\n".join(piece.text for piece in step.pieces)
+            texts |= name_template_texts(name, unparsed if step.content is None else step.content)
+        return texts
+
+    def list_settings(self) -> dict[str, Any]:
+        settings: dict[str, Any] = {}
+        for name, step in self.steps.items():
+            own = drop_empty(
+                enabled=step.enabled, custom_parser=step.custom_parser or None, model=step.own_model
+            )
+            own |= {f"inference.{key}": value for key, value in step.inference.items()}
+            own |= {f"request_fields.{key}": value for key, (value, _) in step.request_fields.items()}
+            settings |= {f"{name}.{key}": value for key, value in own.items()}
+        return settings
+
+    def _check(self, region: str | None, arguments: AgentArguments | None) -> Iterator[Finding]:
+        folder, orchestration = self.folder, self.steps.get(ORCHESTRATION)
+        yield from check_instruction(folder, self.instruction)
+        yield from self.expansions
+        yield from check_templates(self.enabled_steps)
+        if folder.model:
+            yield from check_model(folder.model, folder.settings["model",].where, region)
+        for step in self.steps.values():
+            yield from check_step_limits(step)
+        for step in self.enabled_steps:
+            if step.content is not None:
+                yield from check_placeholders(step)
+            if step.model and step.own_model:
+                yield from check_model(step.model, step.settings["model"].where, region)
+            if step.model and step.model.facts:
+                yield from check_sampling(step, step.inference, step.model.facts)
+        if orchestration and orchestration.enabled and not (arguments and arguments.guardrail):
+            yield from check_guidance(orchestration, folder.instruction_text)
+        if orchestration and folder.variants:
+            yield from check_variants(orchestration)
+        if arguments:
+            yield from check_arguments(folder, self.strategy, arguments, tools_can_retrieve=False)
+            yield from check_agent_arguments(arguments)
+            yield from check_features(folder, self.steps, arguments)
+
+
+def name_template_texts(step: str, content: object) -> dict[str, Any]:
+    """A text template as one text, and a JSON template as one for each of its keys."""
+    if not isinstance(content, dict) or not content:
+        return {f"{step} template": content}
+    return {f"{step} {key}": value for key, value in content.items()}

@@ -1,0 +1,87 @@
+"""A folder as a harness takes it: one system prompt, and one model with its settings."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar
+
+from prompted_agent import _evidence
+from prompted_agent.checks import check_inference, check_model, check_sampling
+from prompted_agent.findings import Finding, Rule
+from prompted_agent.prompts import ORCHESTRATION
+from prompted_agent.targets._arguments import check_arguments
+from prompted_agent.targets._spec import BuiltStep
+from prompted_agent.targets.chat import DROPPED, ChatSpec, spell_as_request_field
+from prompted_agent.targets.harness._arguments import HarnessArguments, check_harness_arguments
+from prompted_agent.targets.harness._tool_rules import check_harness_tools
+
+UNVERIFIED = Rule(
+    "harness-unverified",
+    "warning",
+    "A harness has no field for this, so it is passed to the model by a route that AWS does not document.",
+    _evidence.HARNESS_MODELS,
+)
+REGION = Rule(
+    "harness-region",
+    "warning",
+    "Harness is on record in sixteen regions.",
+    "https://docs.aws.amazon.com/ru_ru/bedrock-agentcore/latest/devguide/agentcore-regions.md",
+)
+
+_REGIONS = """us-east-1 us-east-2 us-west-2 ca-central-1 sa-east-1 eu-central-1 eu-north-1 eu-west-1 eu-west-2
+    eu-west-3 ap-northeast-1 ap-northeast-2 ap-south-1 ap-southeast-1 ap-southeast-2 us-gov-west-1"""
+_RANGES = {"temperature": (0, 2), "top_p": (0, 1), "top_k": (0, 500), "max_tokens": (1, 2**31 - 1)}
+_NO_FIELD_FOR = ("top_k", "stop_sequences")
+
+
+@dataclass(frozen=True, kw_only=True)
+class HarnessSpec(ChatSpec):
+    target: ClassVar[str] = "harness"
+
+    @property
+    def request_fields(self) -> dict[str, Any]:
+        return self.build_request_fields(self.folder.model, _NO_FIELD_FOR)
+
+    def list_settings(self) -> dict[str, Any]:
+        own = {f"inference.{name}": v for name, v in self.inference.items() if name not in _NO_FIELD_FOR}
+        own |= {f"request_fields.{name}": value for name, value in self.request_fields.items()}
+        return {f"{ORCHESTRATION}.{name}": value for name, value in own.items()}
+
+    def _check(self, region: str | None, arguments: HarnessArguments | None) -> Iterator[Finding]:
+        folder = self.folder
+        yield from super()._check(region, arguments)
+        yield from self.expansions
+        if region and region not in _REGIONS.split():
+            yield REGION.at(
+                folder.where, f"Harness is not on record in {region}.", "Check that AWS offers it there."
+            )
+        if folder.model:
+            yield from check_model(folder.model, folder.settings["model",].where, region)
+        for step in self.steps.values():
+            yield from self._check_settings(replace(step, model=folder.model))
+        if arguments:
+            yield from check_arguments(folder, self.strategy, arguments, tools_can_retrieve=True)
+            yield from check_harness_arguments(arguments)
+            yield from check_harness_tools(arguments)
+
+    def _check_settings(self, step: BuiltStep) -> Iterator[Finding]:
+        yield from check_inference(step, _RANGES)
+        if step.enabled and step.model and step.model.facts:
+            yield from check_sampling(step, step.inference, step.model.facts)
+        if step.custom_parser:
+            fix = "Rework the answer in the caller."
+            yield DROPPED.at(step.settings["custom_parser"].where, "A harness has no parser to replace.", fix)
+        if step.own_model:
+            yield DROPPED.at(
+                step.settings["model"].where, "A harness has one model.", "Set the top-level model."
+            )
+        for name in (name for name in _NO_FIELD_FOR if name in step.inference):
+            if spell_as_request_field(step.model, name, step.inference[name]):
+                message = f"{name} is sent in the model's additional request fields."
+                yield UNVERIFIED.at(step.given[name].where, message, "Try it on AWS, or remove it.")
+            else:
+                message = f"A harness has no way to give this model {name}, so it is left out."
+                yield DROPPED.at(step.given[name].where, message, "Remove it, or use request_fields.")
+        for name, (_, where) in step.request_fields.items():
+            yield UNVERIFIED.at(
+                where, f"{name} is sent in the model's additional request fields.", "Try it on AWS."
+            )

@@ -1,0 +1,51 @@
+"""The one definition of a tool. A target narrows it to its own format."""
+
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, cast
+
+from prompted_agent import _evidence
+from prompted_agent.files import drop_empty
+from prompted_agent.findings import Location, Rule
+
+PARAMETER = Rule(
+    "tool-parameter",
+    "error",
+    "A parameter is a string, number, integer, boolean or array. Function schemas have no object type.",
+    _evidence.AGENT_SCHEMA,
+)
+
+FLAT_TYPES = ("string", "number", "integer", "boolean", "array")
+Schema = Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Tool:
+    name: str
+    description: str
+    parameters: Schema  # JSON Schema for an object
+    where: Location
+    written_out: bool = False  # it has no docstring or hints to mend
+
+    @property
+    def properties(self) -> Mapping[str, Schema]:
+        return cast(Mapping[str, Schema], self.parameters["properties"])
+
+    @property
+    def required(self) -> Sequence[str]:
+        return cast(Sequence[str], self.parameters.get("required", ()))
+
+
+def build_object_schema(properties: Mapping[str, Schema], required: Iterable[str]) -> dict[str, Any]:
+    return {"type": "object", "properties": dict(properties), **drop_empty(required=list(required))}
+
+
+def describe_in_words(schema: Schema) -> str:
+    """A parameter's description, with what a service's own format may have no field for."""
+    items = schema.get("items", {})
+    notes = [f"A list of {items['type']}s."] if "type" in items else []
+    if choices := items.get("enum") or schema.get("enum"):
+        values = ", ".join(json.dumps(choice, ensure_ascii=False) for choice in choices)
+        notes.append(f"{'Each is one' if schema['type'] == 'array' else 'One'} of: {values}.")
+    return " ".join([schema.get("description", ""), *notes]).strip()
