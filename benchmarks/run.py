@@ -101,7 +101,8 @@ def main():
     rounds = parser.parse_args().rounds
     line_counts.main()
     checking(rounds, synthesis(rounds))
-    print(timed(HERE / "stream.py")[1], end="")
+    for script in ("stream.py", "refusals.py"):
+        print(timed(HERE / script)[1], end="")
 
 
 if __name__ == "__main__":
