@@ -16,6 +16,7 @@ INTRODUCTION = """\
 An **error** is something that AWS refuses, or that cannot be what the author meant. A **warning** is legal
 but probably unintended, or rests on weaker evidence. A value that is a CDK token is not judged. Accept a
 warning with `ignore = ["id"]` in agent.toml, or [acknowledge it](constructs.md#errors-and-warnings) in code.
+`ignore` also lifts the errors marked *liftable*, which rest on a guess or on the dated table of models.
 
 | Rule | Severity | Reason | Source |
 |---|---|---|---|
@@ -33,7 +34,8 @@ def page() -> str:
         is_link = rule.source.startswith("https://") or rule.source.endswith(".md")
         name = rule.source.rpartition("/")[2].removesuffix(".html").removesuffix(".md")
         source = f"[{'report' if name.isdigit() else name}]({rule.source})" if is_link else rule.source
-        rows.append(f'| <a id="{id}"></a>`{id}` | {rule.severity} | {rule.reason} | {source} |\n')
+        severity = f"{rule.severity}, liftable" if rule.is_guess else rule.severity
+        rows.append(f'| <a id="{id}"></a>`{id}` | {severity} | {rule.reason} | {source} |\n')
     return INTRODUCTION + "".join(rows)
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from runtime_support import Server
+from runtime_support import Agents, Harness, Server
 
 for name in list(os.environ):
     if name.startswith(("AWS_", "CDK_", "OPENAI_", "MLFLOW_", "LANGSMITH_", "LANGCHAIN_")):
@@ -64,3 +64,43 @@ def server(monkeypatch):
         for name, value in running.environment.items():
             monkeypatch.setenv(name, value)
         yield running
+
+
+@pytest.fixture(params=[Agents, Harness])
+def service(request):
+    return request.param
+
+
+@pytest.fixture(scope="session")
+def boto_session():
+    """Shared, because each new session reads the service models again."""
+    import boto3
+
+    return boto3.Session()
+
+
+@pytest.fixture
+def connect(server, boto_session):
+    """Makes a client for a service, aimed at the loopback server."""
+    from prompted_agent.runtime import AgentClient
+
+    return lambda service, **options: AgentClient(service.arn, boto_session=boto_session, **options)
+
+
+@pytest.fixture
+def stack():
+    from synthesis import new_stack
+
+    return new_stack()
+
+
+@pytest.fixture
+def agent(folder, stack):
+    """Makes an agent from a sound folder, with `files` and `settings` laid over it."""
+    from helpers import agent_files
+    from prompted_agent import PromptedAgent
+
+    def make(files=None, settings="", id="Agent", scope=stack, kind=PromptedAgent, **options):
+        return kind(scope, id, prompts=folder(agent_files(files, settings), id), **options)
+
+    return make

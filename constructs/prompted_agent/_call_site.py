@@ -10,11 +10,19 @@ from prompted_agent.findings import Location
 _NOT_THE_USER = ("prompted_agent", "jsii", "dataclasses", "runpy")
 
 
-def call_site() -> Location:
+def call_site(owner: object = None) -> Location:
+    """With `owner`, the line that made it: the constructors of its subclasses are passed over."""
     frame: FrameType | None = sys._getframe(1)
-    while frame and str(frame.f_globals.get("__name__")).partition(".")[0] in _NOT_THE_USER:
+    while frame and (
+        str(frame.f_globals.get("__name__")).partition(".")[0] in _NOT_THE_USER or _constructs(frame, owner)
+    ):
         frame = frame.f_back
     return code_location(frame.f_code.co_filename, frame.f_lineno) if frame else Location()
+
+
+def _constructs(frame: FrameType, owner: object) -> bool:
+    code = frame.f_code
+    return owner is not None and code.co_argcount > 0 and frame.f_locals.get(code.co_varnames[0]) is owner
 
 
 def code_location(file: str, line: int) -> Location:

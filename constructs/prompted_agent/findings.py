@@ -66,6 +66,7 @@ class Rule:
     severity: Severity
     reason: str
     source: str
+    is_guess: bool = False  # it rests on a heuristic or on the model table, so `ignore` lifts its errors too
 
     def __post_init__(self) -> None:
         RULES[self.id] = self

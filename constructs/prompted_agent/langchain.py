@@ -5,7 +5,10 @@ from __future__ import annotations
 import inspect
 import warnings
 from collections.abc import Awaitable, Callable, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+from prompted_agent.prompts import PromptSources
+from prompted_agent.runtime.prompts import choose_variants
 
 try:
     from langchain.agents.middleware import AgentMiddleware, ModelRequest
@@ -18,9 +21,6 @@ except ImportError as error:
 
 from prompted_agent.runtime.prompts import RenderedPrompts, added_text, context_values, join_prompt
 from prompted_agent.targets.chat import load_for_caller
-
-if TYPE_CHECKING:
-    from prompted_agent.prompts import PromptSources
 
 __all__ = ["prompt_middleware"]
 
@@ -77,7 +77,10 @@ class _PromptMiddleware(AgentMiddleware[Any, Any]):
 
         Its input is only the values that select: the rest of a context can be a user's details.
         """
-        prompt = join_prompt(self._prompts.system, added_text(self._prompts.variants, context, dynamic))
+        variants = self._prompts.variants
+        prompt = join_prompt(
+            self._prompts.system, added_text(variants, choose_variants(variants, context), dynamic)
+        )
         return RunnableLambda(lambda values: prompt, name=self.name)
 
 

@@ -6,10 +6,12 @@ import json
 import re
 from typing import TYPE_CHECKING, Any
 
-from prompted_agent.cloudformation import flatten_to_text
+from prompted_agent.cloudformation import VARIANTS_KEY, flatten_to_text
 
 if TYPE_CHECKING:
     from aws_cdk import Stack
+else:
+    Stack = Any
 
 __all__ = ["readable_template"]
 
@@ -30,11 +32,13 @@ def readable_template(stack: Stack) -> dict[str, Any]:
     for resource in template.get("Resources", {}).values():
         if resource.get("Type") in _OUR_TYPES:
             resource["Properties"] = _opened(resource.get("Properties", {}))
+            variants = resource.get("Metadata", {}).get(VARIANTS_KEY, {})
+            variants |= {name: text.split("\n") for name, text in variants.items()}
     return template
 
 
 def _masked(value: Any, key: str = "") -> Any:
-    if isinstance(value, dict):
+    if isinstance(value, dict) and key != VARIANTS_KEY:
         return {name: _masked(item, name) for name, item in value.items()}
     if isinstance(value, list):
         return [_masked(item) for item in value]

@@ -90,6 +90,7 @@ def test_logical_ids_names_and_the_digest_are_promises(folder):
         "AgentGatewayE35337F6": "Shop-Agent-Gateway-CFF88573",
         "AgentGatewayTargetgetweather3E24D460": "get-weather",
         "AgentGatewayPolicyCDE8B714": None,
+        "AgentGatewayPermission76d264e854C42DF0": None,
     }
 
 

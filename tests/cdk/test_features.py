@@ -233,7 +233,7 @@ FAMILIES = {
     SONNET: [],
     NOVA: [],
     "mistral.mistral-large-2407-v1:0": [],
-    "us.anthropic.claude-3-5-haiku-20241022-v1:0": [],
+    "us.anthropic.claude-3-5-haiku-20241022-v1:0": ["model-retired"],
     "us.anthropic.claude-3-opus-20240229-v1:0": [],
     "us.meta.llama3-1-70b-instruct-v1:0": ["model-retired"],  # no model of this family is still offered
 }

@@ -52,7 +52,7 @@ def test_defaults_are_safe_and_stated(agent, stack):
 def test_the_shell_is_there_only_when_asked_for(agent, stack):
     agent(kind=PromptedHarness, shell=True, removal_policy=RemovalPolicy.RETAIN)
     result = Synthesized(stack)
-    assert result.one("Harness")["AllowedTools"] == ["shell"]
+    assert result.one("Harness")["AllowedTools"] == ["@builtin/retrieve_context", "shell"]
     assert {resource["DeletionPolicy"] for resource in result.resources.values()} == {"Retain"}
 
 
@@ -106,7 +106,14 @@ def test_tools_memory_and_guardrail_are_wired(agent, stack):
     agent(kind=PromptedHarness, **everything(stack)).grant_invoke(iam.User(stack, "User"))
     result = Synthesized(stack)
     harness = result.one("Harness")
-    assert harness["AllowedTools"] == ["@code_interpreter", "@gateway", "@pick", "code_interpreter", "pick"]
+    assert harness["AllowedTools"] == [
+        "@builtin/retrieve_context",
+        "@code_interpreter",
+        "@gateway",
+        "@gateway/*",
+        "@pick",
+        "code_interpreter",
+    ]
     assert harness["Tools"][2]["Config"]["InlineFunction"]["InputSchema"] == {
         "type": "object",
         "properties": {

@@ -251,7 +251,7 @@ ROWS = {
         row(
             {
                 "Harness.Tools.0.Type": "agentcore_code_interpreter",
-                "Harness.AllowedTools.0": "@code_interpreter",
+                "Harness.AllowedTools.1": "@code_interpreter",
                 "may bedrock-agentcore:StartCodeInterpreterSession": [CODE_INTERPRETER],
                 "may bedrock-agentcore:InvokeCodeInterpreter": [CODE_INTERPRETER],
             },

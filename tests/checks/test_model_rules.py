@@ -36,9 +36,9 @@ def rules(found):
         ("us.anthropic.claude-haiku-4-5", None, "error model-misspelt", f"us.{HAIKU}"),
         ("us.amazon.nova-pro-v1", None, "error model-misspelt", "us.amazon.nova-pro-v1:0"),
         ("arn:aws:s3:::bucket", None, "error model-misspelt", "ARN"),
-        ("us.anthropic.claude-sonnet-4-7", None, "warning model-unknown", SONNET),
+        ("us.anthropic.claude-sonnet-4-7", None, "warning model-unknown", "Check the id"),
         ("us.amazon.nova-pro-v2:0", None, "warning model-unknown", "nova-pro-v1:0"),
-        ("acme.big-v1", None, "warning model-unknown", "not on record"),
+        ("acme.big-v1", None, "warning model-unknown", "this release knows"),
         ("us.anthropic.claude-sonnet-4-20250514-v1:0", "us-east-1", "warning model-retired", SONNET),
     ],
 )
@@ -79,7 +79,8 @@ def test_no_id_that_the_cdk_lists_is_called_misspelt(folder):
         (SONNET, {"temperature": 0, "top_p": 1}, ["error sampling-refused"]),
         (SONNET, {"top_p": 1, "top_k": 3}, []),
         ("us.anthropic.claude-opus-4-7", {"top_k": 3}, ["error sampling-refused"]),
-        ("us.anthropic.claude-sonnet-5", {"temperature": 0}, ["warning sampling-refused"]),
+        ("us.anthropic.claude-sonnet-5", {"temperature": 0}, ["error sampling-refused"]),
+        ("us.anthropic.claude-sonnet-5", {"top_k": 3}, ["warning sampling-refused"]),
     ],
 )
 def test_refused_sampling(folder, model, inference, expected):

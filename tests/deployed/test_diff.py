@@ -181,7 +181,11 @@ def test_whether_a_hand_written_alias_moves(run, save, old, new, expected):
 
 def test_a_new_logical_id_is_a_replacement(run, save):
     output = run("diff", save(stack_template(), "old.json"), save({"Resources": {"Door": agent()}}))[1]
-    assert output == "Agent Door: changed\n! It replaces the agent Desk, so callers get new ids.\n"
+    assert output.splitlines() == [
+        "Agent Door: changed",
+        "! It replaces the agent Desk, so callers get new ids.",
+        "! The new agent is made first, so the name desk will clash. Change agent_name too.",
+    ]
 
 
 def test_spelling_is_no_difference_between_templates(run, save):

@@ -91,7 +91,7 @@ def test_examples_become_alternating_messages_before_the_question(folder):
 )
 def test_examples_out_of_order_are_named(folder, examples, line):
     found = findings_of(folder(agent_files({"ORCHESTRATION/examples.md": examples})))
-    assert brief(found) == [f"error examples-order examples.md:{line}"]
+    assert brief(f for f in found if f.severity == "error") == [f"error examples-order examples.md:{line}"]
 
 
 def test_a_value_cannot_start_a_turn(folder):

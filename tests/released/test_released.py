@@ -29,6 +29,11 @@ def root(tmp_path_factory):
 
 def still_takes(released, current):
     """Whether every call that the released parameters took still means the same."""
+    # A parameter may become optional.
+    was_required = {name for name, _, default in released if default == "required"}
+    current = [
+        [name, kind, "required" if name in was_required else default] for name, kind, default in current
+    ]
     positional = [parameter for parameter in released if parameter[1].startswith("POSITIONAL")]
     added = [parameter for parameter in current if parameter not in released]
     return (

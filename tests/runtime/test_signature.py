@@ -3,7 +3,7 @@ from __future__ import annotations
 import functools
 from collections.abc import Sequence
 from enum import Enum
-from typing import Annotated, Any, Literal, NewType, Optional, TypedDict
+from typing import Annotated, Any, Literal, NewType, Optional
 
 import pytest
 
@@ -14,10 +14,6 @@ from prompted_agent.runtime.tools._signature import context_parameters, read_par
 class Unit(Enum):
     CELSIUS = "c"
     KELVIN = "k"
-
-
-class Address(TypedDict):
-    street: str
 
 
 def only_parameter(hint):
@@ -49,16 +45,16 @@ def only_parameter(hint):
 )
 def test_hints(hint, expected):
     found = only_parameter(hint)
-    assert (found.type, found.item_type, found.required, found.choices, found.problem) == (*expected, None)
+    shape, item = found.shape, found.shape.items or found.shape
+    kinds = shape.type, shape.items and item.type
+    assert (*kinds, found.required, item.choices, found.problem) == (*expected, None)
 
 
 @pytest.mark.parametrize(
     ("hint", "cause"),
     [
         (dict[str, int], "no object type"),
-        (Address, "no object type"),
         (list[dict], "no object type"),
-        (list[list[int]], "a tool takes str"),
         (Any, "a tool takes str"),
         (None, "a tool takes str"),
         (str | int, "one type"),
@@ -69,14 +65,14 @@ def test_hints(hint, expected):
 )
 def test_hints_that_cannot_be_carried(hint, cause):
     found = only_parameter(hint)
-    assert found.type is None
+    assert found.shape.type is None
     assert cause in found.problem
 
 
 @pytest.mark.parametrize("hint", [Annotated[str | None, 3, "The city"], Annotated[str, "The city"] | None])
 def test_annotated_describes(hint):
     found = only_parameter(hint)
-    assert (found.type, found.description, found.required) == ("string", "The city", False)
+    assert (found.shape.type, found.description, found.required) == ("string", "The city", False)
 
 
 def test_unhinted_and_variadic_parameters_have_problems():
@@ -93,5 +89,7 @@ def test_wrappers_are_seen_through_and_the_context_is_left_out():
 
     partial = functools.partial(functools.cache(convert), key="secret")
     for tool, name in [(partial, "convert"), (Converter(), "Converter"), (Converter().__call__, "__call__")]:
-        assert [(found.name, found.choices) for found in read_parameters(tool)] == [("unit", ("c", "k"))]
+        assert [(found.name, found.shape.choices) for found in read_parameters(tool)] == [
+            ("unit", ("c", "k"))
+        ]
         assert (tool_name(tool), context_parameters(tool)) == (name, ("context",))

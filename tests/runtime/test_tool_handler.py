@@ -170,7 +170,7 @@ def test_async_tools_keep_their_loop_and_work_under_another():
 
     first = through_agents(loop_id)
     nested = asyncio.run(from_a_running_loop())
-    assert first == through_agents(loop_id) != nested
+    assert first == through_agents(loop_id) == nested
     assert nested[0].isdigit()
 
 

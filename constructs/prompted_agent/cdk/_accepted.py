@@ -1,19 +1,8 @@
-"""The kinds of object that the constructs accept, the alpha module's too, without importing it."""
+"""The kinds of object that the constructs accept, the alpha module's too, without importing any of them."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Protocol, TypeAlias
-
-if TYPE_CHECKING:
-    from aws_cdk.aws_bedrock import (
-        CfnAgentAlias,
-        CfnApplicationInferenceProfile,
-        CfnGuardrail,
-        CfnGuardrailVersion,
-    )
-    from aws_cdk.aws_lambda import CfnFunction, IFunction
-
-    from prompted_agent.cdk.agents import PromptedAgent
+from typing import Protocol, TypeAlias
 
 
 class HasModelId(Protocol):
@@ -31,6 +20,11 @@ class HasProfileArn(Protocol):
     def inference_profile_arn(self) -> str: ...
 
 
+class HasProfileRef(Protocol):
+    @property
+    def application_inference_profile_ref(self) -> object: ...
+
+
 class HasInvokableArn(Protocol):
     @property
     def invokable_arn(self) -> str: ...
@@ -39,6 +33,16 @@ class HasInvokableArn(Protocol):
 class HasGuardrailArn(Protocol):
     @property
     def guardrail_arn(self) -> str: ...
+
+
+class IsL1Guardrail(Protocol):
+    @property
+    def attr_guardrail_arn(self) -> str: ...
+
+
+class IsL1GuardrailVersion(Protocol):
+    @property
+    def attr_version(self) -> str: ...
 
 
 class HasKnowledgeBaseId(Protocol):
@@ -51,16 +55,39 @@ class HasKnowledgeBaseRef(Protocol):
     def knowledge_base_ref(self) -> object: ...
 
 
+class HasAlias(Protocol):
+    @property
+    def alias(self) -> object: ...
+
+
 class HasAliasArn(Protocol):
     @property
     def alias_arn(self) -> str: ...
 
 
-ModelLike: TypeAlias = (
-    "str | HasModelId | HasModelArn | HasProfileArn | HasInvokableArn | CfnApplicationInferenceProfile"
-)
-GuardrailLike: TypeAlias = "str | HasGuardrailArn | CfnGuardrail | CfnGuardrailVersion"
-VersionLike: TypeAlias = "str | float | CfnGuardrailVersion"
-KnowledgeBaseLike: TypeAlias = "str | HasKnowledgeBaseId | HasKnowledgeBaseRef"
-AliasLike: TypeAlias = "str | PromptedAgent | HasAliasArn | CfnAgentAlias"
-FunctionLike: TypeAlias = "str | IFunction | CfnFunction"
+class IsL1Alias(Protocol):
+    @property
+    def attr_agent_alias_arn(self) -> str: ...
+
+
+class HasFunctionArn(Protocol):
+    @property
+    def function_arn(self) -> str: ...
+
+
+class HasFunctionRef(Protocol):
+    @property
+    def function_ref(self) -> object: ...
+
+
+class IsApiSchema(Protocol):
+    @property
+    def inline_schema(self) -> str | None: ...
+
+
+ModelLike: TypeAlias = str | HasModelId | HasModelArn | HasProfileArn | HasProfileRef | HasInvokableArn
+GuardrailLike: TypeAlias = str | HasGuardrailArn | IsL1Guardrail
+VersionLike: TypeAlias = str | float | IsL1GuardrailVersion
+KnowledgeBaseLike: TypeAlias = str | HasKnowledgeBaseId | HasKnowledgeBaseRef
+AliasLike: TypeAlias = str | HasAlias | HasAliasArn | IsL1Alias
+FunctionLike: TypeAlias = str | HasFunctionArn | HasFunctionRef

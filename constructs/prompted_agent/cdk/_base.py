@@ -1,30 +1,44 @@
 """What `PromptedAgent` and `PromptedHarness` share: a spec, a role, tools, and a report at synthesis."""
 
+import hashlib
 import json
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from typing import cast
 
 import jsii
-from aws_cdk import RemovalPolicies, RemovalPolicy, Resource
+from aws_cdk import Aws, CfnResource, RemovalPolicies, RemovalPolicy, Resource
 from aws_cdk import aws_iam as iam
 from constructs import Construct, IValidation
 
 from prompted_agent._call_site import call_site
 from prompted_agent._tokens import TOKEN_MARKER, disarm_tokens
+from prompted_agent.cdk._accepted import FunctionLike, GuardrailLike, KnowledgeBaseLike, ModelLike
 from prompted_agent.cdk._cycles import Dependencies
-from prompted_agent.cdk._errors import as_validation_errors, refuse, refuse_argument, warn
-from prompted_agent.cdk._features import ClientTools, LambdaTools
+from prompted_agent.cdk._errors import refuse, refuse_argument, warn
+from prompted_agent.cdk._features import ClientTools, KnowledgeBase, LambdaTools
 from prompted_agent.cdk._options import Check
-from prompted_agent.cdk._references import read_list
-from prompted_agent.cdk._role import ServiceRole
+from prompted_agent.cdk._references import (
+    read_function_arn,
+    read_guardrail,
+    read_knowledge_base,
+    read_list,
+    read_model,
+)
+from prompted_agent.cdk._role import ServiceRole, Statement, guardrail_statements
 from prompted_agent.cdk._stack import find_facts, unique_name
 from prompted_agent.cdk._tool_groups import read_group
 from prompted_agent.checks import MAX_STACK_BYTES, NAME, STACK_SIZE, require_model
+from prompted_agent.cloudformation import VARIANTS_KEY
 from prompted_agent.files import strings_in
 from prompted_agent.findings import Finding, Location, has_errors
-from prompted_agent.prompts import check_variable
-from prompted_agent.targets import Arguments, Prompts, Spec
+from prompted_agent.models import ModelRef, look_up
+from prompted_agent.prompts import PromptSources, ReadOptions, check_variable, read_folder
+from prompted_agent.targets import Abilities, Arguments, KnowledgeBaseValues, Prompts, Spec
+from prompted_agent.targets.chat import ChatSpec
 from prompted_agent.tools import ToolGroup
+
+_MOST_VARIANT_TEXT = 30_000  # more would crowd the template
 
 
 @jsii.implements(iam.IGrantable)
@@ -37,7 +51,7 @@ class PromptedResource(Resource):
         facts = find_facts(scope)
         # The CDK would fail on a pasted token before it came to validation.
         if has_errors([*spec.findings, *spec.expansions]) or spec.folder.model is None:
-            refuse(spec.check(facts.known_region, others=require_model(spec.folder)))
+            refuse(spec.check(facts.known_region, others=require_model(spec.folder, facts.known_region)))
         self._spec, self._arguments, self._facts, self._model = spec, arguments, facts, spec.folder.model
         # Run now: an exception in a team's rule would lose its type inside a jsii callback.
         self._reported = list(_run_team_rules(checks, spec.prompts, arguments.where))
@@ -64,12 +78,41 @@ class PromptedResource(Resource):
         """Add to the policy that the agent waits for. The statement cannot refer to the agent itself."""
         self._service_role.add(statement)
 
+    def keep_access(
+        self,
+        *,
+        model: ModelLike | None = None,
+        base_model: ModelLike | None = None,
+        guardrail: GuardrailLike | None = None,
+        knowledge_bases: Sequence[KnowledgeBaseLike] = (),
+        functions: Sequence[FunctionLike] = (),
+    ) -> None:
+        """Keep the rights to what a pinned version still uses and the newest does not. All share one role."""
+        where, facts = call_site(), self._facts
+        statements = guardrail_statements(read_guardrail(guardrail, None, facts, where))
+        if model is not None:
+            text, behind = read_model(model, where)
+            behind = behind if base_model is None else read_model(base_model, where)[0]
+            statements += self._list_model_statements(look_up(text, behind))
+        for statement in statements:
+            self._service_role.add(statement)
+        bases = [
+            read_knowledge_base(KnowledgeBase(base, ""), facts)
+            for base in read_list("knowledge_bases", knowledge_bases, object, where)
+        ]
+        called = [
+            (each, read_function_arn("A function", each, where))
+            for each in read_list("functions", functions, object, where)
+        ]
+        self._keep_tools(bases, called, where)
+
     def apply_removal_policy(self, policy: RemovalPolicy) -> None:
         """Apply the policy to the agent and to all that it needs to work, such as its aliases and role."""
         RemovalPolicies.of(self).apply(policy)
 
     def _finish(self, tools: object, removal_policy: RemovalPolicy | None) -> None:
         """A constructor's last step. It calls nothing public: a subclass may not be ready for that."""
+        self._note_variants()
         self._add_tools(read_list("tools", tools, (LambdaTools, ClientTools), self._arguments.where))
         if removal_policy:
             RemovalPolicies.of(self).apply(removal_policy)
@@ -87,10 +130,46 @@ class PromptedResource(Resource):
         if name is None:
             name = unique_name(self, most, separator)
             self._arguments = replace(self._arguments, name=name)
+        elif isinstance(name, str) and Aws.STACK_NAME in name:
+            self._report(*self._check_name(name.replace(Aws.STACK_NAME, self._facts.stack.stack_name)))
         if (self._spec.target, name) in self._facts.names:
             message = f"Another agent of this stack is named {name}."
             self._report(NAME.at(self._arguments.where, message, "Change agent_name, or leave it out."))
         self._facts.names.add((self._spec.target, name))
+
+    def _check_name(self, name: str) -> Iterator[Finding]:
+        """With the stack's name in it, which a deployment may yet change."""
+        for finding in self._arguments.check_name(name):
+            yield replace(finding, severity="warning")
+
+    def _note_variants(self) -> None:
+        """Variants are in no property, so they go in the template's metadata for `diff` and snapshots."""
+        # Metadata is readable even where a parameter is NoEcho.
+        texts = {
+            f"{key}/{value}": TOKEN_MARKER.sub("${...}", text)
+            for key, values in self._spec.folder.variant_texts.items()
+            for value, text in values.items()
+        }
+        if sum(map(len, texts.values())) > _MOST_VARIANT_TEXT:
+            texts = {
+                name: f"sha256 {hashlib.sha256(text.encode()).hexdigest()[:16]}"
+                for name, text in texts.items()
+            }
+        if texts:
+            cast(CfnResource, self.node.default_child).add_metadata(VARIANTS_KEY, texts)
+
+    def _read_released_prompts(self, prompts: PromptSources, where: Location) -> Spec:
+        """The folder as it was at a pinned version, with this construct's variables."""
+        values = {
+            name: setting.value
+            for name, setting in self._spec.folder.variables.items()
+            if setting.where == self._arguments.where
+        }
+        folder = read_folder(prompts, ReadOptions([{"variables": values}], where, reader=self._facts.reader))
+        spec = ChatSpec.build(folder, Abilities(user_input=self._arguments.user_input))
+        if has_errors(spec.findings):
+            refuse(spec.findings)
+        return spec
 
     def _report(self, *findings: Finding) -> None:
         """For a mistake in a method's arguments."""
@@ -102,13 +181,17 @@ class PromptedResource(Resource):
     def _write_tools(self) -> None:
         raise NotImplementedError
 
+    def _list_model_statements(self, model: ModelRef) -> list[Statement]:
+        raise NotImplementedError
+
+    def _keep_tools(
+        self, bases: Sequence[KnowledgeBaseValues], functions: Sequence[tuple[object, str]], where: Location
+    ) -> None:
+        raise NotImplementedError
+
     def _list_deployed(self) -> object:
         """What counts toward the template's size."""
         raise NotImplementedError
-
-    def _check_deferred(self, name: str, marker: str, resolved: object, where: Location) -> Iterable[Finding]:
-        """Judge a variable's value that only CloudFormation will know."""
-        return ()
 
     def _check_resources(self) -> Iterator[Finding]:
         """What only the CDK can tell."""
@@ -117,8 +200,7 @@ class PromptedResource(Resource):
                 resolved = self._facts.stack.resolve(marker)
                 if isinstance(resolved, str) and "{{resolve:" not in resolved:
                     yield from check_variable(name, resolved, where)
-                else:
-                    yield from self._check_deferred(name, marker, resolved, where)
+        yield from self._service_role.check_trust(self._arguments.where)
         sizes = self._facts.prompt_bytes
         text = json.dumps(self._list_deployed(), ensure_ascii=False, default=str, separators=(",", ":"))
         sizes[id(self)] = len(text.encode(errors="replace"))
@@ -136,7 +218,7 @@ class PromptedResource(Resource):
                 warn(self, finding)
             else:
                 errors.append(disarm_tokens(str(finding)))
-        return as_validation_errors(errors)
+        return errors
 
 
 @jsii.implements(IValidation)

@@ -6,7 +6,7 @@ import hashlib
 import json
 import re
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import Any, NamedTuple
 
 from aws_cdk import Stack
 from aws_cdk import aws_iam as iam
@@ -15,25 +15,42 @@ from prompted_agent._call_site import call_site
 from prompted_agent._tokens import TOKEN_MARKER, known_text
 from prompted_agent.cdk._errors import refuse, refuse_argument
 from prompted_agent.cdk._internals import find_function_resource, read_l1_properties
-from prompted_agent.checks import CONNECTION
+from prompted_agent.cdk._lazy import aws_cdk
+from prompted_agent.checks import CONNECTION, PIN_BYPASSED
 from prompted_agent.findings import Finding, Location
 from prompted_agent.runtime.prompts import RenderedPrompts, arn_variable, bundle_variable, slot_variable
-
-if TYPE_CHECKING:
-    from aws_cdk import aws_lambda
 
 _MAX_ENVIRONMENT = 4096
 
 
+class Connection(NamedTuple):
+    """A function that has the layer, and so can be given prompts."""
+
+    function: Any
+    name: str | None
+    where: Location
+
+    def send_prompts(self, prompts: RenderedPrompts) -> None:
+        """They take the place of any that it was given before."""
+        from prompted_agent.cdk._layer import find_layer
+
+        text, values = _bundle(prompts)
+        bundle = hashlib.sha256(text.encode()).hexdigest()[:32]
+        find_layer(self.function).bundles[self.function.node.path, self.name] = bundle, text
+        slots = {slot_variable(self.name, slot): value for slot, value in enumerate(values)}
+        _set_environment(self.function, {bundle_variable(self.name): bundle, **slots}, self.name, self.where)
+
+
 def connect_function(
-    function: aws_lambda.IFunction,
+    function: aws_cdk.aws_lambda.IFunction,
     name: str | None,
     arn: str,
     prompts: RenderedPrompts | None,
     grant: Callable[[iam.IGrantable], object],
     report: Callable[[Finding], None],
-) -> None:
-    """Grant the call, and give the function its environment and the layer."""
+    service: str | None = None,
+) -> Connection | None:
+    """Grant the call, and give the function its environment and the layer, with `service`'s model in it."""
     from prompted_agent.cdk._layer import add_layer, owned_function, why_no_layer
 
     where = call_site()
@@ -42,34 +59,46 @@ def connect_function(
     if name is not None and not re.fullmatch(r"[A-Za-z0-9][\w-]*", name, re.ASCII):
         refuse_argument("name", name, "letters, digits, - and _", where)
     grant(function)
-    environment, bundles = {arn_variable(name): arn}, {}
-    obstacle = why_no_layer(function)
-    if prompts and not obstacle:
-        text, values = _bundle(prompts)
-        bundle = hashlib.sha256(text.encode()).hexdigest()[:32]
-        bundles[bundle] = text
-        environment[bundle_variable(name)] = bundle
-        environment |= {slot_variable(name, slot): value for slot, value in enumerate(values)}
-    if not obstacle and not add_layer(function, bundles):
+    obstacle, owned = why_no_layer(function), owned_function(function)
+    if not obstacle and not add_layer(function, service):
         refuse([CONNECTION.at(where, "The function has five layers already.", "Remove one.")])
-    owned = owned_function(function)
     if owned:
-        _set_environment(owned, environment, name, where)
+        _set_environment(owned, {arn_variable(name): arn}, name, where)
     if obstacle:
         steps = [] if owned else [f"set {arn_variable(name)} to the ARN of the alias or endpoint"]
         steps.append("install prompted-agent with its code")
         steps += ["ship the prompt folder, to pass to AgentClient as prompts="] if prompts else []
         message = f"{function.node.path} gets no layer, because {obstacle}."
         report(CONNECTION.at(where, message, f"By hand, {', and '.join(steps)}.", certain=False))
+        return None
+    connection = Connection(owned, name, where)
+    if prompts:
+        connection.send_prompts(prompts)
+    return connection
+
+
+def warn_of_bypassed_pin(where: Location) -> Finding:
+    message = (
+        "The version is pinned, but the function would add the variants of the newest folder to its calls."
+    )
+    return PIN_BYPASSED.at(
+        where,
+        message,
+        "Keep a copy of the folder as it was at that version, and pass it to connect as prompts=.",
+    )
 
 
 def _set_environment(
-    function: aws_lambda.Function, added: dict[str, str], name: str | None, where: Location
+    function: aws_cdk.aws_lambda.Function, added: dict[str, str], name: str | None, where: Location
 ) -> None:
     environment = read_l1_properties(find_function_resource(function)).get("environment")
     before = (Stack.of(function).resolve(environment) or {}).get("variables", {})
     variable = arn_variable(name)
-    if variable in before and before[variable] != Stack.of(function).resolve(added[variable]):
+    if (
+        variable in before
+        and variable in added
+        and before[variable] != Stack.of(function).resolve(added[variable])
+    ):
         message = f"{function.node.path} is connected to another agent under the same name."
         fix = 'Pass name="..." to connect, and the same name to AgentClient.from_env.'
         refuse([CONNECTION.at(where, message, fix)])

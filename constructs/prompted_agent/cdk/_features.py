@@ -4,16 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from prompted_agent._call_site import call_site
+from prompted_agent.cdk._accepted import AliasLike, FunctionLike, IsApiSchema, KnowledgeBaseLike
+from prompted_agent.cdk._lazy import aws_cdk
 from prompted_agent.findings import Location
 from prompted_agent.tools import OpenApiSource, ToolSpec
-
-if TYPE_CHECKING:
-    from aws_cdk import Duration
-
-    from prompted_agent.cdk._accepted import AliasLike, FunctionLike, KnowledgeBaseLike
 
 
 @dataclass(frozen=True)
@@ -25,7 +22,7 @@ class _Located:
 class _Tools(_Located):
     _: KW_ONLY
     functions: Sequence[Callable[..., Any] | ToolSpec] = ()
-    openapi: OpenApiSource | None = None
+    openapi: OpenApiSource | IsApiSchema | None = None
     name: str | None = None
     description: str | None = None
     confirm: Sequence[str] = ()
@@ -38,7 +35,8 @@ class LambdaTools(_Tools):
     Attributes:
         function: The Lambda function, or its ARN. It is allowed to be called by this agent alone.
         functions: Python functions, described by their hints and docstrings, or `ToolSpec`s.
-        openapi: An OpenAPI 3.0 schema: a JSON or YAML file, its text, or its parsed value.
+        openapi: An OpenAPI 3.0 schema: a JSON or YAML file, its text, its parsed value, an s3:// address
+            or the alpha module's `ApiSchema`.
         name: The group's name. It is made from the group's own content when left out.
         description: What the group is for.
         confirm: The tools that run only after the user confirms.
@@ -62,22 +60,25 @@ class KnowledgeBase(_Located):
     Attributes:
         knowledge_base: Its id, its ARN, or its construct.
         description: What it holds. The model decides from this when to search it.
+        name: On a harness, what its tool is called. That comes from its id or its construct's when left out.
     """
 
     knowledge_base: KnowledgeBaseLike
     description: str
+    _: KW_ONLY
+    name: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
 class Memory(_Located):
-    """Summaries of earlier sessions, kept for each user.
+    """What is recalled of earlier sessions, kept for each user.
 
     Attributes:
         retention: How long they are kept, in whole days. 30 days when left out.
         max_sessions: How many recent sessions the model is shown. The service decides when left out.
     """
 
-    retention: Duration | None = None
+    retention: aws_cdk.Duration | None = None
     max_sessions: int | None = None
 
 

@@ -22,13 +22,13 @@ class UnsupportedCdkError(RuntimeError):
         )
 
 
-def read_l1_properties(resource: CfnResource) -> dict[str, Any]:
-    """The unresolved properties of an L1 resource that has a required one.
+def read_l1_properties(resource: CfnResource, *, may_be_empty: bool = False) -> dict[str, Any]:
+    """The unresolved properties of an L1 resource, without its raw overrides.
 
     The typed getters turn a lazy value into an empty struct.
     """
     properties = getattr(resource, "_cfn_properties", None)
-    if not properties:
+    if properties is None or not (properties or may_be_empty):
         raise UnsupportedCdkError(f"the properties of {resource.node.path} cannot be read")
     return dict(properties)
 
@@ -89,3 +89,15 @@ def _find_acknowledgements_key() -> str:
     if not isinstance(key, str):
         raise UnsupportedCdkError("acknowledgements are kept in a new place")
     return key
+
+
+def is_role_left_to_others(role: IConstruct) -> bool:
+    """Whether `Role.customize_roles` has the role's policies reported, in place of deployed."""
+    setting = role.node.try_get_context("@aws-cdk/iam:customizeRoles")
+    if setting is None:
+        return False
+    if not isinstance(setting, dict):
+        raise UnsupportedCdkError("customized roles are noted in a new way")
+    return bool(
+        setting.get("preventSynthesis", True) or role.node.path in setting.get("usePrecreatedRoles", {})
+    )

@@ -1,20 +1,21 @@
 """The one Lambda layer of a stack: runtime/, and the prompts of the agents connected there."""
 
+from __future__ import annotations
+
 import hashlib
 import re
-from collections.abc import Mapping
 from importlib.resources import files
 from importlib.resources.abc import Traversable
-from typing import Any
+from typing import Any, cast
 
 import jsii
-from aws_cdk import Aspects, CfnResource, IAspect, Stack
+from aws_cdk import IAnyProducer, IResolveContext, Lazy, Stack
 from aws_cdk import aws_lambda as lambda_
 from aws_cdk import aws_s3 as s3
-from constructs import Construct, IConstruct
+from constructs import Construct
 
 from prompted_agent.cdk._assets import asset_of
-from prompted_agent.runtime.prompts import BUNDLE_FOLDER
+from prompted_agent.runtime.prompts import BUNDLE_FOLDER, MODELS_FOLDER
 
 _ID = "PromptedAgentRuntime"
 _OLDEST_PYTHON = (3, 11)
@@ -37,15 +38,18 @@ def why_no_layer(function: object) -> str | None:
     return "its Python is older than 3.11" if tuple(map(int, version.groups())) < _OLDEST_PYTHON else None
 
 
-def add_layer(function: object, bundles: Mapping[str, str]) -> bool:
-    """Give a function the layer, with these bundles in it. False where it has five layers already."""
-    owned = owned_function(function)
-    stack = Stack.of(owned)
-    layer = stack.node.try_find_child(_ID) or _RuntimeLayer(stack, _ID)
-    assert isinstance(layer, _RuntimeLayer)
-    layer.bundles.update(bundles)
+def find_layer(function: object) -> _RuntimeLayer:
+    stack = Stack.of(owned_function(function))
+    return cast(_RuntimeLayer, stack.node.try_find_child(_ID)) or _RuntimeLayer(stack, _ID)
+
+
+def add_layer(function: object, service: str | None = None) -> bool:
+    """Give a function the layer, with botocore's model of `service`. False if it has five already."""
+    owned, layer = owned_function(function), find_layer(function)
+    if service:
+        layer.services.add(service)
     # Singletons of one kind are one function, which their ARN shows.
-    identity = repr(stack.resolve(owned.function_arn))
+    identity = repr(Stack.of(owned).resolve(owned.function_arn))
     if identity not in layer.users:
         try:
             owned.add_layers(layer.version)
@@ -60,38 +64,52 @@ class _PendingCode(lambda_.Code):
         return lambda_.CodeConfig(s3_location=s3.Location(bucket_name="pending", object_key="pending"))
 
 
-@jsii.implements(IAspect)
+@jsii.implements(IAnyProducer)
 class _RuntimeLayer(Construct):
-    """Its content is staged by an aspect, since any later `connect` may still add to it."""
+    """Its content is staged when the template is rendered, since even an aspect may still add to it."""
 
     def __init__(self, scope: Construct, id: str) -> None:
         super().__init__(scope, id)
-        self.bundles: dict[str, str] = {}
+        self.bundles: dict[object, tuple[str, str]] = {}  # each connection's digest and text
+        self.services: set[str] = set()
         self.users: set[str] = set()
         self.version = lambda_.LayerVersion(self, "Layer", code=_PendingCode(), description="prompted-agent")
-        resource = self.version.node.default_child
-        assert isinstance(resource, CfnResource)
-        Aspects.of(resource).add(self)
+        self._resource = cast(lambda_.CfnLayerVersion, self.version.node.default_child)
+        self._resource.content = Lazy.uncached_any(self)
+        self._staged: dict[str, dict[str, str]] = {}
 
-    def visit(self, node: IConstruct) -> None:
-        assert isinstance(node, lambda_.CfnLayerVersion)
-        id = "Code" + hashlib.sha256(repr(sorted(self.bundles)).encode()).hexdigest()[:8]
-        if self.node.try_find_child(id):
-            return
-        package = files("prompted_agent")
-        modules = {"__init__.py": package / "__init__.py", **_find_modules(package / "runtime", "runtime")}
-        content = {f"python/prompted_agent/{name}": file.read_text("utf-8") for name, file in modules.items()}
-        content |= {f"python/{BUNDLE_FOLDER}/{name}.json": text for name, text in self.bundles.items()}
-        asset = asset_of(self, id, content)
-        node.content = node.ContentProperty(s3_bucket=asset.s3_bucket_name, s3_key=asset.s3_object_key)
-        asset.add_resource_metadata(node, "Content")
+    def produce(self, context: IResolveContext) -> dict[str, str]:
+        bundles = dict(self.bundles.values())
+        id = "Code" + hashlib.sha256(repr(sorted([*bundles, *self.services])).encode()).hexdigest()[:8]
+        if id not in self._staged:
+            package = files("prompted_agent")
+            modules = {
+                "__init__.py": package / "__init__.py",
+                **_find_files(package / "runtime", "runtime", ".py"),
+            }
+            content = {
+                f"python/prompted_agent/{name}": file.read_text("utf-8").encode()
+                for name, file in modules.items()
+            }
+            content |= {
+                f"python/{BUNDLE_FOLDER}/{name}.json": text.encode() for name, text in bundles.items()
+            }
+            for service in self.services:
+                models = _find_files(
+                    files("botocore") / "data" / service, f"python/{MODELS_FOLDER}/{service}", ""
+                )
+                content |= {name: file.read_bytes() for name, file in models.items()}
+            asset = asset_of(self, id, content)
+            asset.add_resource_metadata(self._resource, "Content")
+            self._staged[id] = {"s3Bucket": asset.s3_bucket_name, "s3Key": asset.s3_object_key}
+        return self._staged[id]
 
 
-def _find_modules(folder: Traversable, path: str) -> dict[str, Traversable]:
+def _find_files(folder: Traversable, path: str, extension: str) -> dict[str, Traversable]:
     modules: dict[str, Traversable] = {}
     for entry in folder.iterdir():
         if entry.is_dir():
-            modules |= _find_modules(entry, f"{path}/{entry.name}")
-        elif entry.name.endswith(".py"):
+            modules |= _find_files(entry, f"{path}/{entry.name}", extension)
+        elif entry.name.endswith(extension):
             modules[f"{path}/{entry.name}"] = entry
     return modules

@@ -6,18 +6,14 @@ As with the CDK's own `...Options`, the required `prompts` is not among them: a 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, TypeAlias, TypedDict
+from typing import TypeAlias, TypedDict
 
+from prompted_agent.cdk._accepted import GuardrailLike, ModelLike, VersionLike
+from prompted_agent.cdk._features import ClientTools, KnowledgeBase, LambdaTools, Memory
+from prompted_agent.cdk._lazy import aws_cdk
 from prompted_agent.findings import Finding
+from prompted_agent.prompts import Inference, Step
 from prompted_agent.targets import Prompts
-
-if TYPE_CHECKING:
-    from aws_cdk import Duration, RemovalPolicy, aws_iam, aws_kms
-
-    from prompted_agent.cdk._accepted import GuardrailLike, ModelLike, VersionLike
-    from prompted_agent.cdk._features import ClientTools, KnowledgeBase, LambdaTools, Memory
-    from prompted_agent.prompts import Inference, Step
-
 
 Check: TypeAlias = Callable[[Prompts], Iterable[Finding]]
 
@@ -35,10 +31,10 @@ class CommonOptions(TypedDict, total=False):
     memory: Memory | None
     user_input: bool
     code_interpreter: bool
-    role: aws_iam.IRole | None
-    encryption_key: aws_kms.IKey | None
-    idle_session_ttl: Duration | None
+    role: aws_cdk.aws_iam.IRole | None
+    encryption_key: aws_cdk.aws_kms.IKey | None
+    idle_session_ttl: aws_cdk.Duration | None
     agent_name: str | None
     description: str | None
     checks: Sequence[Check] | None
-    removal_policy: RemovalPolicy | None
+    removal_policy: aws_cdk.RemovalPolicy | None

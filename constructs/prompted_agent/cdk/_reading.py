@@ -8,7 +8,7 @@ from aws_cdk import CfnParameter, Token
 from constructs import Construct
 
 from prompted_agent._tokens import is_token
-from prompted_agent.cdk._errors import refuse, refuse_argument
+from prompted_agent.cdk._errors import refuse_argument
 from prompted_agent.cdk._features import KnowledgeBase, Memory
 from prompted_agent.cdk._internals import is_resolvable
 from prompted_agent.cdk._references import (
@@ -19,19 +19,15 @@ from prompted_agent.cdk._references import (
     read_model,
 )
 from prompted_agent.cdk._stack import StackFacts
-from prompted_agent.findings import Location, PromptError
+from prompted_agent.findings import Location
 from prompted_agent.prompts import Folder, Inference, ReadOptions, Step, read_folder
 from prompted_agent.targets import Arguments, MemoryValues
 
 
 def read_keywords(given: Mapping[str, Any], facts: StackFacts, where: Location) -> tuple[Folder, Arguments]:
     """`given` holds a constructor's keywords."""
-    try:
-        folder = read_folder(
-            given["prompts"], ReadOptions(_read_overrides(given, where), where, reader=facts.reader)
-        )
-    except PromptError as error:
-        refuse(error.findings)
+    options = ReadOptions(_read_overrides(given, where), where, reader=facts.reader)
+    folder = read_folder(given["prompts"], options)
     bases = read_list("knowledge_bases", given["knowledge_bases"], KnowledgeBase, where)
     return folder, Arguments(
         where=where,
@@ -42,6 +38,7 @@ def read_keywords(given: Mapping[str, Any], facts: StackFacts, where: Location) 
         knowledge_bases=tuple(read_knowledge_base(base, facts) for base in bases),
         memory=None if given["memory"] is None else _read_memory(given["memory"], where),
         key_arn=given["encryption_key"] and given["encryption_key"].key_arn,
+        key_is_alias=hasattr(given["encryption_key"], "alias_name"),
         user_input=given["user_input"],
         code_interpreter=given["code_interpreter"],
     )

@@ -1,5 +1,6 @@
 """Finds the id and the ARN of whatever form a resource was given in."""
 
+import re
 from dataclasses import replace
 from typing import Any
 
@@ -11,6 +12,7 @@ from prompted_agent.cdk._features import KnowledgeBase
 from prompted_agent.cdk._internals import find_reference, read_l1_properties
 from prompted_agent.cdk._stack import StackFacts
 from prompted_agent.checks import RANGE
+from prompted_agent.cloudformation import flatten_to_text
 from prompted_agent.findings import Location
 from prompted_agent.targets import GuardrailValues, KnowledgeBaseValues
 
@@ -105,12 +107,32 @@ def read_guardrail(
     number = first_of(as_text(version), "attr_version")
     if not isinstance(number, str):
         refuse_argument("guardrail_version", version, 'a number, "DRAFT" or a CfnGuardrailVersion', where)
-    from aws_cdk.aws_bedrock import CfnGuardrail
+    properties, key = _read_guardrail_properties(identifier), getattr(given, "kms_key", None)
+    cross_region = (
+        facts.stack.resolve(properties["crossRegionConfig"]) if "crossRegionConfig" in properties else None
+    )
+    routing = flatten_to_text(cross_region.get("guardrailProfileArn", cross_region)) if cross_region else ""
+    profile = re.search(r"(?:^|guardrail-profile/)([\w.:-]+)$", routing)
+    return GuardrailValues(
+        identifier,
+        as_arn(identifier, facts.arn("guardrail/")),
+        number,
+        key.key_arn if key else properties.get("kmsKeyArn"),
+        facts.arn(f"guardrail-profile/{profile[1] if profile else '*'}", region="*") if routing else None,
+        _holds_edits_back(given, identifier, number),
+    )
 
-    key = getattr(given, "kms_key", None)
-    key_arn = key.key_arn if key else read_l1_property(given, CfnGuardrail, "kmsKeyArn")
-    arn = as_arn(identifier, facts.arn("guardrail/"))
-    return GuardrailValues(identifier, arn, number, key_arn, _holds_edits_back(given, identifier, number))
+
+def _read_guardrail_properties(identifier: str) -> dict[str, Any]:
+    """Those of the guardrail that a token refers to, also by way of a version. Empty for an import."""
+    target, _ = find_reference(identifier) or (None, "")
+    if not isinstance(target, CfnResource) or not target.cfn_resource_type.startswith(
+        "AWS::Bedrock::Guardrail"
+    ):
+        return {}
+    properties = read_l1_properties(target, may_be_empty=True)
+    versioned = properties.get("guardrailIdentifier")
+    return _read_guardrail_properties(versioned) if versioned else properties
 
 
 def _holds_edits_back(given: object, identifier: str, version: str) -> bool:
@@ -126,7 +148,9 @@ def _holds_edits_back(given: object, identifier: str, version: str) -> bool:
 
 
 def read_knowledge_base(entry: KnowledgeBase, facts: StackFacts) -> KnowledgeBaseValues:
-    values = KnowledgeBaseValues(*_name_knowledge_base(entry, facts), entry.description, entry._where)
+    values = KnowledgeBaseValues(
+        *_name_knowledge_base(entry, facts), entry.description, entry._where, entry.name
+    )
     if not (node := getattr(entry.knowledge_base, "node", None)):
         return values
     from aws_cdk.aws_bedrock import CfnKnowledgeBase

@@ -1,7 +1,7 @@
 """The role that a service assumes, and the one policy that holds what we grant it."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import Any, cast
 
@@ -9,16 +9,21 @@ from aws_cdk import aws_iam as iam
 from constructs import Construct
 
 from prompted_agent._tokens import is_token
-from prompted_agent.cdk._internals import acknowledge_wildcards, spell_for_nag
+from prompted_agent.cdk._internals import acknowledge_wildcards, is_role_left_to_others, spell_for_nag
 from prompted_agent.cdk._references import as_arn
 from prompted_agent.cdk._stack import StackFacts, unique_name
+from prompted_agent.checks import ROLE_TRUST
+from prompted_agent.files import strings_in
+from prompted_agent.findings import Finding, Location
 from prompted_agent.models import ModelRef
 from prompted_agent.targets import GuardrailValues
 
 Statement = dict[str, Any]
 
 _INVOKE = ["bedrock:InvokeModel", "bedrock:InvokeModelWithResponseStream"]
+_MANTLE = "The endpoint that serves this model is not granted model by model."
 _ROUTED = "A profile routes to its model in several regions, which AWS's documented policy names by *."
+_ROUTED_GUARDRAIL = "A guardrail's profile is applied in each region that it routes to, and AWS may add some."
 
 
 def allow(
@@ -31,6 +36,13 @@ def allow(
 
 def model_statements(model: ModelRef, facts: StackFacts, *, describe: bool) -> list[Statement]:
     """What calling a model takes. With `describe`, also the look-ups that creating an agent makes."""
+    if not model.has_converse:
+        return [
+            allow(
+                ["bedrock-mantle:CreateInference"], [facts.arn("*", "bedrock-mantle")], why_wildcard=_MANTLE
+            ),
+            allow(["bedrock-mantle:CallWithBearerToken"], ["*"], why_wildcard=_MANTLE),
+        ]
     in_region = facts.arn("foundation-model/", account="")
     if model.kind == "foundation-model":
         return [allow(_INVOKE, [model.text if model.is_arn else in_region + model.text])]
@@ -53,7 +65,8 @@ def guardrail_statements(guardrail: GuardrailValues | None) -> list[Statement]:
     if guardrail is None:
         return []
     decrypt = [allow(["kms:Decrypt"], [guardrail.key_arn])] if guardrail.key_arn else []
-    return [allow(["bedrock:ApplyGuardrail"], [guardrail.arn]), *decrypt]
+    resources = [guardrail.arn, *filter(None, [guardrail.profile_arn])]
+    return [allow(["bedrock:ApplyGuardrail"], resources, why_wildcard=_ROUTED_GUARDRAIL), *decrypt]
 
 
 def permit_invocation(
@@ -81,15 +94,20 @@ class ServiceRole:
     def __init__(
         self, scope: Construct, facts: StackFacts, service: str, source: str, role: iam.IRole | None
     ) -> None:
-        self._scope, self._facts = scope, facts
+        self._scope, self._facts, self._principal = scope, facts, f"{service}.amazonaws.com"
         self._is_ours = role is None
         self.role: iam.IRole = role or iam.Role(
             scope, "Role", assumed_by=_make_principal(facts, service, source)
         )
+        self._is_reported = is_role_left_to_others(self.role)
         self.policy: iam.Policy | None = None
 
     def create_policy(self, statements: Sequence[Statement], id: str = "Policy") -> iam.Policy | None:
-        """A policy on the role. None where the role is immutable."""
+        """A policy on the role. None where the role is immutable, or is left to others to create."""
+        if self._is_reported:
+            for statement in statements:
+                self.add(statement)
+            return None
         document = iam.PolicyDocument.from_json(
             {"Statement": [_plain(statement) for statement in statements]}
         )
@@ -113,12 +131,29 @@ class ServiceRole:
             dependent.node.add_dependency(self.policy)
 
     def add(self, statement: Statement | iam.PolicyStatement) -> None:
-        if self.policy is None:
-            return
         if isinstance(statement, dict):
-            self._acknowledge(self.policy, [statement])
+            if self.policy:
+                self._acknowledge(self.policy, [statement])
             statement = iam.PolicyStatement.from_json(_plain(statement))
-        self.policy.add_statements(statement)
+        if self._is_reported:
+            self.role.add_to_principal_policy(statement)
+        elif self.policy:
+            self.policy.add_statements(statement)
+
+    def check_trust(self, where: Location) -> Iterator[Finding]:
+        document = None if self._is_ours else getattr(self.role, "assume_role_policy", None)
+        if document is None:
+            return
+        principals = [
+            each.get("Principal")
+            for each in self._facts.stack.resolve(document)["Statement"]
+            if each["Effect"] == "Allow"
+        ]
+        if {"*", self._principal}.isdisjoint(strings_in(principals)):
+            fix = f'Add ServicePrincipal("{self._principal}") to its assumed_by, or leave role out.'
+            yield ROLE_TRUST.at(
+                where, f"The role {self.role.node.path} does not trust {self._principal}.", fix
+            )
 
     def _acknowledge(self, policy: iam.Policy, statements: Sequence[Statement]) -> None:
         reasons = {

@@ -7,12 +7,14 @@ from functools import lru_cache
 from itertools import islice
 
 from prompted_agent import _evidence
-from prompted_agent.files import TextFile
+from prompted_agent.files import TextFile, blank_code, strings_in
 from prompted_agent.findings import Finding, Location, Rule
 from prompted_agent.prompts import Folder, Piece
 
 EMPTY = Rule("file-empty", "error", "An instruction or a template needs text.", _evidence.AGENT_SCHEMA)
-CONFLICT = Rule("merge-conflict", "error", "Conflict markers would be sent to the model.", _evidence.FOLDER)
+CONFLICT = Rule(
+    "merge-conflict", "error", "Conflict markers would be sent to the model.", _evidence.FOLDER, is_guess=True
+)
 LFS_POINTER = Rule(
     "lfs-pointer",
     "error",
@@ -24,6 +26,7 @@ ONLY_A_PATH = Rule(
     "error",
     "Where Git cannot make a symbolic link, it writes the link's target as the file's text.",
     _evidence.FOLDER,
+    is_guess=True,
 )
 MOJIBAKE = Rule(
     "mojibake",
@@ -31,6 +34,7 @@ MOJIBAKE = Rule(
     "Text that was opened in the wrong encoding and saved again is garbled. "
     "A warning where the rest of the line is sound.",
     _evidence.FOLDER,
+    is_guess=True,
 )
 INVISIBLE = Rule(
     "invisible-character",
@@ -38,11 +42,12 @@ INVISIBLE = Rule(
     "A reviewer cannot see what a control character hides or reorders. A warning for zero-width ones. "
     "Those that emoji and scripts need are fine.",
     _evidence.FOLDER,
+    is_guess=True,
 )
 
 _PATH = re.compile(
     r"""["']?(?:(?:\.{1,2}|~|[A-Za-z]:|file:/)?[/\\][^\n<>$。]*|[^\s<>$。、]+)"""
-    r"""\.(?:md|txt|json|j2)["']?|(?:\.{1,2}[/\\]|/)[\w./\\-]+""",
+    r"""\.(?:md|txt|json|j2)["']?|(?:\.{1,2}[/\\]|/[\w.-]+/)[\w./\\-]+""",
     re.IGNORECASE,
 )
 # How a UTF-8 character looks in Windows-1252. A word in capitals may really end so, as “IRMÃ” does.
@@ -75,6 +80,14 @@ def check_files(
         yield from _check_source(source)
 
 
+def check_hidden_characters(name: str, value: object, where: Location) -> Iterator[Finding]:
+    """A variable's value may come from code, so no file shows what it holds."""
+    for text in strings_in(value):
+        for found in islice(_invisible(TextFile("", text.replace("\r", "\n"))), 1):
+            message = f"In the variable {name}, {found.message}"
+            yield INVISIBLE.at(where, message, "Take it out of the value.", certain=False)
+
+
 @lru_cache(maxsize=256)
 def _check_source(source: TextFile) -> tuple[Finding, ...]:
     text, start = source.text, Location(source.file, 1)
@@ -84,9 +97,15 @@ def _check_source(source: TextFile) -> tuple[Finding, ...]:
         fix = "Put the text itself here. For a link, enable core.symlinks in Git, or use `extends`."
         return (ONLY_A_PATH.at(start, f"The file holds only a path, {text.strip()}.", fix),)
     findings = []
-    if marker := re.search(r"^(<{7}|>{7}) \S", text, re.MULTILINE):
+    # Outside code: a prompt may teach an edit format, or how to resolve a conflict.
+    prose = blank_code(text)
+    markers = re.finditer(r"^(<{7}|>{7}) (?!(SEARCH|REPLACE|ORIGINAL|UPDATED)$)(\S+)", text, re.MULTILINE)
+    if marker := next(
+        (found for found in markers if prose[found.start()] != " " or found[3] == "HEAD"), None
+    ):
         fix = "Finish the merge, and remove the <<<<<<<, ======= and >>>>>>> lines."
-        findings.append(CONFLICT.at(source.at(marker.start()), "This is a merge conflict marker.", fix))
+        message, in_prose = "This is a merge conflict marker.", prose[marker.start()] != " "
+        findings.append(CONFLICT.at(source.at(marker.start()), message, fix, certain=in_prose))
     garbled = None if text.isascii() else _mojibake(source)
     return (*findings, *([garbled] if garbled else _invisible(source)))
 

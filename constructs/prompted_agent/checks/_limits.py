@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 
 from prompted_agent import _evidence
-from prompted_agent._tokens import is_token
+from prompted_agent._tokens import TOKEN_MARKER, is_token
 from prompted_agent.findings import Finding, Location, Rule
 from prompted_agent.prompts import FolderStep
 
@@ -69,12 +69,19 @@ def _stop_sequences(sequences: list[str], where: Location, *, judged: bool) -> I
 def check_name(what: str, name: object, where: Location) -> Iterator[Finding]:
     """The pattern that agents, aliases, groups, functions, parameters and collaborators share."""
     fix = "Use 1 to 100 letters and digits, with single - or _ between them."
-    return check_pattern(what, name, r"([0-9a-zA-Z][_-]?){1,100}", fix, where)
+    return check_pattern(what, name, r"([0-9a-zA-Z][_-]?){1,100}", fix, where, is_name=True)
 
 
-def check_pattern(what: str, value: object, pattern: str, fix: str, where: Location) -> Iterator[Finding]:
-    if not is_token(value) and not (isinstance(value, str) and re.fullmatch(pattern, value)):
-        yield NAME.at(where, f"{what} is {value!r}, which the service refuses.", fix)
+def check_pattern(
+    what: str, value: object, pattern: str, fix: str, where: Location, *, is_name: bool = False
+) -> Iterator[Finding]:
+    if is_name and isinstance(value, str):
+        # The text around a token is judged, with the shortest harmless value in its place.
+        is_refused = not re.fullmatch(pattern, TOKEN_MARKER.sub("a", value))
+    else:
+        is_refused = not is_token(value) and not (isinstance(value, str) and re.fullmatch(pattern, value))
+    if is_refused:
+        yield NAME.at(where, f"{what} is {value!r:.200}, which the service refuses.", fix)
 
 
 def check_length(what: str, text: object, most: int, where: Location) -> Iterator[Finding]:

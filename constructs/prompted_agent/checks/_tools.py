@@ -6,11 +6,12 @@ from collections.abc import Iterator, Sequence
 
 from prompted_agent import _evidence
 from prompted_agent._spelling import suggestion
-from prompted_agent._tokens import is_token
+from prompted_agent._tokens import is_token, known_text
 from prompted_agent.checks._limits import check_length, check_name
 from prompted_agent.checks._losses import check_text
 from prompted_agent.findings import Finding, Location, Rule
-from prompted_agent.tools import Tool, ToolGroup, describe_in_words
+from prompted_agent.models import NOVA, ModelRef
+from prompted_agent.tools import Tool, ToolGroup, check_flat, describe_in_words
 
 DESCRIPTION = Rule(
     "tool-description",
@@ -63,7 +64,10 @@ def _group(group: ToolGroup) -> Iterator[Finding]:
     yield from check_name("The tool group's name", group.name, group.where)
     yield from check_length(f"The description of {group.name}", group.description, 200, group.where)
     yield from check_text(f"The description of {group.name}", group.description, group.where)
-    for name in group.confirm:
+    if group.in_s3 and group.confirm:
+        message = f"The schema of {group.name} is in S3, where confirm cannot mark its operations."
+        yield CONFIRM.at(group.where, message, "Set x-requireConfirmation in the schema, or give its file.")
+    for name in () if group.in_s3 else group.confirm:
         if name not in group.tool_names:
             message = f"confirm names {name}, which is not a tool of {group.name}."
             yield CONFIRM.at(group.where, message, suggestion(name, group.tool_names))
@@ -78,9 +82,19 @@ def check_joined_name(joined: str, tool: str, where: Location) -> Iterator[Findi
         yield JOINED_NAME.at(where, message, fix)
 
 
+def check_hyphens(name: str, model: ModelRef | None, where: Location) -> Iterator[Finding]:
+    if "-" in known_text(name) and model and model.family is NOVA:
+        yield JOINED_NAME.at(
+            where,
+            f"Nova fails to call a tool with a hyphen in its name, as {name} has.",
+            "Use _ in its place.",
+        )
+
+
 def _function(function: Tool) -> Iterator[Finding]:
     name, where = function.name, function.where
     yield from check_name("The tool's name", name, where)
+    yield from check_flat(function)
     described = [(name, function.description, function.description, 1200, "Give it a docstring.")]
     for parameter, schema in function.properties.items():
         yield from check_name(f"A parameter of {name}", parameter, where)

@@ -15,7 +15,8 @@ CYCLE = Rule(
 DEPLOY_TIME_VALUE = Rule(
     "deploy-time-value",
     "warning",
-    "A value that is known only at deployment cannot move `live`, and cannot be escaped for JSON.",
+    "A parameter, or another value that only deployment knows, cannot move `live`, "
+    "and cannot be escaped for JSON.",
     _evidence.DEPLOY,
 )
 GUARDRAIL_PINNED = Rule(
@@ -23,6 +24,15 @@ GUARDRAIL_PINNED = Rule(
     "warning",
     "A numbered version never changes, so edits to a guardrail in the same app do not reach the agent.",
     _evidence.CONSTRUCTS,
+)
+PIN_BYPASSED = Rule(
+    "pin-bypassed",
+    "warning",
+    "The caller adds the variants, so one that calls a pinned version would add those of the newest.",
+    _evidence.CONSTRUCTS,
+)
+ROLE_TRUST = Rule(
+    "role-trust", "warning", "The service can use only a role that trusts it.", _evidence.CONSTRUCTS
 )
 CONNECTION = Rule(
     "connection",

@@ -32,6 +32,12 @@ def main(argv: Sequence[str] | None = None) -> int:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     parser = argparse.ArgumentParser(prog="prompted-agent", description="Work with an agent's prompt folder.")
+    parser.add_argument("--version", action="store_true", help="show the version, and exit")
+    if arguments[:1] == ["--version"]:
+        from importlib.metadata import version
+
+        print(f"prompted-agent {version('prompted-agent')}")
+        return 0
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, summary in _COMMANDS.items():
         subparser = commands.add_parser(name, help=summary, description=summary.capitalize() + ".")

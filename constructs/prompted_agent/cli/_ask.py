@@ -5,12 +5,13 @@ import json
 import sys
 
 from prompted_agent._terminal import printable
-from prompted_agent.cli._options import add_pairs
+from prompted_agent.cli._options import add_pairs, select_text
 from prompted_agent.cli._report import format_findings
 from prompted_agent.cli._trace import add_instruction_argument, read_instruction
 from prompted_agent.cli._trace_view import show_trace
 from prompted_agent.findings import UsageError
 from prompted_agent.local import BedrockModel, DirectModel, ServedModel
+from prompted_agent.prompts import ORCHESTRATION
 from prompted_agent.runtime import (
     AgentClient,
     AgentError,
@@ -22,7 +23,7 @@ from prompted_agent.runtime import (
     ToolCall,
 )
 from prompted_agent.runtime.backends import choose_backend
-from prompted_agent.runtime.prompts import RenderedPrompts, Variants, added_text
+from prompted_agent.runtime.prompts import RenderedPrompts, Variants
 from prompted_agent.targets.chat import load_for_caller
 
 
@@ -38,6 +39,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     folder.add_argument("--base-url", metavar="URL", help="an OpenAI-compatible server, in place of Bedrock")
     deployed = parser.add_argument_group("with an ARN")
     deployed.add_argument("--prompts", metavar="DIR", help="the agent's folder, which has the variants")
+    deployed.add_argument("--user-input", action="store_true", help="the harness was given user_input=True")
     deployed.add_argument("--session", metavar="NAME", help="continue the conversation of this name")
 
 
@@ -79,22 +81,25 @@ def _ask_folder(options: argparse.Namespace) -> Answer:
     # Another server's model names mean nothing to Bedrock's rules.
     bedrock_model = None if options.base_url else options.model
     spec, warnings = load_for_caller(options.target, variables=dict(options.var), model=bedrock_model)
+    step = spec.steps.get(ORCHESTRATION)
+    # On Bedrock Agents, the step's own model is the one that answers.
+    named = step.model if step and step.own_model and not options.model else spec.folder.model
     model: DirectModel
-    if options.base_url and (name := options.model or spec.prompts.model):
+    if options.base_url and (name := options.model or (named and named.text)):
         model = ServedModel(spec, name, options.base_url)
-    elif spec.folder.model:
-        model = BedrockModel(spec, spec.folder.model)
+    elif named:
+        model = BedrockModel(spec, named)
     else:
         raise UsageError("No model is named. Pass --model, or set model in agent.toml.")
     if warnings:
         print(format_findings(warnings, sys.stderr), file=sys.stderr)
     _note("this goes straight to the model, without the agent's tools, knowledge bases or guardrail.")
+    if step:
+        _note("Bedrock Agents would add its own frame around this prompt, and the model's default settings.")
     _note_unused_context(options, spec.folder.variant_texts)
     for setting in model.left_out:
         _note(f"{setting} is left out: there is no common way to send it to this model.")
-    return model.ask(
-        spec.system, options.question, added_text(spec.folder.variant_texts, dict(options.context))
-    )
+    return model.ask(spec.system, options.question, select_text(spec, options))
 
 
 def _ask_agent(options: argparse.Namespace, live: bool) -> Answer:
@@ -105,7 +110,10 @@ def _ask_agent(options: argparse.Namespace, live: bool) -> Answer:
     prompts = None
     if options.prompts:
         spec, _ = load_for_caller(
-            options.prompts, variables=dict(options.var), variants_only=not needs_system
+            options.prompts,
+            variables=dict(options.var),
+            user_input=options.user_input,
+            variants_only=not needs_system,
         )
         prompts = RenderedPrompts(spec.system, spec.folder.variant_texts)
         _note_unused_context(options, prompts.variants)

@@ -1,6 +1,7 @@
 """`prompted-agent import`: writes a prompt folder from an existing agent, and prints the call for it."""
 
 import argparse
+import codecs
 import os
 import re
 import sys
@@ -39,7 +40,13 @@ def run(options: argparse.Namespace) -> int:
     # Standard output is Python alone, so that it can be sent to a file.
     for path in write_new_files(options.folder, folder.files | snippet.files):
         print(printable(f"Wrote {path}"), file=sys.stderr)
-    print(snippet.source, flush=True)
+    # Python reads a file as UTF-8, and a shell may pass our output on in any code page.
+    is_safe = codecs.lookup(sys.stdout.encoding or "utf-8").name == "utf-8" and (
+        os.name != "nt" or sys.stdout.isatty()
+    )
+    print(
+        snippet.source if is_safe else snippet.source.encode("ascii", "backslashreplace").decode(), flush=True
+    )
     try:
         findings = (
             find_target("agent")

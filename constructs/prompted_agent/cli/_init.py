@@ -7,7 +7,13 @@ from prompted_agent._spelling import suggestion
 from prompted_agent._terminal import printable
 from prompted_agent.findings import UsageError
 from prompted_agent.models import SONNET
-from prompted_agent.prompts import STRATEGIES, strategy_files, strategy_named, write_new_files
+from prompted_agent.prompts import (
+    ORCHESTRATION,
+    STRATEGIES,
+    read_strategy,
+    strategy_named,
+    write_new_files,
+)
 
 _INSTRUCTION = """\
 You answer questions for the people who use this service.
@@ -33,8 +39,8 @@ def run(options: argparse.Namespace) -> int:
                 f"There is no strategy {options.strategy!r}. {suggestion(options.strategy, STRATEGIES)}"
             )
         files["agent.toml"] += f'strategy = "{strategy}"\n'
-        for (step, part), file in strategy_files(strategy).items():
-            files[f"{step}/{part}.md"] = file.read_text("utf-8")
+        for part, piece in read_strategy(strategy, names_speaker=False).items():
+            files[f"{ORCHESTRATION}/{part}.md"] = f"{piece.text}\n"
     for path in write_new_files(options.folder, files):
         print(printable(f"Wrote {path}"))
     return 0

@@ -4,7 +4,7 @@ import argparse
 
 from prompted_agent.findings import Location
 from prompted_agent.prompts import ReadOptions
-from prompted_agent.targets import TARGETS
+from prompted_agent.targets import TARGETS, Spec
 
 
 def add_pairs(parser: argparse.ArgumentParser, flag: str, help: str) -> None:
@@ -28,3 +28,11 @@ def read_options(options: argparse.Namespace) -> ReadOptions:
     """How to read a folder, with the arguments laid over its agent.toml."""
     overrides = {"model": options.model, "variables": dict(getattr(options, "var", ()))}
     return ReadOptions([overrides], Location("command line"), stand_ins=True)
+
+
+def select_text(spec: Spec, options: argparse.Namespace) -> str:
+    """The variants that --context selects."""
+    from prompted_agent.runtime.prompts import added_text, choose_variants
+
+    variants = spec.folder.variant_texts
+    return added_text(variants, choose_variants(variants, dict(options.context)))

@@ -8,12 +8,11 @@ from pathlib import Path
 
 from prompted_agent._spelling import suggestion
 from prompted_agent._terminal import printable
-from prompted_agent.cli._options import add_model_and_target, add_pairs, read_options
+from prompted_agent.cli._options import add_model_and_target, add_pairs, read_options, select_text
 from prompted_agent.cli._report import format_findings
 from prompted_agent.cli._style import paint
 from prompted_agent.findings import PromptError, UsageError, has_errors
 from prompted_agent.prompts import ORCHESTRATION, STEPS, read_folder, step_named
-from prompted_agent.runtime.prompts import added_text
 from prompted_agent.targets import Abilities, find_target
 
 
@@ -35,9 +34,7 @@ def run(options: argparse.Namespace) -> int:
     findings = spec.check()
     if has_errors(spec.findings):
         raise PromptError(findings)
-    sections = list(
-        spec.preview(name, options.question, added_text(spec.folder.variant_texts, dict(options.context)))
-    )
+    sections = list(spec.preview(name, options.question, select_text(spec, options)))
     if name in spec.steps and (inference := spec.steps[name].inference):
         pairs = (f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in inference.items())
         sections.append(("inference", ["\n".join(pairs)]))

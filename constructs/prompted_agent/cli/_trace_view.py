@@ -4,6 +4,7 @@ import json
 import shutil
 import textwrap
 from collections.abc import Mapping, Sequence
+from itertools import takewhile
 from typing import Any, TextIO
 
 from prompted_agent._terminal import one_line, printable
@@ -34,13 +35,20 @@ class _View:
     def show(self, trace: Trace) -> None:
         answers = [step for step in trace if step.kind == "answer" and not step.collaborator]
         last = answers[-1] if answers else None
+        # What ended the call comes last, after whatever had been said.
+        ending = [*takewhile(lambda step: step.kind == "failure", reversed(trace.steps))] if last else []
         for index, step in enumerate(trace):
+            if any(step is each for each in ending):
+                continue
             if step.kind == "answer" and last and not step.collaborator and _same(step.content, last.content):
                 continue
             self._step(step, trace.steps[index + 1 : index + 3])
         if last:
-            self._heading("Answer")
+            self._heading("Answer, cut short" if ending else "Answer")
             self._quote(last.content)
+        for step in ending:
+            self._heading(_joined("The call ended in a failure", step.name), "red")
+            self._quote(step.content)
         times = [step.milliseconds for step in answers if step.milliseconds]
         total = total_usage(trace) if any(step.usage for step in trace) else None
         if measures := _measures(total, sum(times) or sum(step.milliseconds or 0 for step in trace)):

@@ -37,6 +37,9 @@ class Document:
     flattener: Flattener = field(default_factory=Flattener)
     visited: set[KeyPath] = field(default_factory=set)
     finished: set[KeyPath] = field(default_factory=set)  # read, with all that is below them
+    # In a cdk.out directory: the resource that nests this template, and the templates that it nests.
+    parent: Node | None = None
+    nested: dict[str, Document] = field(default_factory=dict)
 
     @property
     def root(self) -> Node:

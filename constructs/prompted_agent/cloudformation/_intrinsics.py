@@ -113,9 +113,9 @@ class Flattener:
 
     def _reference(self, name: str) -> str:
         expression = {"Fn::GetAtt": name.split(".", 1)} if "." in name else {"Ref": name}
-        return self._marker(Deferred(name, expression, f"${{{name}}}", self._default(name)))
+        return self._marker(Deferred(name, expression, f"${{{name}}}", self.find_default(name)))
 
-    def _default(self, name: str) -> str | None:
+    def find_default(self, name: str) -> str | None:
         parameter = self._parameters.get(name)
         if not isinstance(parameter, dict) or not isinstance(parameter.get("Default"), str | int | float):
             return None

@@ -10,6 +10,7 @@ from typing import Any
 
 from prompted_agent.cloudformation._document import Document, Node, read_document
 
+VARIANTS_KEY = "prompted-agent:variants"  # in a resource's metadata
 AGENT = "AWS::Bedrock::Agent"
 HARNESS = "AWS::BedrockAgentCore::Harness"
 _ALIAS_TYPES = {
@@ -89,8 +90,14 @@ def assembly_templates(directory: Path) -> Iterator[tuple[str, Document]]:
             yield from assembly_templates(_inside(directory, properties["directoryName"]))
 
 
-def _with_nested(stack: str, file: Path, seen: set[Path]) -> Iterator[tuple[str, Document]]:
+def _with_nested(
+    stack: str, file: Path, seen: set[Path], parent: Node | None = None
+) -> Iterator[tuple[str, Document]]:
     document = read_document(file)
+    if isinstance(document.value, dict) and not document.is_template:  # a stack with nothing in it
+        return
+    if parent:
+        document.parent, parent.document.nested[str(parent.path[-1])] = parent, document
     yield stack, document
     for nested in resources_of(document, ["AWS::CloudFormation::Stack"]):
         child = _nested_file(nested, file.parent)
@@ -98,7 +105,7 @@ def _with_nested(stack: str, file: Path, seen: set[Path]) -> Iterator[tuple[str,
             seen.add(child)
             # The CDK makes the logical id from "Name.NestedStack/Name.NestedStackResource".
             name = re.sub(r"^(.+)NestedStack\1NestedStackResource[0-9A-F]{8}$", r"\1", nested.logical_id)
-            yield from _with_nested(f"{stack}/{name}", child, seen)
+            yield from _with_nested(f"{stack}/{name}", child, seen, nested.node)
 
 
 def _nested_file(nested: Resource, directory: Path) -> Path | None:

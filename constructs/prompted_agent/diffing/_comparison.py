@@ -2,11 +2,12 @@
 
 import json
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
+from prompted_agent.diffing._effects import list_effects
 from prompted_agent.diffing._prose import Line, changed_lines
-from prompted_agent.diffing._view import Alias, Prose, View
+from prompted_agent.diffing._view import Prose, Secret, Values, View
 from prompted_agent.prompts import STEPS
 
 _LONG = 60
@@ -24,19 +25,21 @@ class Change:
 
 
 def compare(old: Sequence[View], new: Sequence[View]) -> list[Change]:
-    changes = (_change(before, after) for before, after in _pairs(old, new))
-    return [change for change in changes if change]
+    return [change for before, after in _pairs(old, new) if (change := _change(before, after))]
 
 
 def compare_prompts(old: View, new: View) -> list[Change]:
     """For a folder and a template: only what a folder decides, and no word on aliases."""
+
+    # A template from before variants were noted in it has none.
+    both_have_variants = all(any(name.startswith("variants/") for name in view.values) for view in (old, new))
 
     def reduced(view: View) -> View:
         # A file's final line break is not deployed.
         values = {
             name: Prose(value.rstrip("\n")) if isinstance(value, Prose) else value
             for name, value in view.values.items()
-            if name.startswith(_OF_A_FOLDER)
+            if name.startswith(_OF_A_FOLDER) or (name.startswith("variants/") and both_have_variants)
         }
         return View(view.kind, old.label or new.label, values)
 
@@ -49,6 +52,7 @@ def _pairs(old: Sequence[View], new: Sequence[View]) -> list[tuple[View | None, 
         lambda view: view.label,
         lambda view: view.logical_id,
         lambda view: view.name,
+        lambda view: view.role and (view.label.rpartition("/")[0], view.role),
     ]
     # With one on each side, a comparison says more than a removal and an addition.
     if all(sum(view.kind != "function" for view in side) == 1 for side in (old, new)):
@@ -81,9 +85,11 @@ def _change(old: View | None, new: View | None) -> Change | None:
         old, new = (replace(each, values={"bundle": each.values["bundle"]}) for each in (old, new))
     change = Change(view.kind, view.label, "changed" if old and new else "added" if new else "removed")
     before, after = old.values if old else {}, new.values if new else {}
+    if old and new:
+        before, after = before | _open_dependencies(old, new), after | _open_dependencies(new, old)
     for name in {**before, **after} if new else ():
         was, now = before.get(name), after.get(name)
-        if name == "variants" or _shown(was) == _shown(now):
+        if name == "variants" or (was == now if isinstance(now, Secret) else _shown(was) == _shown(now)):
             continue
         if all(isinstance(value, str | None) for value in (was, now)) and any(map(_is_prose, (was, now))):
             change.texts[name] = changed_lines(was, now)
@@ -91,9 +97,12 @@ def _change(old: View | None, new: View | None) -> Change | None:
             change.settings[name] = _shown(was), _shown(now)
     if not (old and new):
         return change
-    effects = list(_effects(old, new))
+    effects = list(list_effects(old, new))
     if not (change.texts or change.settings or any(happens for happens, _ in effects)):
-        return None
+        effects += [(True, f"It loses {right}.") for right in sorted(old.rights - new.rights)]
+        effects += [(True, f"It gains {right}.") for right in sorted(new.rights - old.rights)]
+        if old.rights == new.rights:
+            return None
     change.effects = [text for _, text in effects]
     if any(name.startswith("variants/") for name in change.texts):
         change.effects.append("Variants reach callers with each connected function, not through an alias.")
@@ -102,45 +111,23 @@ def _change(old: View | None, new: View | None) -> Change | None:
     return change
 
 
+def _open_dependencies(view: View, other: View) -> Values:
+    """Those that both sides have. Where only one has it, what refers to it differs already."""
+    values: Values = {}
+    for name, value in view.dependencies.items():
+        if name in other.dependencies and name.startswith("Resources."):
+            values |= {f"{name}.{key}": item for key, item in value.items()}
+        elif name in other.dependencies:
+            values[name] = value
+    return values
+
+
 def _shown(value: object) -> str:
+    if isinstance(value, Secret):
+        return "(hidden)"
     return "(unset)" if value is None else json.dumps(value, ensure_ascii=False, sort_keys=True)
 
 
 def _is_prose(value: object) -> bool:
     is_sentence = isinstance(value, str) and len(value) > _LONG and (" " in value or not value.isascii())
     return isinstance(value, Prose) or is_sentence or (isinstance(value, str) and "\n" in value)
-
-
-def _effects(old: View, new: View) -> Iterator[tuple[bool, str]]:
-    """Each effect of deploying, and whether it is a difference in itself."""
-    if new.kind == "function":
-        return
-    stacks = [view.label.rpartition("/")[0] if view.logical_id else "" for view in (old, new)]
-    moved = old.logical_id != new.logical_id or (all(stacks) and stacks[0] != stacks[1])
-    if moved or old.kind != new.kind:
-        yield True, f"It replaces the {old.kind} {old.label}, so callers get new ids."
-        return
-    noun = "alias" if new.kind == "agent" else "endpoint"
-    for name in {**old.aliases, **new.aliases}:
-        happens, effect = _effect(
-            old.aliases.get(name), new.aliases.get(name), old.versioned != new.versioned
-        )
-        yield happens, f"The {noun} {name} {effect}."
-
-
-def _effect(old: Alias | None, new: Alias | None, is_behind: bool) -> tuple[bool, str]:
-    if old is None or new is None:
-        return True, "will be created" if new else "will be deleted"
-    if old.logical_id != new.logical_id:
-        return True, "has a new logical id. That replaces it, which fails while the old one has the name"
-    if new.version:
-        moves = old.version != new.version
-        return (
-            moves,
-            f"will move to version {new.version}" if moves else f"stays pinned to version {new.version}",
-        )
-    if old.version or old.trigger != new.trigger:
-        return True, "will move to a new version"
-    if new.also_on:
-        return False, f"will not move, unless {new.also_on} changes"
-    return False, "will not move, so its callers will not get this change" if is_behind else "will not move"

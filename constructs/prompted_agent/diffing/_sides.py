@@ -46,11 +46,12 @@ def compare_paths(old: Path, new: Path, target: str, options: ReadOptions, name:
 
 def _deployed(path: Path) -> list[View]:
     if is_assembly(path):
-        return [
-            view for stack, template in assembly_templates(path) for view in template_views(template, stack)
-        ]
-    # An empty directory stands for a side that has nothing yet.
-    return [] if path.is_dir() else list(template_views(read_document(path), ""))
+        templates = list(assembly_templates(path))
+    else:
+        # An empty directory stands for a side that has nothing yet.
+        templates = [] if path.is_dir() else [("", read_document(path))]
+    documents = [document for _, document in templates]
+    return [view for stack, document in templates for view in template_views(document, stack, documents)]
 
 
 def _read_folders(parent: Path, target: str, options: ReadOptions) -> list[View]:

@@ -1,7 +1,7 @@
 """The agents and harnesses of a template, as `diff` sees them. No property is left out."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -10,6 +10,7 @@ from prompted_agent.cloudformation import (
     AGENT,
     DEFERRED_MARKER,
     HARNESS,
+    VARIANTS_KEY,
     Document,
     Node,
     Resource,
@@ -19,29 +20,33 @@ from prompted_agent.cloudformation import (
     referred_to,
     resources_of,
 )
+from prompted_agent.diffing._dependencies import DependencyFinder, list_rights
 from prompted_agent.diffing._view import Alias, Prose, Values, View, as_prose, step_values
-from prompted_agent.files import TextFile
+from prompted_agent.files import TextFile, drop_empty
 from prompted_agent.findings import PromptError
 from prompted_agent.prompts import OFF_BY_DEFAULT, ORCHESTRATION
 from prompted_agent.runtime.prompts import BUNDLE_FOLDER, bundle_variable
 from prompted_agent.targets.agents import API_NAMES, name_template_texts
 
+_GATEWAY, _TARGET = "AWS::BedrockAgentCore::Gateway", "AWS::BedrockAgentCore::GatewayTarget"
+_OWNERS = ("AgentId", "HarnessId", "TargetVersion", "GatewayIdentifier")
 _UNVERSIONED = ("Tags", "TestAliasTags")
 # The items of a list are told apart by one of these, so that an insertion shifts nothing.
-_NAMES = ("ActionGroupName", "CollaboratorName", "KnowledgeBaseId", "PromptType", "Name", "Key")
+_NAMES = ("Id", "ActionGroupName", "CollaboratorName", "KnowledgeBaseId", "PromptType", "Name", "Key")
 _FREE_FORM = ("AdditionalModelRequestFields", "additionalModelRequestFields")
 _SETTINGS = {api.lower(): name for name, api in API_NAMES.items()} | {"maxtokens": "max_tokens"}
 
 
-def template_views(document: Document, stack: str) -> Iterator[View]:
+def template_views(document: Document, stack: str, documents: Sequence[Document]) -> Iterator[View]:
+    """`documents` are all the templates of its app."""
     for resource in resources_of(document, [AGENT, HARNESS], stack):
         with document.bounded(resource.node.path):
-            yield _view(resource)
+            yield _view(resource, documents)
     for function in resources_of(document, ["AWS::Lambda::Function"], stack):
         yield from _connected(function)
 
 
-def _view(resource: Resource) -> View:
+def _view(resource: Resource, documents: Sequence[Document]) -> View:
     properties = _resolved(resource.properties)
     if not isinstance(properties, dict):
         raise resource.properties.wrong("a table of properties")
@@ -50,20 +55,47 @@ def _view(resource: Resource) -> View:
     }
     is_agent = resource.type == AGENT
     values = _take_agent(properties) if is_agent else _take_harness(properties)
+    finder = DependencyFinder(documents)
+    finder.follow_resource(resource, resource.properties.value)
+    versioned["dependencies"] = dict(finder.values)
+    # A harness's Lambda tools and knowledge bases are its gateway's.
+    gateways = referred_to(resource.properties["Tools"])
+    targets = [
+        each
+        for each in resource.siblings(_TARGET)
+        if gateways & referred_to(each.properties["GatewayIdentifier"])
+    ]
     if not is_agent:
-        # A harness's Lambda tools and knowledge bases are its gateway's.
-        gateways = referred_to(resource.properties["Tools"])
-        targets = resource.siblings("AWS::BedrockAgentCore::GatewayTarget")
-        ours = (
-            each.properties
-            for each in targets
-            if gateways & referred_to(each.properties["GatewayIdentifier"])
+        properties["GatewayTargets"] = [_resolved(target.properties) for target in targets]
+        own = [each for each in resource.siblings(_GATEWAY) if each.logical_id in gateways]
+        properties |= drop_empty(
+            Gateways=[{"Id": each.logical_id, **_resolved(each.properties)} for each in own]
         )
-        properties["GatewayTargets"] = [_resolved(target) for target in ours]
-    values |= _flattened(properties, "")
-    aliases = dict(_alias(alias, versioned) for alias in resource.aliases)
-    names = resource.logical_id, resource.name
-    return View("agent" if is_agent else "harness", resource.label, values, *names, aliases, versioned)
+    values |= _flattened(properties, "") | drop_empty(Condition=resource.node["Condition"].shown())
+    for alias in resource.aliases:
+        values |= {
+            f"{alias.logical_id}.Condition": name for name in [alias.node["Condition"].shown()] if name
+        }
+    for other in (*targets, *resource.aliases):
+        finder.follow_resource(
+            other, {key: node.value for key, node in other.properties.entries().items() if key not in _OWNERS}
+        )
+    variants = resource.node["Metadata"][VARIANTS_KEY].entries()
+    values |= {f"variants/{name}": as_prose(text.value) for name, text in variants.items()}
+    role = resource.properties["AgentResourceRoleArn"] or resource.properties["ExecutionRoleArn"]
+    return View(
+        "agent" if is_agent else "harness",
+        resource.label,
+        values,
+        resource.logical_id,
+        resource.name,
+        dict(_alias(alias, versioned) for alias in resource.aliases),
+        versioned,
+        finder.values,
+        min(referred_to(role), default=None),
+        list_rights(resource),
+        {target.properties["Name"].shown(): target.logical_id for target in targets},
+    )
 
 
 def _resolved(node: Node, *, free_form: bool = False) -> Any:

@@ -15,6 +15,13 @@ class Prose(str):
 
 
 @dataclass(frozen=True)
+class Secret:
+    """A value that is compared, and never shown."""
+
+    value: object
+
+
+@dataclass(frozen=True)
 class Alias:
     logical_id: str
     version: str | None  # where it is pinned
@@ -31,6 +38,10 @@ class View:
     name: str | None = None
     aliases: dict[str, Alias] = field(default_factory=dict)
     versioned: object = None  # all that a new version would be made from
+    dependencies: Values = field(default_factory=dict)  # outside its own properties
+    role: str | None = None
+    rights: set[str] = field(default_factory=set)
+    targets: dict[str, str] = field(default_factory=dict)  # the logical id of each gateway target, by name
 
 
 def step_values(step: str, table: str, values: Mapping[str, Any]) -> Values:

@@ -26,6 +26,18 @@ _TOKEN = re.compile(r'(?P<string>"(?:[^"\\]++|\\.)*+"?)(?P<colon>\s*+:)?|[{}\[\]
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 KeyPath = tuple[str | int, ...]
+
+
+class WrittenNumber(float):
+    """A number that remembers its spelling, for where the author meant text, as in `version: 1.10`."""
+
+    def __init__(self, text: str) -> None:
+        self._text = text
+
+    def __str__(self) -> str:
+        return self._text
+
+
 _Locate = Callable[[int], Location]
 
 
@@ -35,7 +47,7 @@ def parse_json(text: str, locate: _Locate) -> Any:
     if findings and findings[-1].rule == TOO_DEEP.id:
         raise PromptError(findings[-1:])
     try:
-        value = json.loads(text, strict=False)
+        value = json.loads(text, strict=False, parse_float=WrittenNumber)
     except json.JSONDecodeError as error:
         offset, cause, fix = _diagnose(text, error)
         where = locate(offset)

@@ -28,6 +28,9 @@ ENCODING = Rule(
 )
 
 _DOCUMENTS = {"%PDF-": "a PDF", "{\\rtf": "a rich text file"}
+_CODE = re.compile(
+    r"^[ \t]*+(`{3,}+|~{3,}+)[^`\n]*+\n(?:(?![ \t]*+\1).*+\n?)*+[ \t]*+\1?|`[^`\n]++`", re.MULTILINE
+)
 _SAVE_AS = "Save it as plain text in UTF-8."
 # CRLF that went through a second conversion is CR CR LF.
 _LINE_END = re.compile(r"\r{1,2}\n|\r|\n")
@@ -48,6 +51,11 @@ class TextFile:
 def read_text(path: str | os.PathLike[str], limit: int = MAX_FILE_BYTES) -> str:
     """The text of a user's file, with LF line ends. Raises `PromptError` where there is none."""
     return _decode(_read_bytes(Path(path), limit), str(path))
+
+
+def blank_code(text: str) -> str:
+    """Markdown with spaces in place of its code, fenced or inline, so that every offset stays."""
+    return _CODE.sub(lambda code: re.sub(".", " ", code[0]), text) if "`" in text or "~~~" in text else text
 
 
 class Reader:

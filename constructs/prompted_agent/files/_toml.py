@@ -2,7 +2,7 @@
 
 import re
 import tomllib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from prompted_agent import _evidence
@@ -14,12 +14,10 @@ SYNTAX = Rule("toml-syntax", "error", "agent.toml must be valid TOML.", _evidenc
 
 _PART = r"""[\w-]+|"[^"\n]*"|'[^'\n]*'"""
 _KEY = rf"(?:{_PART})(?:[ \t]*\.[ \t]*(?:{_PART}))*"
-# A multi-line string is matched with its key, so that its lines are not taken for keys.
-_ENTRY = re.compile(
-    rf"""^[ \t]*(?:\[+[ \t]*(?P<table>{_KEY})[ \t]*\]|(?P<key>{_KEY})[ \t]*="""
-    r"""(?:[ \t]*(?P<quotes>\"\"\"|''')[\s\S]*?(?P=quotes))?)""",
-    re.MULTILINE,
-)
+_ENTRY = rf"^[ \t]*(?:\[\[?[ \t]*(?P<table>{_KEY})[ \t]*\]\]?|(?P<key>{_KEY})[ \t]*=)"
+# Strings and comments are matched whole, so that nothing in them is taken for a key or a bracket.
+_VALUE = r"""#.*|"{3}(?:[^\\]|\\[\s\S])*?"{3,5}|'{3}[\s\S]*?'{3,5}|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*'|[\[\]{}]"""
+_AT_TOP, _IN_BRACKETS = re.compile(f"{_ENTRY}|{_VALUE}", re.MULTILINE), re.compile(_VALUE)
 _HINTS = (
     (r"^(<{7}|={7}|>{7})", "Finish the merge and remove its conflict markers."),
     ("^```", "Remove the code fence: the ``` lines around it."),
@@ -55,11 +53,21 @@ def parse_toml(source: TextFile) -> tuple[dict[str, Any], Callable[[KeyPath], Lo
     return table, locate
 
 
+def _find_entries(text: str) -> Iterator[re.Match[str]]:
+    depth = position = 0
+    while found := (_IN_BRACKETS if depth else _AT_TOP).search(text, position):
+        position = found.end()
+        if found.lastgroup:
+            yield found
+        else:
+            depth += (found[0] in ("[", "{")) - (found[0] in ("]", "}"))
+
+
 def _places(source: TextFile) -> dict[KeyPath, Location]:
     places: dict[KeyPath, Location] = {}
     table: KeyPath = ()
     line, counted = 1, 0
-    for entry in _ENTRY.finditer(source.text):
+    for entry in _find_entries(source.text):
         group = "table" if entry["table"] else "key"
         parts = tuple(part.strip("\"'") for part in re.findall(_PART, entry[group]))
         table, path = (parts, parts) if group == "table" else (table, table + parts)

@@ -9,7 +9,7 @@ from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 from prompted_agent import _evidence
-from prompted_agent.files._json import DUPLICATE_KEY, MAX_DEPTH, TOO_DEEP, KeyPath
+from prompted_agent.files._json import DUPLICATE_KEY, MAX_DEPTH, TOO_DEEP, KeyPath, WrittenNumber
 from prompted_agent.files._text import TextFile
 from prompted_agent.findings import Location, PromptError, Rule
 
@@ -139,4 +139,4 @@ def _scalar(text: str) -> Any:
     if re.fullmatch(r"[-+]?(0|[1-9][0-9]{0,30})", text):
         return int(text)
     is_float = re.fullmatch(r"[-+]?([0-9]+\.[0-9]*|\.[0-9]+|[1-9](?=[eE]))([eE][-+]?[0-9]+)?", text)
-    return float(text) if is_float and math.isfinite(float(text)) else text
+    return WrittenNumber(text) if is_float and math.isfinite(float(text)) else text

@@ -2,6 +2,7 @@
 
 import json
 import re
+import textwrap
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,9 +11,11 @@ from typing import Any
 from prompted_agent._terminal import one_line
 from prompted_agent._tokens import EXPANDED
 from prompted_agent.cloudformation import DEFERRED_MARKER, Deferred, Node, Resource, is_intrinsic
+from prompted_agent.findings import Location
 from prompted_agent.importing._agents import SavedAgent
 from prompted_agent.importing._folder import FolderFiles
 from prompted_agent.importing._writers import Code, PythonCall, python, quoted
+from prompted_agent.targets.agents import check_alias
 from prompted_agent.tools import short_name
 
 _BUILT_IN = {"AMAZON.UserInput": "user_input", "AMAZON.CodeInterpreter": "code_interpreter"}
@@ -224,8 +227,18 @@ class Snippet:
             name = alias.properties["AgentAliasName"].word()
             routes = alias.properties["RoutingConfiguration"]
             version = next((self._text(route["AgentVersion"]) for route in routes.tables()), None)
+            if condition := alias.node["Condition"].shown():
+                self._notes.append(
+                    f"The condition {condition}, under which the alias {alias.logical_id} exists."
+                )
             if name is None or (routes and not version):
                 self._notes.append(f"The alias {alias.logical_id}, which depends on a deploy-time value.")
+                continue
+            if any(check_alias(name, version if isinstance(version, str) else None, 0, Location())):
+                self._notes.append(
+                    f"The alias {alias.logical_id}, whose name or version is empty or not valid. "
+                    "Add it with agent.add_alias."
+                )
                 continue
             if (name == "live" or not version) and not _is_ours(alias):
                 self._notes.append(f"The alias {name} now follows every edit.")
@@ -302,7 +315,7 @@ class Snippet:
             case {"Fn::GetAtt": [str(name), str(attribute)]}:
                 self._borrowed[name] = None
                 return f"{python(self._cdk('Fn.get_att', name, attribute), None)}.to_string()"
-        self._borrowed[f"{value.shown:.80}"] = None
+        self._borrowed[_name_expression(value)] = None
         return python(self._cdk("Token.as_string", value.expression), None)
 
     def _ours(self, name: str, /, *arguments: Any, **keywords: Any) -> PythonCall:
@@ -314,6 +327,15 @@ class Snippet:
     def _imported(self, module: str, name: str) -> str:
         self._imports[module].add(name.partition(".")[0])
         return name
+
+
+def _name_expression(value: Deferred) -> str:
+    match value.expression:
+        case {"Fn::If": [str(condition), *_]}:
+            return f"the condition {condition}"
+        case {"Fn::FindInMap": [str(mapping), *_]}:
+            return f"the mapping {mapping}"
+    return textwrap.shorten(value.shown, 120, placeholder=" ...")
 
 
 def _is_ours(alias: Resource) -> bool:

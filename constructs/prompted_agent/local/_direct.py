@@ -12,6 +12,7 @@ from http.client import HTTPException
 from typing import Any, NamedTuple
 
 from prompted_agent.files import drop_empty
+from prompted_agent.findings import UsageError
 from prompted_agent.models import ModelRef
 from prompted_agent.runtime import (
     AgentConnectionError,
@@ -107,6 +108,10 @@ class _OneReply(Exchange):
 
 class BedrockModel(DirectModel):
     def __init__(self, spec: ChatSpec, model: ModelRef) -> None:
+        if not model.has_converse:
+            raise UsageError(
+                f"Converse does not serve {model.id}. Pass Bedrock's OpenAI endpoint as --base-url."
+            )
         # Converse has no top-k of its own, and each family spells it differently.
         has_no_way = "top_k" in spec.inference and not spell_as_request_field(model, "top_k", 0)
         super().__init__(model.text, spec.inference, ["top_k"] if has_no_way else [])

@@ -32,6 +32,10 @@ class ModelRef:
         return self.facts.family if self.facts else None
 
     @property
+    def has_converse(self) -> bool:
+        return self.facts is None or self.facts.has_converse
+
+    @property
     def takes_text(self) -> bool:
         """Whether it is known to take every template as plain text."""
         return self.family is not None and self.family.shape == "text"

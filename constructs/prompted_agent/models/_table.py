@@ -1,4 +1,4 @@
-"""Everything that is known of each model, from AWS's model cards as of October 2026.
+"""Everything that is known of each model, from AWS's model cards and reports as of December 2026.
 
 States are data and never follow the clock, so a finding does not depend on today's date.
 A family's defaults end up in deployed templates: changing one changes users' agents.
@@ -30,17 +30,19 @@ class Family:
 @dataclass(frozen=True)
 class Model:
     id: str
-    family: Family
+    family: Family | None  # None where its template format is unknown
     state: Literal["active", "legacy", "retired", "unrecorded"] = "unrecorded"
     successor: str | None = None
     profiles: tuple[str, ...] = ()  # the prefixes of its cross-region inference profiles
     bare_in: tuple[str, ...] = ()  # regions where the id works without a profile
     not_bare_in: tuple[str, ...] = ()  # starts of regions where it does not; "" is everywhere
+    bare_is_inferred: bool = False  # from a related model
     max_output: int | None = None
     sampling: Literal["any", "not-both", "none"] = "any"  # which of temperature and top_p it takes
-    sampling_certain: bool = True
+    surely_refused: tuple[str, ...] = SAMPLING  # the rest of what `sampling` says is inferred
     prefill: bool = True  # a conversation may end in assistant text
     thinking_budget: bool = True
+    has_converse: bool = True  # otherwise only the Responses API serves it
 
 
 _GREEDY = {"temperature": 0, "top_p": 1, "top_k": 250, "max_tokens": 2048}
@@ -101,13 +103,15 @@ _CLAUDE_4_5 = Model("", CLAUDE_4, sampling="not-both")
 _CLAUDE_4_6 = replace(
     _CLAUDE_4_5, state="active", bare_in=("eu-west-2",), not_bare_in=("us-", "eu-"), prefill=False
 )
-_NEWEST_CLAUDE = Model("", CLAUDE_4, sampling="none", sampling_certain=False, prefill=False)
+_NEWEST_CLAUDE = Model("", CLAUDE_4, sampling="none", surely_refused=(), prefill=False)
 _CLAUDE_4_7 = replace(_NEWEST_CLAUDE, state="active", not_bare_in=("",), max_output=128 * 1024)
+_CLAUDE_5 = replace(_CLAUDE_4_7, surely_refused=("temperature",))
+_RESPONSES_ONLY = Model("", UNTUNED, has_converse=False)
 _NOVA_1 = Model("", NOVA, "active", profiles=("us", "eu", "apac"), max_output=5 * 1024)
 
 
 def _alike(model: Model, *ids: str) -> list[Model]:
-    return [replace(model, id=id) for id in ids]
+    return [replace(model, id=id) for group in ids for id in group.split()]
 
 
 MODELS = (
@@ -117,18 +121,29 @@ MODELS = (
         id="anthropic.claude-opus-4-6-v1",
         profiles=_NO_JAPAN,
         max_output=128 * 1024,
-        sampling_certain=False,
+        surely_refused=(),
     ),
     replace(_CLAUDE_4_5, id=_HAIKU, state="active", profiles=_WORLD, not_bare_in=("",), max_output=64 * 1024),
-    replace(_CLAUDE_4_7, id=_OPUS, profiles=_WORLD, sampling_certain=True, thinking_budget=False),
-    replace(_CLAUDE_4_7, id="anthropic.claude-sonnet-5", profiles=_NO_JAPAN),
+    replace(_CLAUDE_4_7, id=_OPUS, profiles=_WORLD, surely_refused=SAMPLING, thinking_budget=False),
+    replace(_CLAUDE_5, id="anthropic.claude-sonnet-5", profiles=_NO_JAPAN),
+    *_alike(
+        replace(_CLAUDE_5, bare_is_inferred=True), "anthropic.claude-opus-4-8", "anthropic.claude-opus-5"
+    ),
+    *_alike(replace(_CLAUDE_4_7, profiles=_WORLD), "anthropic.claude-opus-5-5", "anthropic.claude-haiku-5-5"),
+    replace(_CLAUDE_4_7, id="anthropic.claude-sonnet-5-5", profiles=("global",)),
+    replace(_CLAUDE_5, id="anthropic.claude-fable-5", not_bare_in=()),
+    replace(_CLAUDE_4_7, id="anthropic.claude-fable-5-1", profiles=("us", "global")),
+    replace(_NEWEST_CLAUDE, id="anthropic.claude-mythos-5"),
+    Model("amazon.nova-2-lite-v1:0", NOVA, "active", not_bare_in=("",), max_output=64 * 1024),
     replace(_NOVA_1, id=_NOVA_PRO, bare_in=("us-east-1",), not_bare_in=("us-west-2",)),
     replace(_NOVA_1, id="amazon.nova-lite-v1:0", bare_in=("us-east-1", "us-east-2", "us-west-2")),
     replace(_NOVA_1, id="amazon.nova-micro-v1:0", bare_in=("us-east-1",), not_bare_in=("us-west-2",)),
-    replace(_CLAUDE_4_5, id="anthropic.claude-opus-4-5-20251101-v1:0"),
+    replace(
+        _CLAUDE_4_5, id="anthropic.claude-opus-4-5-20251101-v1:0", not_bare_in=("",), bare_is_inferred=True
+    ),
     replace(_CLAUDE_4_5, id="anthropic.claude-sonnet-4-5-20250929-v1:0", state="legacy", successor=SONNET),
     Model("anthropic.claude-opus-4-1-20250805-v1:0", CLAUDE_4, "legacy", _OPUS),
-    Model("anthropic.claude-opus-4-20250514-v1:0", CLAUDE_4),
+    Model("anthropic.claude-opus-4-20250514-v1:0", CLAUDE_4, "retired", _OPUS),
     Model("anthropic.claude-sonnet-4-20250514-v1:0", CLAUDE_4, "retired", SONNET),
     *_alike(
         Model("", CLAUDE_3_5, "retired", SONNET),
@@ -136,7 +151,7 @@ MODELS = (
         "anthropic.claude-3-5-sonnet-20241022-v2:0",
         "anthropic.claude-3-7-sonnet-20250219-v1:0",
     ),
-    Model("anthropic.claude-3-5-haiku-20241022-v1:0", CLAUDE_3_5),
+    Model("anthropic.claude-3-5-haiku-20241022-v1:0", CLAUDE_3_5, "retired", _HAIKU),
     Model("anthropic.claude-3-haiku-20240307-v1:0", CLAUDE_3, "retired", _HAIKU),
     Model("anthropic.claude-3-sonnet-20240229-v1:0", _CLAUDE_3_SONNET, "retired", SONNET),
     Model("anthropic.claude-3-opus-20240229-v1:0", CLAUDE_3),
@@ -145,9 +160,9 @@ MODELS = (
         "anthropic.claude-v1",
         "anthropic.claude-v2",
         "anthropic.claude-v2:1",
-        "anthropic.claude-instant-v1",
+        "anthropic.claude-v2:0 anthropic.claude-instant-v1 anthropic.claude-instant-v1:2",
     ),
-    Model("amazon.nova-premier-v1:0", NOVA),
+    Model("amazon.nova-premier-v1:0", NOVA, "retired", _NOVA_PRO),
     Model("amazon.titan-text-premier-v1:0", TITAN),
     *_alike(
         Model("", LLAMA, "legacy", _NOVA_PRO),
@@ -168,8 +183,40 @@ MODELS = (
         "mistral.mistral-large-2402-v1:0",
         "mistral.mistral-large-2407-v1:0",
         "openai.gpt-oss-20b-1:0",
-        "openai.gpt-oss-120b-1:0",
+        "openai.gpt-oss-120b-1:0 openai.gpt-oss-safeguard-20b openai.gpt-oss-safeguard-120b",
+        "ai21.j2-grande-instruct ai21.j2-jumbo-instruct ai21.j2-mid ai21.j2-mid-v1 ai21.j2-ultra",
+        "ai21.j2-ultra-v1 ai21.j2-ultra-v1:0 ai21.jamba-instruct-v1:0 cohere.command-light-text-v14",
+        "cohere.command-light-text-v14:7 cohere.command-text-v14 cohere.command-text-v14:7 deepseek.v3-v1:0",
+        "meta.llama2-13b-chat-v1 meta.llama2-13b-chat-v1:0 meta.llama2-13b-v1 meta.llama2-13b-v1:0",
+        "meta.llama2-70b-chat-v1 meta.llama2-70b-chat-v1:0 meta.llama2-70b-v1 meta.llama2-70b-v1:0",
+        "minimax.minimax-m2 minimax.minimax-m2.1 minimax.minimax-m2.5 mistral.mistral-7b-instruct-v0:2",
+        "mistral.mistral-small-2402-v1:0 mistral.mixtral-8x7b-instruct-v0:1 mistral.pixtral-large-2502-v1:0",
+        "qwen.qwen3-235b-a22b-2507-v1:0 qwen.qwen3-32b-v1:0 qwen.qwen3-coder-30b-a3b-v1:0",
+        "qwen.qwen3-coder-480b-a35b-v1:0 writer.palmyra-x4-v1:0 writer.palmyra-x5-v1:0",
+        "zai.glm-4.7 zai.glm-4.7-flash zai.glm-5",
     ),
+    *_alike(
+        Model("", UNTUNED, "retired", _NOVA_PRO),
+        "cohere.command-r-v1:0 cohere.command-r-plus-v1:0 ai21.jamba-1-5-large-v1:0 ai21.jamba-1-5-mini-v1:0",
+    ),
+    *_alike(
+        Model("", LLAMA, "retired", _NOVA_PRO),
+        "meta.llama3-1-405b-instruct-v1:0 meta.llama3-2-1b-instruct-v1:0 meta.llama3-2-3b-instruct-v1:0",
+        "meta.llama3-2-11b-instruct-v1:0 meta.llama3-2-90b-instruct-v1:0",
+    ),
+    *_alike(
+        Model("", TITAN),
+        "amazon.titan-text-express-v1 amazon.titan-text-express-v1:0 amazon.titan-text-lite-v1",
+        "amazon.titan-text-lite-v1:0 amazon.titan-tg1-large",
+    ),
+    *_alike(
+        _RESPONSES_ONLY,
+        "openai.gpt-5.4 openai.gpt-5.5 openai.gpt-5.6-cyber openai.gpt-5.6-luna openai.gpt-5.6-sol",
+        "openai.gpt-5.6-terra openai.gpt-daybreak-blue-5.6-sol",
+    ),
+    # Listed by the CDK. Nothing says which API serves them.
+    *_alike(Model("", UNTUNED), "openai.gpt-6-astra openai.gpt-6-luna openai.gpt-6-sol openai.gpt-6.1-sol"),
+    Model("twelvelabs.pegasus-1-2-v1:0", None),
 )
 
 # What to assume of an id that is not listed, by the pattern that its start matches. First match wins.
@@ -181,6 +228,7 @@ ASSUMED = (
     (r"amazon\.nova", Model("", NOVA)),
     (r"amazon\.titan", Model("", TITAN)),
     (r"meta\.llama3-[12]-", Model("", LLAMA)),
+    (r"openai\.gpt-5", _RESPONSES_ONLY),
     (r"(ai21|cohere|deepseek|meta|minimax|mistral|openai|qwen|writer|zai)\.", Model("", UNTUNED)),
 )
 

@@ -1,15 +1,9 @@
 """Reads prompt folders into a frozen `Folder`. It knows no target."""
 
 from prompted_agent.prompts._discovery import find_folders
-from prompted_agent.prompts._examples import Turn
+from prompted_agent.prompts._examples import Turn, check_examples
 from prompted_agent.prompts._folder import Folder, FolderStep, PromptFile
-from prompted_agent.prompts._layers import (
-    STRATEGIES,
-    PromptSources,
-    read_strategy,
-    strategy_files,
-    strategy_named,
-)
+from prompted_agent.prompts._layers import STRATEGIES, PromptSources, read_strategy, strategy_named
 from prompted_agent.prompts._listing import PARTS, is_jinja
 from prompted_agent.prompts._options import Inference, Step
 from prompted_agent.prompts._parts import Parts, paragraphs
@@ -31,14 +25,14 @@ from prompted_agent.prompts._steps import (
     STEPS,
     step_named,
 )
-from prompted_agent.prompts._variables import SPEAKERS, check_variable
+from prompted_agent.prompts._variables import LANGCHAIN_VARIABLES, SPEAKERS, check_variable
 from prompted_agent.prompts._writing import write_new_files
 
 __all__ = [
-    "ALL_PLACEHOLDERS", "ESSENTIAL", "KNOWLEDGE_BASE", "MEMORY", "NO_INSTRUCTION", "OFF_BY_DEFAULT",
-    "ORCHESTRATION", "PARTS", "PLACEHOLDER", "PLACEHOLDERS", "POST_PROCESSING", "PRE_PROCESSING", "ROUTING",
-    "SPEAKERS", "STEPS", "STRATEGIES", "UNKNOWN_SETTING", "Folder", "FolderStep", "Inference", "Parts",
-    "Piece", "PromptFile", "PromptSources", "ReadOptions", "Setting", "Step", "Turn", "check_variable",
-    "find_folders", "is_jinja", "merge_inference", "paragraphs", "read_folder", "read_strategy", "step_named",
-    "strategy_files", "strategy_named", "write_new_files",
+    "ALL_PLACEHOLDERS", "ESSENTIAL", "KNOWLEDGE_BASE", "LANGCHAIN_VARIABLES", "MEMORY", "NO_INSTRUCTION",
+    "OFF_BY_DEFAULT", "ORCHESTRATION", "PARTS", "PLACEHOLDER", "PLACEHOLDERS", "POST_PROCESSING",
+    "PRE_PROCESSING", "ROUTING", "SPEAKERS", "STEPS", "STRATEGIES", "UNKNOWN_SETTING", "Folder", "FolderStep",
+    "Inference", "Parts", "Piece", "PromptFile", "PromptSources", "ReadOptions", "Setting", "Step", "Turn",
+    "check_examples", "check_variable", "find_folders", "is_jinja", "merge_inference", "paragraphs",
+    "read_folder", "read_strategy", "step_named", "strategy_named", "write_new_files",
 ]  # fmt: skip

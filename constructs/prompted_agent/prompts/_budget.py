@@ -18,11 +18,10 @@ class TimeBudget:
 
     def __init__(self, seconds: float) -> None:
         self._seconds = seconds
-        self._deadline = self._next_look = 0.0
+        self._deadline, self._next_look = time.thread_time() + seconds, 0.0
 
     @contextmanager
     def running(self) -> Iterator[None]:
-        self._deadline = time.thread_time() + self._seconds
         with _tracing(self._on_call):
             yield
 

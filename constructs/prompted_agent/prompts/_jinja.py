@@ -14,13 +14,12 @@ from prompted_agent.findings import Finding, Location, PromptError
 from prompted_agent.prompts import _variables
 from prompted_agent.prompts._budget import LimitError
 from prompted_agent.prompts._listing import is_jinja, split_name
-from prompted_agent.prompts._piece import VALUE_BREAK, Piece
-from prompted_agent.prompts._sandbox import Rendered, Sandbox, StandIn, Token, TokenError, guarded
+from prompted_agent.prompts._piece import VALUE_BACKSLASH, VALUE_BREAK, VALUE_QUOTE, Piece
+from prompted_agent.prompts._sandbox import Rendered, Sandbox, StandIn, Token, TokenError, guarded, unmark
 
 # Inserted text is marked first and escaped last, so that text inserted twice is escaped once.
-_QUOTE, _BACKSLASH = "\ud801", "\ud802"
-_MARK_JSON = str.maketrans({'"': _QUOTE, "\\": _BACKSLASH})
-_ESCAPE = str.maketrans({_QUOTE: '\\"', _BACKSLASH: "\\\\"})
+_MARK_JSON = str.maketrans({'"': VALUE_QUOTE, "\\": VALUE_BACKSLASH})
+_ESCAPE = str.maketrans({VALUE_QUOTE: '\\"', VALUE_BACKSLASH: "\\\\"})
 _SELF = "<file>"
 
 
@@ -29,12 +28,22 @@ def render(source: TextFile, renderer: _variables.Renderer, *, as_json: bool) ->
     sandbox = Sandbox(loader=loader, finalize=_printer(as_json), trim_blocks=True, lstrip_blocks=True)
     values = {name: guarded(name, value) for name, value in renderer.values.items()}
     values.update({name: StandIn(name) for name in renderer.absent})
-    try:
-        text = sandbox.render(_SELF, values)
-    except PromptError:
-        raise
-    except (Exception, LimitError) as error:  # a template can raise anything that Python can
-        raise PromptError([_explain(error, loader.sources, list(values))]) from None
+    undefined: list[Finding] = []
+    while True:
+        try:
+            text = sandbox.render(_SELF, values)
+            break
+        except PromptError as error:
+            raise PromptError([*undefined, *error.findings]) from None
+        except (Exception, LimitError) as error:  # a template can raise anything that Python can
+            finding, name = _explain(error, loader.sources, list(renderer.values)), _name_undefined(error)
+        if name is None or name in values or len(undefined) == 100:
+            raise PromptError([*undefined, finding])
+        # With a stand-in for it, the next pass finds the next one.
+        undefined.append(finding)
+        values[name] = StandIn(name)
+    if undefined:
+        raise PromptError(undefined)
     partial = not loader.mentioned.isdisjoint(renderer.absent)
     text = text.translate(_ESCAPE).rstrip("\n" + VALUE_BREAK)
     return Piece(text, tuple(loader.sources.values()), partial, frozenset(loader.mentioned))
@@ -46,7 +55,7 @@ def _printer(as_json: bool) -> Callable[[Any], str]:
             value = value._marker or value._refuse()
         elif value is None or (callable(value) and not isinstance(value, Undefined | StandIn)):
             raise TypeError("it prints None or a function, not text")
-        text = str(value)
+        text = str(value if isinstance(value, str) else unmark(value))
         if re.search(r" at 0x[0-9a-fA-F]+>", text) and not isinstance(value, str):
             raise TypeError(f"it prints a {type(value).__name__} object, not text")
         # Markup is what `tojson` returns.
@@ -117,6 +126,11 @@ def _keep_lines_of_includes(tree: nodes.Node, text: str) -> None:
                     body.insert(index + 1, nodes.Output([nodes.TemplateData("\n")]).set_lineno(node.lineno))
 
 
+def _name_undefined(error: BaseException) -> str | None:
+    found = re.fullmatch(r"'(\w+)' is undefined", str(error))
+    return found[1] if found and isinstance(error, UndefinedError) else None
+
+
 def _explain(error: BaseException, sources: dict[str, TextFile], names: list[str]) -> Finding:
     where = Location(next(iter(sources)), 1)
     for frame, line in walk_tb(error.__traceback__):
@@ -127,8 +141,7 @@ def _explain(error: BaseException, sources: dict[str, TextFile], names: list[str
         where = Location(error.filename or where.file, error.lineno)
         return _variables.JINJA.at(where, f"This is not valid Jinja: {error.message}", fix)
     if isinstance(error, UndefinedError):
-        undefined = re.fullmatch(r"'(\w+)' is undefined", str(error))
-        meant = nearest(undefined[1], names) if undefined else None
+        meant = nearest(_name_undefined(error) or "", names)
         fix = "Set it under [variables], or list it in input_variables if code supplies it."
         return _variables.UNDEFINED.at(where, f"{error}.", f"Did you mean {meant}?" if meant else fix)
     if isinstance(error, TokenError):

@@ -9,7 +9,7 @@ from functools import cache
 from importlib.resources import files
 from importlib.resources.abc import Traversable
 from pathlib import Path
-from typing import TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from prompted_agent import _evidence
 from prompted_agent._spelling import squash
@@ -20,7 +20,11 @@ from prompted_agent.prompts._piece import Piece
 from prompted_agent.prompts._settings import Settings, read_settings
 from prompted_agent.prompts._steps import STEPS
 
-PromptSources: TypeAlias = "str | os.PathLike[str] | Traversable | Sequence[PromptSources]"
+if TYPE_CHECKING:
+    PromptSources: TypeAlias = str | os.PathLike[str] | Traversable | Sequence["PromptSources"]
+else:
+    # A forward reference would be looked up in the module of whoever uses the alias.
+    PromptSources = str | os.PathLike[str] | Traversable | Sequence[Any]
 
 MAX_DEPTH = 32
 
@@ -56,9 +60,14 @@ def strategy_files(strategy: str) -> dict[Slot, Traversable]:
 
 
 @cache
-def read_strategy(strategy: str) -> Mapping[str, Piece]:
-    texts = {part: Reader().read(file) for (_, part), file in strategy_files(strategy).items()}
-    return {part: Piece(text.text, (text,)) for part, text in texts.items()}
+def read_strategy(strategy: str, names_speaker: bool) -> Mapping[str, Piece]:
+    pieces = {}
+    for (_, part), file in strategy_files(strategy).items():
+        source = Reader().read(file)
+        # "Human" and "AI" label an example's turns well, but are no names to use in a sentence.
+        plain = source.text.replace("$ai_prefix$", "an assistant").replace("$human_prefix$", "the user")
+        pieces[part] = Piece(source.text if names_speaker else plain, (source,))
+    return pieces
 
 
 @dataclass

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from contextlib import suppress
 from dataclasses import dataclass, field
 from importlib.resources.abc import Traversable
 from pathlib import Path
@@ -13,7 +14,11 @@ from prompted_agent.findings import Finding, Location, PromptError, Rule
 from prompted_agent.prompts._steps import KNOWLEDGE_BASE, MEMORY, ROUTING, STEPS, step_named
 
 MISNAMED = Rule(
-    "file-misnamed", "error", "A file whose name is nearly a known one would be ignored.", _evidence.FOLDER
+    "file-misnamed",
+    "error",
+    "A file whose name is nearly a known one would be ignored.",
+    _evidence.FOLDER,
+    is_guess=True,
 )
 DUPLICATE = Rule(
     "file-duplicate",
@@ -21,7 +26,9 @@ DUPLICATE = Rule(
     "Of two files for one purpose in a folder, one would be lost.",
     _evidence.FOLDER,
 )
-UNUSED = Rule("file-unused", "warning", "A text file that nothing reads has no effect.", _evidence.FOLDER)
+UNUSED_FILE = Rule(
+    "file-unused", "warning", "A text file that nothing reads has no effect.", _evidence.FOLDER
+)
 
 PARTS = ("prefix", "format_instructions", "safety", "examples", "suffix")
 
@@ -43,7 +50,7 @@ _OTHER_NAMES = {
 }
 # Private files, READMEs, and what editors, merges and file managers leave behind.
 _NOT_A_PROMPT = re.compile(
-    r"^[._#~]|^readme|(~|\.(bak|orig|rej|sw[a-p]|tmp|save|old|pyc)|zone\.identifier)$"
+    r"^[._#~]|(~|\.(bak|orig|rej|sw[a-p]|tmp|save|old|pyc)|zone\.identifier)$"
     r"|^(thumbs\.db|desktop\.ini)$",
     re.IGNORECASE,
 )
@@ -54,6 +61,9 @@ class Listing:
     folder: Traversable
     files: dict[Slot, Traversable] = field(default_factory=dict)
     strays: list[Traversable] = field(default_factory=list)  # unused, unless a template includes them
+    lost: dict[str, tuple[Traversable, str | None]] = field(
+        default_factory=dict
+    )  # likewise, in a wrong folder
     findings: list[Finding] = field(default_factory=list)
 
 
@@ -68,12 +78,17 @@ def split_name(name: str) -> tuple[str, str]:
     return (stem, dot + extension.lower()) if dot else (name, "")
 
 
-def entries(folder: Traversable) -> list[Traversable]:
+def entries(folder: Traversable, readme: str = "readme") -> list[Traversable]:
     try:
-        found = [entry for entry in folder.iterdir() if not _NOT_A_PROMPT.search(entry.name)]
+        found = [entry for entry in folder.iterdir() if not _is_left_out(entry, readme)]
     except (OSError, ValueError) as error:
         raise explain_unreadable(folder, error) from None
     return sorted(found, key=lambda entry: entry.name)
+
+
+def _is_left_out(entry: Traversable, readme: str) -> bool:
+    is_readme = re.match(readme, entry.name.lower()) and not entry.is_dir()
+    return bool(is_readme or _NOT_A_PROMPT.search(entry.name))
 
 
 def list_folder(folder: Traversable) -> Listing:
@@ -130,8 +145,20 @@ def _sort_folder(listing: Listing, folder: Traversable) -> None:
             _misnamed(listing, folder, meant)
         elif split_name(folder.name)[1] in (*_PROSE, ".json", ".toml"):
             _sort_file(listing, folder)
+        else:
+            _note_lost_parts(listing, folder)
     except PromptError as error:
         listing.findings.extend(error.findings)
+
+
+def _note_lost_parts(listing: Listing, folder: Traversable) -> None:
+    """A folder that is no step's, with what would be parts or variants in it."""
+    meant = _OTHER_NAMES.get(squash(folder.name)) or nearest(folder.name, (*STEPS, "variants"))
+    with suppress(PromptError):  # it may be anything, so it need not be readable
+        for file in entries(folder):
+            stem, extension = split_name(file.name)
+            if meant or (extension in _PROSE and nearest(stem, PARTS, within=0)):
+                listing.lost[str(file)] = folder, meant
 
 
 def _sort_part(listing: Listing, step: str, file: Traversable) -> None:
@@ -140,7 +167,9 @@ def _sort_part(listing: Listing, step: str, file: Traversable) -> None:
         _take(listing, (step, part), file)
     elif meant := nearest(file.name.partition(".")[0], PARTS):
         _misnamed(listing, file, f"{meant}.md")
-    elif not file.is_dir():
+    elif file.is_dir():
+        _note_lost_parts(listing, file)
+    else:
         listing.strays.append(file)
 
 
@@ -149,7 +178,8 @@ def _sort_variants(listing: Listing, key: Traversable) -> None:
         message = f"{key.name} is directly inside variants/, so no request can select it."
         _report(listing, MISNAMED, key, message, "Move it to variants/KEY/VALUE.md.")
         return
-    for file in entries(key):
+    # A variant may be called readme-writer.md.
+    for file in entries(key, readme=r"readme(\.|$|_[a-z]{2}\b)"):
         value, extension = split_name(file.name)
         if extension in _PROSE:
             # macOS stores names decomposed, and callers type them composed.

@@ -8,6 +8,8 @@ from prompted_agent.findings import Location
 
 # Stands for a line break inside a variable's value. No valid text holds a lone surrogate.
 VALUE_BREAK = "\ud800"
+# Likewise, until a JSON file is whole.
+VALUE_QUOTE, VALUE_BACKSLASH = "\ud801", "\ud802"
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ from jinja2.visitor import NodeTransformer
 
 from prompted_agent._tokens import is_list_token, is_token
 from prompted_agent.prompts._budget import LimitError, TimeBudget
+from prompted_agent.prompts._piece import VALUE_BACKSLASH, VALUE_BREAK, VALUE_QUOTE
 from prompted_agent.prompts._variables import MAX_RENDERED, MAX_SECONDS
 
 # Calls whose result can be as long as the product of two of their arguments' sizes.
@@ -22,6 +23,10 @@ _MULTIPLYING = {"replace", "join", "indent", "wordwrap", "expandtabs", "translat
 # Calls that take a width or a count.
 _PADDING = {"center", "ljust", "rjust", "zfill", "batch", "slice", "round", "to_bytes", *_MULTIPLYING}
 _FORMATTING = {"%", "format", "format_map"}
+# Filters that would spell a mark out.
+_ESCAPING = {"tojson", "urlencode", "pprint", "string"}
+_UNMARK = str.maketrans({VALUE_BREAK: "\n", VALUE_QUOTE: '"', VALUE_BACKSLASH: "\\"})
+_MARK = re.compile(f"[{VALUE_BREAK}{VALUE_QUOTE}{VALUE_BACKSLASH}]")
 _TOO_LARGE = f"makes more than {MAX_RENDERED:,} characters"
 
 
@@ -31,6 +36,29 @@ class TokenError(Exception):
 
 class Rendered(str):
     """A macro's output, whose values have been escaped already."""
+
+
+class _Block(str):
+    """What a `{% filter %}` block holds. It is printed as it is, so its values keep their marks."""
+
+
+class _SortedSet(frozenset[Any]):
+    """A set's own order differs between runs."""
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(sorted(super().__iter__(), key=str))
+
+    def __repr__(self) -> str:
+        return f"{{{', '.join(map(repr, self))}}}" if self else "set()"
+
+
+def unmark(value: Any) -> Any:
+    """Captured output as the text that it stands for, so that computing with it sees no marks."""
+    if isinstance(value, str):
+        return value.translate(_UNMARK) if not value.isascii() and _MARK.search(value) else value
+    if type(value) in (list, tuple):
+        return type(value)(map(unmark, value))
+    return {key: unmark(item) for key, item in value.items()} if type(value) is dict else value
 
 
 class Token:
@@ -97,9 +125,10 @@ class Sandbox(ImmutableSandboxedEnvironment):
         for name, function in list(self.tests.items()):
             if name not in ("defined", "undefined"):
                 self.tests[name] = self._watched(name, function)
-        self.filters["_bounded"] = self._bounded
+        self.filters.update(_bounded=self._bounded, _unmarked=unmark, _block=_Block)
 
     def render(self, name: str, values: Mapping[str, Any]) -> str:
+        self._made = 0
         try:
             with self.budget.running():
                 return self.concat(self.get_template(name).generate(values))
@@ -110,8 +139,8 @@ class Sandbox(ImmutableSandboxedEnvironment):
         return posixpath.normpath(template.replace("\\", "/"))
 
     def bounded_tree(self, tree: nodes.Template) -> nodes.Template:
-        """The syntax tree with the size of each join, list and table checked."""
-        _SizeChecks().visit(tree)
+        """The syntax tree with each join, list and table measured, and each captured block told apart."""
+        _Rewriter().visit(tree)
         tree.set_environment(self)
         return tree
 
@@ -126,7 +155,7 @@ class Sandbox(ImmutableSandboxedEnvironment):
         return "".join(kept)
 
     def getattr(self, obj: Any, attribute: str) -> Any:
-        return _opaque(obj) or super().getattr(obj, attribute)
+        return _opaque(obj) or super().getattr(unmark(obj) if isinstance(obj, str) else obj, attribute)
 
     def call(self, context: Context, function: Any, /, *args: Any, **kwargs: Any) -> Any:
         if isinstance(function, Macro):
@@ -153,8 +182,14 @@ class Sandbox(ImmutableSandboxedEnvironment):
     def _watched(self, name: str, function: Any) -> Callable[..., Any]:
         @functools.wraps(function)
         def watched(*args: Any, **kwargs: Any) -> Any:
+            keeps_marks = name not in _ESCAPING and any(isinstance(each, _Block) for each in args)
+            if not keeps_marks:
+                args = tuple(
+                    unmark(each) if name in _ESCAPING or isinstance(each, str) else each for each in args
+                )
             given = [*args, *kwargs.values()]
-            return _opaque(*given) or self._computed(name, given, lambda: function(*args, **kwargs))
+            result = _opaque(*given) or self._computed(name, given, lambda: function(*args, **kwargs))
+            return _Block(result) if keeps_marks and isinstance(result, str) else result
 
         return watched
 
@@ -182,10 +217,18 @@ class Sandbox(ImmutableSandboxedEnvironment):
             # Many results that each fit would still fill the memory.
             self._made += size
             _within(self._made // 20)
-        return value
+        return _SortedSet(value) if isinstance(value, set | frozenset) else value
 
 
-class _SizeChecks(NodeTransformer):
+class _Rewriter(NodeTransformer):
+    def visit_AssignBlock(self, node: nodes.AssignBlock) -> nodes.Node:
+        node.filter = _start_with("_unmarked", node.filter, node.lineno)
+        return self.generic_visit(node)
+
+    def visit_FilterBlock(self, node: nodes.FilterBlock) -> nodes.Node:
+        node.filter = _start_with("_block", node.filter, node.lineno)
+        return self.generic_visit(node)
+
     def visit_Concat(self, node: nodes.Expr) -> nodes.Node:
         self.generic_visit(node)
         if getattr(node, "ctx", "load") != "load":
@@ -193,6 +236,14 @@ class _SizeChecks(NodeTransformer):
         return nodes.Filter(node, "_bounded", [], [], None, None, lineno=node.lineno)
 
     visit_List = visit_Tuple = visit_Dict = visit_Concat
+
+
+def _start_with(name: str, chain: Any, line: int) -> Any:
+    """A block's chain of filters, with one more that the block's text goes through first."""
+    if chain is None:
+        return nodes.Filter(None, name, [], [], None, None, lineno=line)
+    chain.node = _start_with(name, chain.node, line)
+    return chain
 
 
 def _opaque(*values: Any) -> StandIn | None:

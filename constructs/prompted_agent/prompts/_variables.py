@@ -10,8 +10,7 @@ from prompted_agent.files import Reader, TextFile, strings_in
 from prompted_agent.findings import Finding, Location, PromptError, Rule
 from prompted_agent.prompts._folder import PromptFile
 from prompted_agent.prompts._layers import Layers
-from prompted_agent.prompts._listing import UNUSED as UNUSED_FILE
-from prompted_agent.prompts._listing import is_jinja
+from prompted_agent.prompts._listing import UNUSED_FILE, is_jinja
 from prompted_agent.prompts._piece import Piece
 from prompted_agent.prompts._settings import settings_under
 from prompted_agent.prompts._steps import PLACEHOLDER
@@ -51,6 +50,14 @@ RENDER_LIMIT = Rule(
     _evidence.LAYERS,
 )
 
+# What LangChain fills in for each request, and the service's name for it.
+LANGCHAIN_VARIABLES = {
+    "input": "question",
+    "agent_scratchpad": "agent_scratchpad",
+    "chat_history": "conversation_history",
+    "tools": "tools",
+    "tool_names": "tools",
+}
 SPEAKERS = {"ai_prefix": "AI", "human_prefix": "Human"}
 
 
@@ -102,12 +109,19 @@ class Renderer:
     def find_missing(self, *, whole_folder: bool) -> Iterator[Finding]:
         for name in self.absent:
             if self._declared and (whole_folder or name in self._mentioned):
-                fix = f"Set it under [variables], or pass variables={{{name!r}: ...}}."
+                fix = (
+                    _fix_langchain_variable(name)
+                    or f"Set it under [variables], or pass variables={{{name!r}: ...}}."
+                )
                 yield MISSING.at(self._declared.where, f"The variable {name} has no value.", fix)
 
     def find_unused(self) -> list[Finding]:
         """A file that could not be read may use anything."""
-        return [*self._unused_variables(), *self._unused_files()] if self._all_read else []
+        return (
+            [*self._unused_variables(), *self._unused_files(), *self._unused_folders()]
+            if self._all_read
+            else []
+        )
 
     def _unused_variables(self) -> list[Finding]:
         places = dict.fromkeys(self.absent, self._declared.where) if self._declared else {}
@@ -117,6 +131,7 @@ class Renderer:
             fix = f"Use {{{{ {name} }}}} in a file whose name ends in .j2, or remove the variable."
             if nearest(name, ("model", "strategy", "extends", "ignore", "input_variables"), within=0):
                 fix = "If this is the setting of that name, move it above the first [table]."
+            fix = (name in self.absent and _fix_langchain_variable(name)) or fix
             findings.append(UNUSED.at(places[name], f"No file uses the variable {name}.", fix))
         return sorted(findings, key=lambda found: found.message)
 
@@ -128,6 +143,24 @@ class Renderer:
             for file in listing.strays
             if str(file) not in self.included
         ]
+
+    def _unused_folders(self) -> Iterator[Finding]:
+        lost = (each for listing in self._layers.listings for each in listing.lost.items())
+        folders = {str(folder): meant for file, (folder, meant) in lost if file not in self.included}
+        for folder, meant in folders.items():
+            fix = (
+                f"Did you mean {meant}/, at the top?"
+                if meant
+                else "Name it after a step, such as ORCHESTRATION/."
+            )
+            fix += " To leave it out, start its name with an underscore."
+            yield UNUSED_FILE.at(Location(folder), "No prompt is read from this folder.", fix)
+
+
+def _fix_langchain_variable(name: str) -> str | None:
+    if name not in LANGCHAIN_VARIABLES:
+        return None
+    return f"Remove {name} from input_variables: the service supplies it for each request."
 
 
 def check_variable(name: str, value: object, where: Location) -> list[Finding]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import reprlib
 import time
 import uuid
 from collections.abc import Callable, Generator, Iterable, Mapping
@@ -24,6 +25,7 @@ from prompted_agent.runtime.prompts import (
     REQUEST_ATTRIBUTE,
     RenderedPrompts,
     added_text,
+    choose_variants,
     connected_arn,
     connected_prompts,
 )
@@ -31,6 +33,8 @@ from prompted_agent.runtime.tools import Toolbox, as_attributes
 
 if TYPE_CHECKING:
     from prompted_agent.prompts import PromptSources
+else:
+    PromptSources = Any  # a Lambda layer has no reader
 
 
 class _ClientOptions(TypedDict, total=False):
@@ -42,6 +46,7 @@ class _ClientOptions(TypedDict, total=False):
     max_rounds: int
     timeout: float
     boto_session: Any
+    user_input: bool
 
 
 class AgentClient:
@@ -58,6 +63,7 @@ class AgentClient:
         max_rounds: How often one question may come back for tools or approval.
         timeout: The longest silence to wait through, in seconds.
         boto_session: Where credentials come from. Without it, boto3's usual places.
+        user_input: As the harness was given it, so that a prompt made from `prompts` is the deployed one.
     """
 
     def __init__(
@@ -72,10 +78,13 @@ class AgentClient:
         max_rounds: int = 10,
         timeout: float = TIMEOUT,
         boto_session: Any = None,
+        user_input: bool = False,
     ) -> None:
         self.arn = arn
         backend = choose_backend(arn)
-        self._prompts = _rendered(prompts, variables, variants_only=not backend.replaces_prompt)
+        self._prompts = _rendered(
+            prompts, variables, user_input=user_input, variants_only=not backend.replaces_prompt
+        )
         if backend.replaces_prompt and dynamic_prompt and not self._prompts.system:
             raise ConfigurationError(
                 "On a harness, dynamic_prompt needs the base prompt too, because a prompt sent with a call "
@@ -135,11 +144,15 @@ class AgentClient:
         )
         return converse(self._caller, replace(request, streaming=True))
 
-    def resume(self, pending: str, *, approve: bool | Confirm) -> Answer:
-        """Decide on the calls of a `ConfirmationRequired`, all alike or one by one, and get the answer."""
-        request, calls = read_pending(pending, self.arn)
+    def resume(self, pending: str, *, approve: bool | Confirm = False) -> Answer:
+        """Go on from an error's `pending`, and get the answer.
+
+        `approve` decides on the calls of a `ConfirmationRequired`, all alike or one by one. They are refused
+        without it. One client runs each call once, however often it is resumed.
+        """
+        request, waiting = read_pending(pending, self.arn)
         decide = approve if callable(approve) else lambda call: approve
-        return wait_for_answer(converse(self._caller, replace(request, streaming=False), calls, decide))
+        return wait_for_answer(converse(self._caller, replace(request, streaming=False), waiting, decide))
 
     def end_session(self, session: str, *, memory_id: str | None = None) -> None:
         """End a session now, so that Bedrock Agents writes it to memory. A harness needs no such call."""
@@ -159,7 +172,9 @@ class AgentClient:
         prompt_session_attributes: Mapping[str, str] | None,
     ) -> Request:
         if not isinstance(question, str) or not question.strip():
-            raise ConfigurationError(f"The question must be text that is not blank, and is {question!r}.")
+            raise ConfigurationError(
+                f"The question must be text that is not blank, and is {reprlib.repr(question)}."
+            )
         if "" in (session, memory_id):
             # Taken as a name, it would put every such caller in one conversation.
             raise ConfigurationError("session and memory_id cannot be empty. Pass None for neither.")
@@ -167,11 +182,13 @@ class AgentClient:
             raise ConfigurationError(f"The attribute {REQUEST_ATTRIBUTE} is taken. Use dynamic_prompt.")
         context = {} if context is None else context
         dynamic = self._dynamic_prompt(context) if self._dynamic_prompt else None
+        chosen = choose_variants(self._prompts.variants, context)
         request = Request(
             question=question,
             # With its hyphens a UUID is long enough for a harness.
             session=str(uuid.uuid4() if session is None else session),
-            added_text=added_text(self._prompts.variants, context, dynamic),
+            added_text=added_text(self._prompts.variants, chosen, dynamic),
+            variants=chosen,
             memory_id=None if memory_id is None else str(memory_id),
             session_attributes=as_attributes(session_attributes),
             prompt_session_attributes=as_attributes(prompt_session_attributes),
@@ -184,6 +201,7 @@ def _rendered(
     prompts: PromptSources | RenderedPrompts | None,
     variables: Mapping[str, Any] | None,
     *,
+    user_input: bool,
     variants_only: bool,
 ) -> RenderedPrompts:
     if prompts is None or isinstance(prompts, RenderedPrompts):
@@ -197,5 +215,7 @@ def _rendered(
             "Reading a prompt folder needs the whole prompted-agent package, and a Lambda layer has only "
             "its run-time part. Use agent.connect(function) and AgentClient.from_env()."
         ) from error
-    spec, _ = load_for_caller(prompts, variables=variables, variants_only=variants_only)
+    spec, _ = load_for_caller(
+        prompts, variables=variables, user_input=user_input, variants_only=variants_only
+    )
     return RenderedPrompts(spec.system, spec.folder.variant_texts)

@@ -16,12 +16,17 @@ from prompted_agent.runtime._values import ToolCall, Trace
 
 
 class AgentError(Exception):
-    """Any failure. Once a question is under way, `text` and `trace` hold what had arrived."""
+    """Any failure. Once a question is under way, `text` and `trace` hold what had arrived.
+
+    Where tools ran but their results were not delivered, `AgentClient.resume(pending)` sends them again
+    without running anything. Otherwise `pending` is empty.
+    """
 
     arn: str | None = None
     session: str | None = None
     text: str = ""
     trace: Trace = Trace()
+    pending: str = ""
 
 
 class ConfigurationError(AgentError, ValueError):
@@ -62,4 +67,3 @@ class ConfirmationRequired(AgentError):
     """`calls` wait for a decision. Keep `pending` on the server, and pass it to `AgentClient.resume`."""
 
     calls: tuple[ToolCall, ...] = ()
-    pending: str = ""

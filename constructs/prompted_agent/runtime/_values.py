@@ -8,10 +8,12 @@ from typing import Any
 
 @dataclass(frozen=True)
 class Usage:
-    """Tokens, summed over every model call."""
+    """Tokens, summed over every model call. The cached ones are part of `input_tokens`."""
 
     input_tokens: int = 0
     output_tokens: int = 0
+    cache_read_tokens: int = field(default=0, kw_only=True, repr=False)
+    cache_write_tokens: int = field(default=0, kw_only=True, repr=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,6 +55,7 @@ class ToolCall:
 
     name: str
     arguments: Mapping[str, Any]
+    id: str = field(default="", kw_only=True, compare=False, repr=False)
 
 
 @dataclass(frozen=True)
@@ -101,7 +104,11 @@ class Trace:
 
 @dataclass(frozen=True, kw_only=True)
 class Answer:
-    """An agent's answer. Pass `session` with the next question to continue the conversation."""
+    """An agent's answer. Pass `session` with the next question to continue the conversation.
+
+    `sources` are the documents that were retrieved, cited or not. `variants` has the value of each key
+    whose variant was used.
+    """
 
     text: str
     session: str
@@ -110,6 +117,8 @@ class Answer:
     citations: tuple[Citation, ...]
     files: tuple[File, ...]
     trace: Trace = field(repr=False)
+    sources: tuple[Source, ...] = ()
+    variants: Mapping[str, str] = field(default_factory=dict, hash=False)
 
 
 @dataclass(frozen=True)

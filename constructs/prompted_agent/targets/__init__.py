@@ -1,10 +1,11 @@
 """Each target builds a folder into a frozen spec, and owns its limits and rules. None uses the CDK."""
 
 from prompted_agent.targets._arguments import Arguments, GuardrailValues, KnowledgeBaseValues, MemoryValues
+from prompted_agent.targets._plain_prompt import DROPPED
 from prompted_agent.targets._spec import TARGETS, Abilities, Prompts, Properties, Spec, find_target
 from prompted_agent.targets._survey import check_folders
 
 __all__ = [
-    "TARGETS", "Abilities", "Arguments", "GuardrailValues", "KnowledgeBaseValues", "MemoryValues", "Prompts",
-    "Properties", "Spec", "check_folders", "find_target",
+    "DROPPED", "TARGETS", "Abilities", "Arguments", "GuardrailValues", "KnowledgeBaseValues", "MemoryValues",
+    "Prompts", "Properties", "Spec", "check_folders", "find_target",
 ]  # fmt: skip

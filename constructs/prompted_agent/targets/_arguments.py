@@ -4,7 +4,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from prompted_agent import _evidence
-from prompted_agent.checks import GUARDRAIL_PINNED, check_length, check_pattern, check_text
+from prompted_agent.checks import (
+    ARGUMENT,
+    GUARDRAIL_PINNED,
+    check_length,
+    check_name,
+    check_pattern,
+    check_text,
+)
 from prompted_agent.findings import Finding, Location, Rule
 from prompted_agent.prompts import Folder
 from prompted_agent.tools import ToolGroup
@@ -23,6 +30,7 @@ class GuardrailValues:
     arn: str
     version: str
     key_arn: str | None
+    profile_arn: str | None  # of cross-region inference, in every region
     holds_edits_back: bool  # it is defined in this app, and the version does not follow it
 
     @property
@@ -36,6 +44,7 @@ class KnowledgeBaseValues:
     arn: str
     description: str
     where: Location
+    name: str | None = None
     construct_id: str | None = None
     type: str | None = None  # such as VECTOR or MANAGED, where that is known
 
@@ -59,14 +68,19 @@ class Arguments:
     knowledge_bases: tuple[KnowledgeBaseValues, ...]
     memory: MemoryValues | None
     key_arn: str | None
+    key_is_alias: bool
     user_input: bool
     code_interpreter: bool
     groups: tuple[ToolGroup, ...] = ()
+
+    def check_name(self, name: object) -> Iterator[Finding]:
+        return check_name("agent_name", name, self.where)
 
 
 def check_arguments(
     folder: Folder, strategy: str | None, arguments: Arguments, *, tools_can_retrieve: bool
 ) -> Iterator[Finding]:
+    yield from arguments.check_name(arguments.name)
     yield from check_text("description", arguments.description, arguments.where)
     if arguments.guardrail:
         yield from _check_guardrail(arguments.guardrail, arguments.where)
@@ -80,6 +94,14 @@ def check_arguments(
     if strategy in needs and not (arguments.knowledge_bases or has_tool):
         message = f"The {strategy} strategy needs {needs[strategy]}, and the agent has none."
         yield STRATEGY_NEEDS.at(folder.settings["strategy",].where, message, "Attach one, or use react.")
+
+
+def check_key(arguments: Arguments) -> Iterator[Finding]:
+    if arguments.key_is_alias or ":alias/" in (arguments.key_arn or ""):
+        fix = "Give the key itself: kms.Key.from_lookup finds it by its alias."
+        yield ARGUMENT.at(
+            arguments.where, "encryption_key is an alias, and the service takes only a key's ARN.", fix
+        )
 
 
 def _check_guardrail(guardrail: GuardrailValues, where: Location) -> Iterator[Finding]:

@@ -11,21 +11,25 @@ from typing import Any, ClassVar, Self, cast
 
 from prompted_agent.checks import (
     check_files,
+    check_hidden_characters,
+    check_ignored,
+    check_leftovers,
     check_safety_part,
     check_stray_placeholders,
     drop_ignored,
     find_expansions,
 )
-from prompted_agent.files import dump_json
+from prompted_agent.files import dump_json, walk_values
 from prompted_agent.findings import RULES, Finding, in_order
 from prompted_agent.prompts import (
     ORCHESTRATION,
     PARTS,
+    SPEAKERS,
     STEPS,
     Folder,
     FolderStep,
     Piece,
-    PromptFile,
+    check_examples,
     check_variable,
     read_strategy,
 )
@@ -40,11 +44,27 @@ class Prompts:
         instruction: The instruction, as its author wrote it.
         templates: The template of each overridden step as it is deployed, by the step's name.
         model: The model's id or ARN. None where `prompted-agent check` was given none.
+        system: The system prompt with the instruction in it. On Bedrock Agents the service's placeholders
+            are still open, and without a template for ORCHESTRATION it is the instruction alone.
+        variants: The text of each variant, by key and then by value.
     """
 
     instruction: str
     templates: Mapping[str, str]
     model: str | None
+    system: str = ""
+    variants: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    _others: Mapping[str, str] = field(default_factory=dict, repr=False, compare=False)
+
+    @property
+    def texts(self) -> Mapping[str, str]:
+        """Every text of the folder that reaches a model, without JSON's escapes, by a name for messages."""
+        variants = {
+            f"variants/{key}/{value}": text
+            for key, texts in self.variants.items()
+            for value, text in texts.items()
+        }
+        return {"instruction": self.instruction, "system": self.system, **self._others, **variants}
 
 
 Properties = dict[str, Any]  # of an L1 resource
@@ -77,13 +97,22 @@ class BuiltStep(FolderStep):
         return dump_json(self.content) if self.is_json else self.content or ""
 
 
-def read_parts(
-    files: Mapping[str, PromptFile], strategy: str | None, findings: list[Finding]
-) -> dict[str, Piece]:
-    """A step's parts over those of a strategy."""
-    findings += (problem for file in files.values() for problem in file.problems)
-    pieces = {**(read_strategy(strategy) if strategy else {}), **{n: f.piece for n, f in files.items()}}
+def read_parts(step: FolderStep, folder: Folder, findings: list[Finding]) -> dict[str, Piece]:
+    """A step's parts, over those of the strategy."""
+    findings += (problem for file in step.part_files.values() for problem in file.problems)
+    pieces: dict[str, Piece | None] = {}
+    if step.name == ORCHESTRATION:
+        names_speaker = any((name,) in folder.settings for name in SPEAKERS)
+        pieces |= read_strategy(folder.strategy or "react", names_speaker)
+    pieces |= {name: file.piece for name, file in step.part_files.items()}
     return {name: piece for name in PARTS if (piece := pieces.get(name))}
+
+
+def list_words(content: object) -> Iterator[str]:
+    """The texts of a template that a model reads."""
+    for path, value in walk_values(content, ()):
+        if isinstance(value, str) and path[-1:] not in (("role",), ("type",), ("anthropic_version",)):
+            yield value
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -93,6 +122,7 @@ class Spec(ABC):
     folder: Folder
     steps: Mapping[str, BuiltStep]  # those that the target has a place for
     strategy: str | None  # the one in use
+    system: str
     build_findings: tuple[Finding, ...]
 
     @classmethod
@@ -131,7 +161,8 @@ class Spec(ABC):
         for name, (value, where) in self.folder.variables.items():
             if any(name in piece.mentions for piece in self.pieces):
                 findings += check_variable(name, value, where)
-        return findings
+                findings += check_hidden_characters(name, value, where)
+        return drop_ignored(findings, self.folder)
 
     @cached_property
     def expansions(self) -> list[Finding]:
@@ -143,10 +174,20 @@ class Spec(ABC):
     def prompts(self) -> Prompts:
         templates = {name: step.template for name, step in self.steps.items() if step.content is not None}
         model = self.folder.model.text if self.folder.model else None
-        return Prompts(self.folder.instruction_text, MappingProxyType(templates), model)
+        others = {
+            step.name: "\n".join(list_words(step.content)) for step in self.enabled_steps if step.content
+        }
+        return Prompts(
+            self.folder.instruction_text,
+            MappingProxyType(templates),
+            model,
+            self.system,
+            self.folder.variant_texts,
+            others,
+        )
 
     def check(
-        self, region: str | None = None, arguments: Arguments | None = None, others: Iterable[Finding] = ()
+        self, region: str | None = None, arguments: Arguments | None = None, others: Sequence[Finding] = ()
     ) -> list[Finding]:
         """Every finding, `others` too, without those that agent.toml accepts.
 
@@ -155,13 +196,21 @@ class Spec(ABC):
         findings = [
             *self.findings,
             *check_files(self.folder, self.pieces, [step.whole for step in self.enabled_steps]),
-            *check_stray_placeholders(self.folder, self.pieces),
+            *check_stray_placeholders(self.folder),
             *self._check(region, arguments),
-            *others,
+            *check_leftovers(
+                self.folder, self.pieces, [p for step in self.enabled_steps for p in step.parts.values()]
+            ),
         ]
+        for step in self.enabled_steps:
+            if "examples" in step.parts:
+                findings += check_examples(step.parts["examples"], self.folder.speakers)
         if not (arguments and arguments.guardrail) and ORCHESTRATION in self.steps:
             findings += check_safety_part(self.steps[ORCHESTRATION].parts)
-        return in_order(drop_ignored(findings, self.folder, _load_rules))
+        others = [*others, *check_ignored(self.folder, others, _load_rules)]
+        return in_order(
+            drop_ignored(findings, self.folder) + drop_ignored(others, self.folder, built_in=False)
+        )
 
     def list_origins(self, step_name: str) -> list[tuple[str, str]]:
         """Each piece and setting, with the layer or line that it came from."""

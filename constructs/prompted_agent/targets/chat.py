@@ -2,20 +2,17 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
-from prompted_agent import _evidence
 from prompted_agent._call_site import call_site
-from prompted_agent.findings import Finding, PromptError, Rule, UsageError, has_errors
+from prompted_agent.findings import Finding, PromptError, UsageError, has_errors
 from prompted_agent.models import NOVA, ModelRef
 from prompted_agent.prompts import (
     KNOWLEDGE_BASE,
     MEMORY,
     ORCHESTRATION,
-    PLACEHOLDER,
     POST_PROCESSING,
     PRE_PROCESSING,
     ROUTING,
@@ -23,21 +20,13 @@ from prompted_agent.prompts import (
     Parts,
     PromptSources,
     ReadOptions,
-    Turn,
     merge_inference,
     paragraphs,
     read_folder,
 )
+from prompted_agent.targets._plain_prompt import DROPPED, build_system_prompt, check_what_is_left_out
 from prompted_agent.targets._spec import Abilities, BuiltStep, Section, Spec, read_parts
 
-DROPPED = Rule(
-    "harness-dropped",
-    "warning",
-    "A harness or a LangChain agent has one system prompt, and no steps, placeholders or parser.",
-    _evidence.MAINTENANCE,
-)
-
-_PARSER_TAG = re.compile(r"</?(answer|thinking)>")
 _PARSER_STOPS = ("</answer>", "</invoke>", "</error>", "</function_calls>", "<thinking>", "Human:")
 _MAY_ASK = "When you lack something that only the user can tell you, ask for it."
 _INSTEAD = {
@@ -54,8 +43,6 @@ _INSTEAD = {
 class ChatSpec(Spec):
     target: ClassVar[str] = "chat"
 
-    system: str
-
     @classmethod
     def build(cls, folder: Folder, abilities: Abilities) -> Self:
         findings: list[Finding] = []
@@ -63,12 +50,12 @@ class ChatSpec(Spec):
         if step := folder.steps.get(ORCHESTRATION):
             if step.enabled and (step.part_files or ("strategy",) in folder.settings):
                 strategy = folder.strategy or "react"
-                parts = read_parts(step.part_files, strategy, findings)
+                parts = read_parts(step, folder, findings)
             inference = _without_parser_stops(merge_inference({}, step.given))
             steps[ORCHESTRATION] = BuiltStep(**vars(step), inference=inference, parts=parts)
         system = ""
         try:
-            system = _build_system_prompt(folder.instruction_text, Parts(parts, folder.speakers))
+            system = build_system_prompt(folder.instruction_text, Parts(parts, folder.speakers))
         except PromptError as error:
             findings += error.findings
         system = paragraphs([system, _MAY_ASK if abilities.user_input else ""])
@@ -119,13 +106,8 @@ class ChatSpec(Spec):
                 yield DROPPED.at(
                     step.where, f"{subject} has no place here, and is left out.", _INSTEAD[step.name]
                 )
-        for piece in (piece for step in self.enabled_steps for piece in step.pieces):
-            found = [match for match in PLACEHOLDER.finditer(piece.text) if match[1] != "instruction"]
-            for match in [*found, *_PARSER_TAG.finditer(piece.text)][:1]:
-                message = f"{match[0]} and the like mean nothing here, and are left out."
-                yield DROPPED.at(
-                    piece.at(match.start()), message, "Remove them: an agent's template adds its own."
-                )
+        for step in self.enabled_steps:
+            yield from check_what_is_left_out(Parts(step.parts, self.folder.speakers))
 
 
 def load_for_caller(
@@ -133,13 +115,14 @@ def load_for_caller(
     *,
     variables: Mapping[str, object] | None = None,
     model: str | None = None,
+    user_input: bool = False,
     variants_only: bool = False,
 ) -> tuple[ChatSpec, list[Finding]]:
     """A folder for use in the caller's own process, and its warnings. Raises `PromptError`."""
     options = ReadOptions(
         [{"model": model, "variables": variables}], call_site(), variants_only=variants_only
     )
-    spec = ChatSpec.build(read_folder(prompts, options), Abilities())
+    spec = ChatSpec.build(read_folder(prompts, options), Abilities(user_input=user_input))
     findings = spec.check()
     if has_errors(findings):
         raise PromptError(findings)
@@ -157,33 +140,3 @@ def _without_parser_stops(values: Mapping[str, Any]) -> dict[str, Any]:
     kept = {name: value for name, value in values.items() if name != "stop_sequences"}
     stops = [stop for stop in values.get("stop_sequences", ()) if stop.strip() not in _PARSER_STOPS]
     return {**kept, "stop_sequences": stops} if stops else kept
-
-
-def _build_system_prompt(instruction: str, parts: Parts) -> str:
-    texts = [parts.text(part) for part in ("prefix", "format_instructions", "safety", "suffix")]
-    if not any("$instruction$" in text for text in texts):
-        texts.insert(1, "$instruction$")
-    turns = [Turn(role, _untagged(text).strip()) for role, text in parts.turns()]
-    texts.insert(-1, parts.transcript(turns))
-    # The instruction goes in last, so that it stays as its author wrote it.
-    return paragraphs(_plain(text).replace("$instruction$", instruction) for text in texts)
-
-
-def _untagged(text: str) -> str:
-    return _PARSER_TAG.sub(
-        "", re.sub(r"<thinking>(?:(?!<thinking>).)*?</thinking>", "", text, flags=re.DOTALL)
-    )
-
-
-def _plain(text: str) -> str:
-    # `say <answer>No</answer>` keeps its words; a sentence that is about the tags goes.
-    text = re.sub(r"<answer>(?!\s*(?:and|\.\.\.|…)?\s*</)([^<]*)</answer>", r"\1", text)
-    lines = []
-    for line in text.split("\n"):
-        sentences = re.split(r"(?<=[.!?] )|(?<=。)", line)
-        kept = "".join(sentence for sentence in sentences if not _PARSER_TAG.search(sentence))
-        kept = PLACEHOLDER.sub(lambda found: found[0] if found[1] == "instruction" else "", kept)
-        # A label such as `Question: $question$` is nothing without its value.
-        if kept == line or (kept.strip(" -*") and not kept.rstrip().endswith((":", "："))):
-            lines.append(kept if kept == line else kept.rstrip())
-    return "\n".join(lines).strip()

@@ -30,13 +30,13 @@ def describe_tool(tool: Callable[..., Any] | ToolSpec, where: Location, findings
     name, properties, required = tool_name(tool), {}, []
     for parameter in read_parameters(tool):
         if parameter.problem:
-            fix = "Hint it as str, int, float, bool, a Literal or a list. Split an object into its fields."
+            fix = "Hint it as str, int, float, bool, a Literal or a list. A harness takes a dataclass too."
             findings.append(
                 PARAMETER.at(where, f"Parameter {parameter.name} of {name} {parameter.problem}.", fix)
             )
             continue
         description = _unwrapped(parameter.description or documented.get(parameter.name, ""))
-        properties[parameter.name] = parameter.schema | drop_empty(description=description)
+        properties[parameter.name] = parameter.shape.schema | drop_empty(description=description)
         if parameter.required:
             required.append(parameter.name)
     return Tool(name, summary, build_object_schema(properties, required), where)

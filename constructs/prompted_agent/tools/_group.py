@@ -20,6 +20,7 @@ class ToolGroup:
     api: ApiSchema | None  # the schema that the tools came from
     confirm: tuple[str, ...]
     findings: tuple[Finding, ...]  # from reading
+    in_s3: tuple[str, str] | None = None  # the bucket and key of a schema that only the service reads
 
     @property
     def functions(self) -> tuple[Tool, ...]:

@@ -15,11 +15,13 @@ from prompted_agent.files import (
     KeyPath,
     Reader,
     TextFile,
+    WrittenNumber,
     drop_empty,
     dump_json,
     locate_value,
     parse_json,
     parse_yaml,
+    walk_values,
 )
 from prompted_agent.findings import Location, PromptError, Rule
 from prompted_agent.tools._tool import Tool, build_object_schema
@@ -132,4 +134,15 @@ def _normalised(document: object, where: Location) -> dict[str, Any]:
     for table, key in ((document, "openapi"), (document.get("info"), "version")):
         if isinstance(table, dict) and isinstance(table.get(key), int | float):
             table[key] = str(table[key])
+    for _, schema in walk_values(document, ()):
+        if isinstance(schema, dict) and schema.get("type") == "string":
+            schema |= {
+                key: _keep_spelling(schema[key]) for key in ("enum", "default", "example") if key in schema
+            }
     return document
+
+
+def _keep_spelling(value: Any) -> Any:
+    if isinstance(value, list):
+        return list(map(_keep_spelling, value))
+    return str(value) if isinstance(value, WrittenNumber) and str(value) != repr(value) else value

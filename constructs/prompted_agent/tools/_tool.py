@@ -1,13 +1,13 @@
 """The one definition of a tool. A target narrows it to its own format."""
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, cast
 
 from prompted_agent import _evidence
 from prompted_agent.files import drop_empty
-from prompted_agent.findings import Location, Rule
+from prompted_agent.findings import Finding, Location, Rule
 
 PARAMETER = Rule(
     "tool-parameter",
@@ -43,9 +43,24 @@ def build_object_schema(properties: Mapping[str, Schema], required: Iterable[str
 
 def describe_in_words(schema: Schema) -> str:
     """A parameter's description, with what a service's own format may have no field for."""
+    from prompted_agent.runtime.tools import describe_limits
+
     items = schema.get("items", {})
     notes = [f"A list of {items['type']}s."] if "type" in items else []
     if choices := items.get("enum") or schema.get("enum"):
         values = ", ".join(json.dumps(choice, ensure_ascii=False) for choice in choices)
-        notes.append(f"{'Each is one' if schema['type'] == 'array' else 'One'} of: {values}.")
+        notes.append(f"{'Each is one' if schema.get('type') == 'array' else 'One'} of: {values}.")
+    for subject, limited in (("Allowed", schema), ("Allowed for each", items)):
+        if limits := describe_limits(limited):
+            notes.append(f"{subject}: {', '.join(limits)}.")
     return " ".join([schema.get("description", ""), *notes]).strip()
+
+
+def check_flat(tool: Tool) -> Iterator[Finding]:
+    for name, schema in tool.properties.items():
+        # A ToolSpec's items were never judged, since only the description mentions them.
+        nests = not tool.written_out and schema.get("items", {}).get("type") in ("object", "array")
+        if nests or schema.get("type") not in FLAT_TYPES:
+            message = f"Parameter {name} of {tool.name} holds an object or a nested list."
+            message += " A function's schema has no object type."
+            yield PARAMETER.at(tool.where, message, "Split it into its fields, or use PromptedHarness.")

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+from prompted_agent.files import walk_values
 from prompted_agent.findings import Location, PromptError, Rule
 from prompted_agent.runtime import Trace, TraceStep, Usage
 from prompted_agent.runtime.backends import TRACE_PARTS, TRACE_STAGES, AgentsExchange, HarnessExchange
@@ -57,9 +58,23 @@ def _steps(events: list[Mapping[str, Any]]) -> list[TraceStep]:
     transcript.flush()
     if transcript.text:
         transcript.record(TraceStep("answer", transcript.text))
+    failures = [_read_failure(event) for event in events if "kind" not in event]
+    if transcript.stop_reason not in (None, "end_turn", "stop_sequence", "tool_use", "guardrail_intervened"):
+        failures.append(TraceStep("failure", f"It stopped with {transcript.stop_reason}."))
+    transcript.steps.extend(filter(None, failures))
     for step in transcript.steps:
         _check_types(step)
     return transcript.steps
+
+
+def _read_failure(event: Mapping[str, Any]) -> TraceStep | None:
+    """An error event of either service, or the response that botocore's exception holds."""
+    for name, body in event.items():
+        if name.endswith(("Exception", "Error")) and isinstance(body, Mapping):
+            return TraceStep(
+                "failure", body.get("message") or body.get("Message") or "", name=body.get("Code", name)
+            )
+    return None
 
 
 def _replay(exchange: Exchange, events: list[Mapping[str, Any]]) -> None:
@@ -145,18 +160,28 @@ def _with_bytes(events: list[Mapping[str, Any]]) -> list[Mapping[str, Any]]:
     with suppress(ValueError, SyntaxError):
         if all(re.match("b['\"]", text) for text in texts):
             candidate = [ast.literal_eval(text) for text in texts]
-        else:
+            b"".join(candidate).decode()
+            decoded = candidate
+        elif not _is_answer("".join(texts), events):
             candidate = [base64.b64decode(text, validate=True) for text in texts]
-        b"".join(candidate).decode()
-        decoded = candidate
+            decoded = (
+                decoded if re.search(r"[\0-\b\v\f\x0e-\x1a]", b"".join(candidate).decode()) else candidate
+            )
     data = iter(decoded)
     return [{"chunk": {"bytes": next(data)}} if "chunk" in event else event for event in events]
+
+
+def _is_answer(text: str, events: list[Mapping[str, Any]]) -> bool:
+    """A word or a number can be valid base64 too."""
+    said = (value for path, value in walk_values(events, ()) if path[-2:] == ("finalResponse", "text"))
+    return re.fullmatch(r"[A-Z]+|[A-Z]?[a-z]+|\d+", text) is not None or text in said
 
 
 def _saved_step(saved: Mapping[str, Any]) -> TraceStep:
     known = {key: value for key, value in saved.items() if key in TraceStep.__dataclass_fields__}
     usage = saved.get("usage")
-    return TraceStep(**{**known, "usage": usage and Usage(usage["input_tokens"], usage["output_tokens"])})
+    counts = {name: usage[name] for name in Usage.__dataclass_fields__ if usage and name in usage}
+    return TraceStep(**{**known, "usage": usage and Usage(**counts)})
 
 
 def _check_types(step: TraceStep) -> None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 import jsii
 from aws_cdk import Duration, RemovalPolicy
@@ -14,24 +14,27 @@ from constructs import Construct
 
 from prompted_agent._call_site import call_site
 from prompted_agent._tokens import is_token
+from prompted_agent.cdk._accepted import FunctionLike, GuardrailLike, ModelLike, VersionLike
 from prompted_agent.cdk._base import PromptedResource
 from prompted_agent.cdk._errors import refuse, refuse_argument
 from prompted_agent.cdk._features import ClientTools, Collaborator, KnowledgeBase, LambdaTools, Memory
+from prompted_agent.cdk._lazy import aws_cdk
 from prompted_agent.cdk._options import Check, CommonOptions
 from prompted_agent.cdk._reading import read_keywords
 from prompted_agent.cdk._references import as_text, read_function_arn, read_list
-from prompted_agent.cdk._role import ServiceRole, allow, permit_invocation
+from prompted_agent.cdk._role import ServiceRole, Statement, allow, model_statements, permit_invocation
 from prompted_agent.cdk._stack import find_facts
 from prompted_agent.cdk.agents._alias import AgentAlias, OwnAgent
-from prompted_agent.cdk.agents._digest import RecordingAgent, lazy_digest
-from prompted_agent.cdk.agents._grants import let_service_encrypt_memory, list_statements
+from prompted_agent.cdk.agents._deferred import check_what_cannot_move_live
+from prompted_agent.cdk.agents._digest import Digest, RecordingAgent
+from prompted_agent.cdk.agents._grants import allow_retrieval, let_service_encrypt_memory, list_statements
 from prompted_agent.cdk.agents._metrics import AgentMetrics
 from prompted_agent.cdk.agents._team import find_own_agent, read_collaborator
-from prompted_agent.checks import ARGUMENT, DEPLOY_TIME_VALUE
+from prompted_agent.checks import ARGUMENT
 from prompted_agent.findings import Finding, Location
+from prompted_agent.models import ModelRef
 from prompted_agent.prompts import Inference, PromptSources, Step
-from prompted_agent.runtime.prompts import RenderedPrompts
-from prompted_agent.targets import Abilities, Properties
+from prompted_agent.targets import Abilities, KnowledgeBaseValues, Properties
 from prompted_agent.targets.agents import (
     AgentArguments,
     AgentSpec,
@@ -42,15 +45,8 @@ from prompted_agent.targets.agents import (
 )
 from prompted_agent.tools import ToolGroup, write_payload
 
-if TYPE_CHECKING:
-    from aws_cdk import aws_kms, aws_lambda
-
-    from prompted_agent.cdk._accepted import FunctionLike, GuardrailLike, ModelLike, VersionLike
-
 # A larger schema goes to S3, so that a few of them do not fill the template.
 _MAX_INLINE_BYTES = 32_000
-# They are the same at every deployment of a stack, and hold no quote.
-_FIXED_FOR_A_STACK = ("AWS::AccountId", "AWS::Partition", "AWS::Region", "AWS::StackName", "AWS::URLSuffix")
 
 
 class PromptedAgentOptions(CommonOptions, total=False):
@@ -127,7 +123,7 @@ class PromptedAgent(PromptedResource, AgentMetrics):
         user_input: bool = False,
         code_interpreter: bool = False,
         role: iam.IRole | None = None,
-        encryption_key: aws_kms.IKey | None = None,
+        encryption_key: aws_cdk.aws_kms.IKey | None = None,
         idle_session_ttl: Duration | None = None,
         agent_name: str | None = None,
         description: str | None = None,
@@ -136,7 +132,7 @@ class PromptedAgent(PromptedResource, AgentMetrics):
         skip_resource_in_use_check_on_delete: bool = False,
         test_alias_tags: Mapping[str, str] | None = None,
     ) -> None:
-        where = call_site()
+        where = call_site(self)
         folder, common = read_keywords(locals(), find_facts(scope), where)
         team = read_list("collaborators", collaborators, Collaborator, where)
         if agent_collaboration not in (None, "SUPERVISOR", "SUPERVISOR_ROUTER"):
@@ -209,7 +205,7 @@ class PromptedAgent(PromptedResource, AgentMetrics):
         """Allow `grantee` to call the `live` alias."""
         return self._alias.grant_invoke(grantee)
 
-    def connect(self, function: aws_lambda.IFunction, name: str | None = None) -> None:
+    def connect(self, function: aws_cdk.aws_lambda.IFunction, name: str | None = None) -> None:
         """Set a function up so that `AgentClient.from_env(name)` calls the `live` alias."""
         self._alias.connect(function, name)
 
@@ -220,7 +216,7 @@ class PromptedAgent(PromptedResource, AgentMetrics):
         self._cfn_agent = RecordingAgent(self, "Resource", agent_resource_role_arn=role_arn, **properties)
         self._api_schemas: dict[str, Properties] = {}
 
-    def _grant_role(self, key: aws_kms.IKey | None, team: Sequence[Collaborator]) -> None:
+    def _grant_role(self, key: aws_cdk.aws_kms.IKey | None, team: Sequence[Collaborator]) -> None:
         if key and self._arguments.memory:
             let_service_encrypt_memory(key, self._facts)
         members = list(map(find_own_agent, team))
@@ -231,12 +227,12 @@ class PromptedAgent(PromptedResource, AgentMetrics):
             [*list_statements(self._spec, self._arguments, keys, self._facts)], self._cfn_agent
         )
 
-    def _create_live_alias(self, key: aws_kms.IKey | None) -> None:
+    def _create_live_alias(self, key: aws_cdk.aws_kms.IKey | None) -> None:
         variants, guardrail = self._spec.folder.variant_texts, self._arguments.guardrail
-        prompts = RenderedPrompts("", variants) if variants else None
-        self._own = OwnAgent(prompts, self._report, self._dependencies, key)
+        self._own = OwnAgent(variants, self._read_released_prompts, self._report, self._dependencies, key)
         # The digest cannot see through a reference, so a guardrail version that is one goes beside it.
-        self._moving_description = f"prompted-agent {lazy_digest(self._cfn_agent, self._facts.stack)}"
+        self._digest = Digest(self._cfn_agent, self._service_role.role, self._facts.stack)
+        self._moving_description = f"prompted-agent {self._digest.token}"
         if guardrail and is_token(guardrail.version):
             self._moving_description += f" guardrail {guardrail.version}"
         self._aliases: dict[str, AgentAlias] = {}
@@ -254,7 +250,7 @@ class PromptedAgent(PromptedResource, AgentMetrics):
         # An agent cuts one version at a time, and a pinned version has to exist.
         for earlier in list(self._aliases.values())[-1:]:
             resource.node.add_dependency(earlier.cfn_alias)
-        self._aliases[name] = AgentAlias(self, resource, self._own)
+        self._aliases[name] = AgentAlias(self, resource, self._own, is_pinned=version is not None)
         return self._aliases[name]
 
     def _permit(self, function: object, arn: str) -> None:
@@ -268,7 +264,13 @@ class PromptedAgent(PromptedResource, AgentMetrics):
     def _wire_group(self, entry: LambdaTools | ClientTools, group: ToolGroup) -> None:
         if isinstance(entry, LambdaTools) and group.function_arn:
             self._permit(entry.function, group.function_arn)
-        if group.api:
+        if group.in_s3:
+            bucket, key = group.in_s3
+            self._service_role.add(
+                allow(["s3:GetObject"], [f"arn:{self._facts.partition}:s3:::{bucket}/{key}"])
+            )
+            self._api_schemas[group.name] = {"s3": {"s3BucketName": bucket, "s3ObjectKey": key}}
+        elif group.api:
             self._api_schemas[group.name] = self._place_schema(write_payload(group.api, group.confirm))
 
     def _place_schema(self, text: str) -> Properties:
@@ -278,7 +280,7 @@ class PromptedAgent(PromptedResource, AgentMetrics):
         from prompted_agent.cdk._assets import asset_of
 
         asset = asset_of(
-            self, f"Schema{len(self._arguments.groups)}", {"schema.json": text}, only="schema.json"
+            self, f"Schema{len(self._arguments.groups)}", {"schema.json": text.encode()}, only="schema.json"
         )
         self._service_role.add(allow(["s3:GetObject"], [asset.bucket.arn_for_objects(asset.s3_object_key)]))
         return {"s3": {"s3BucketName": asset.s3_bucket_name, "s3ObjectKey": asset.s3_object_key}}
@@ -286,6 +288,17 @@ class PromptedAgent(PromptedResource, AgentMetrics):
     def _write_tools(self) -> None:
         if groups := build_action_groups(self._arguments, self._api_schemas):
             self._cfn_agent.action_groups = [CfnAgent.AgentActionGroupProperty(**group) for group in groups]
+
+    def _list_model_statements(self, model: ModelRef) -> list[Statement]:
+        return model_statements(model, self._facts, describe=True)
+
+    def _keep_tools(
+        self, bases: Sequence[KnowledgeBaseValues], functions: Sequence[tuple[object, str]], where: Location
+    ) -> None:
+        for base in bases:
+            self._service_role.add(allow_retrieval(base))
+        for function, arn in functions:
+            self._permit(function, arn)
 
     def _list_deployed(self) -> object:
         groups = build_action_groups(self._arguments, self._api_schemas)
@@ -295,16 +308,11 @@ class PromptedAgent(PromptedResource, AgentMetrics):
             [list(group.values()) for group in groups],
         )
 
-    def _check_deferred(self, name: str, marker: str, resolved: object, where: Location) -> Iterator[Finding]:
-        steps = [step for step in self._spec.enabled_steps if marker in step.template]
-        is_fixed = isinstance(resolved, dict) and resolved.get("Ref") in _FIXED_FOR_A_STACK
-        if (steps or marker in self._spec.instruction) and not is_fixed:
-            message = f"{name} is known only at deployment, so a change to it alone does not move live."
-            if any(step.is_json for step in steps):
-                message += " It cannot be escaped for JSON, so it must hold no quote or backslash."
-            yield DEPLOY_TIME_VALUE.at(
-                where, message, "Edit a prompt together with it, or acknowledge this warning."
-            )
+    def _check_resources(self) -> Iterator[Finding]:
+        yield from super()._check_resources()
+        yield from check_what_cannot_move_live(
+            self._digest.compute()[1], self._spec, self._arguments, self._facts.stack
+        )
 
     def _metric_dimensions(self) -> dict[str, str]:
         return {

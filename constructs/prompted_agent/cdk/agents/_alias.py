@@ -5,39 +5,46 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import TYPE_CHECKING
 
 from aws_cdk import Fn
 from aws_cdk import aws_iam as iam
+from aws_cdk.aws_bedrock import CfnAgentAlias
 from constructs import Construct
 
 from prompted_agent._call_site import call_site
-from prompted_agent.cdk._connecting import connect_function
+from prompted_agent.cdk._connecting import connect_function, warn_of_bypassed_pin
 from prompted_agent.cdk._cycles import Dependencies
 from prompted_agent.cdk._errors import warn
-from prompted_agent.findings import Finding
-from prompted_agent.runtime.prompts import RenderedPrompts
-
-if TYPE_CHECKING:
-    from aws_cdk import aws_kms, aws_lambda
-    from aws_cdk.aws_bedrock import CfnAgentAlias
+from prompted_agent.cdk._lazy import aws_cdk
+from prompted_agent.findings import Finding, Location
+from prompted_agent.prompts import PromptSources
+from prompted_agent.runtime.prompts import RenderedPrompts, Variants
+from prompted_agent.targets import Spec
+from prompted_agent.targets.chat import load_for_caller
 
 
 @dataclass(frozen=True)
 class OwnAgent:
     """What an alias knows of an agent that this app defines."""
 
-    prompts: RenderedPrompts | None
+    variants: Variants
+    read_prompts: Callable[[PromptSources, Location], Spec]
     report: Callable[[Finding], None]
     dependencies: Dependencies
-    encryption_key: aws_kms.IKey | None
+    encryption_key: aws_cdk.aws_kms.IKey | None
 
 
 class AgentAlias:
     """An alias of an agent. Get one from `agent.alias`, `add_alias` or `from_alias_arn`."""
 
-    def __init__(self, owner: Construct, target: CfnAgentAlias | str, agent: OwnAgent | None = None) -> None:
-        self._owner, self._target, self._agent = owner, target, agent
+    def __init__(
+        self,
+        owner: Construct,
+        target: CfnAgentAlias | str,
+        agent: OwnAgent | None = None,
+        is_pinned: bool = False,
+    ) -> None:
+        self._owner, self._target, self._agent, self._is_pinned = owner, target, agent, is_pinned
 
     @property
     def cfn_alias(self) -> CfnAgentAlias:
@@ -66,8 +73,28 @@ class AgentAlias:
             grantee=grantee, actions=["bedrock:InvokeAgent"], resource_arns=[self.alias_arn]
         )
 
-    def connect(self, function: aws_lambda.IFunction, name: str | None = None) -> None:
-        """Set a function up so that `AgentClient.from_env(name)` calls this alias."""
-        prompts = self._agent.prompts if self._agent else None
-        report = self._agent.report if self._agent else partial(warn, function)
-        connect_function(function, name, self.alias_arn, prompts, self.grant_invoke, report)
+    def connect(
+        self,
+        function: aws_cdk.aws_lambda.IFunction,
+        name: str | None = None,
+        *,
+        prompts: PromptSources | None = None,
+    ) -> None:
+        """Set a function up so that `AgentClient.from_env(name)` calls this alias.
+
+        For a pinned alias, give as `prompts` the folder as it was at that version: the variants come from it.
+        """
+        where, agent = call_site(), self._agent
+        variants = agent.variants if agent else {}
+        report = agent.report if agent else partial(warn, function)
+        if prompts is not None:
+            spec = (
+                agent.read_prompts(prompts, where)
+                if agent
+                else load_for_caller(prompts, variants_only=True)[0]
+            )
+            variants = spec.folder.variant_texts
+        elif variants and self._is_pinned:
+            report(warn_of_bypassed_pin(where))
+        rendered = RenderedPrompts("", variants) if variants else None
+        connect_function(function, name, self.alias_arn, rendered, self.grant_invoke, report)

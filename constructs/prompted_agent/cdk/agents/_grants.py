@@ -3,23 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
 
 from aws_cdk import aws_iam as iam
 
+from prompted_agent.cdk._lazy import aws_cdk
 from prompted_agent.cdk._role import Statement, allow, guardrail_statements, model_statements
 from prompted_agent.cdk._stack import StackFacts
-from prompted_agent.targets import Spec
+from prompted_agent.targets import KnowledgeBaseValues, Spec
 from prompted_agent.targets.agents import AgentArguments
-
-if TYPE_CHECKING:
-    from aws_cdk import aws_kms
 
 _USE_KEY = ("kms:Decrypt", "kms:GenerateDataKey")
 
 
 def list_statements(
-    spec: Spec, arguments: AgentArguments, team_keys: Sequence[aws_kms.IKey | None], facts: StackFacts
+    spec: Spec, arguments: AgentArguments, team_keys: Sequence[aws_cdk.aws_kms.IKey | None], facts: StackFacts
 ) -> Iterator[Statement]:
     for model in dict.fromkeys([spec.folder.model, *(step.model for step in spec.enabled_steps)]):
         yield from model_statements(model, facts, describe=True) if model else ()
@@ -27,14 +24,18 @@ def list_statements(
     if arguments.key_arn:
         yield allow(_USE_KEY, [arguments.key_arn])
     for base in arguments.knowledge_bases:
-        yield allow(["bedrock:Retrieve", "bedrock:RetrieveAndGenerate"], [base.arn])
+        yield allow_retrieval(base)
     for member, key in zip(arguments.collaborators, team_keys, strict=True):
         yield allow(["bedrock:GetAgentAlias", "bedrock:InvokeAgent"], [member.alias_arn])
         if key:
             yield allow(_USE_KEY, [key.key_arn])
 
 
-def let_service_encrypt_memory(key: aws_kms.IKey, facts: StackFacts) -> None:
+def allow_retrieval(base: KnowledgeBaseValues) -> Statement:
+    return allow(["bedrock:Retrieve", "bedrock:RetrieveAndGenerate"], [base.arn])
+
+
+def let_service_encrypt_memory(key: aws_cdk.aws_kms.IKey, facts: StackFacts) -> None:
     """The service itself encrypts memory, long after the request that caused it."""
     statement = iam.PolicyStatement(
         principals=[iam.ServicePrincipal("bedrock.amazonaws.com")],

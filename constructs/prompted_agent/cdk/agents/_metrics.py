@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-if TYPE_CHECKING:
-    from aws_cdk.aws_cloudwatch import Metric
+from prompted_agent.cdk._lazy import aws_cdk
 
 
 class AgentMetrics:
@@ -14,64 +13,64 @@ class AgentMetrics:
     def _metric_dimensions(self) -> dict[str, str]:
         raise NotImplementedError
 
-    def metric(self, metric_name: str, **options: Any) -> Metric:
+    def metric(self, metric_name: str, **options: Any) -> aws_cdk.aws_cloudwatch.Metric:
         """Any metric of the `live` alias, summed unless `statistic` says otherwise."""
         from aws_cdk.aws_cloudwatch import Metric
 
         options = {"statistic": "Sum", "dimensions_map": self._metric_dimensions()} | options
         return Metric(namespace="AWS/Bedrock/Agents", metric_name=metric_name, **options)
 
-    def _average(self, metric_name: str, options: dict[str, Any]) -> Metric:
+    def _average(self, metric_name: str, options: dict[str, Any]) -> aws_cdk.aws_cloudwatch.Metric:
         return self.metric(metric_name, **({"statistic": "Average"} | options))
 
-    def metric_invocations(self, **options: Any) -> Metric:
+    def metric_invocations(self, **options: Any) -> aws_cdk.aws_cloudwatch.Metric:
         """Requests to the agent."""
         return self.metric("InvocationCount", **options)
 
-    def metric_total_time(self, **options: Any) -> Metric:
+    def metric_total_time(self, **options: Any) -> aws_cdk.aws_cloudwatch.Metric:
         """Milliseconds for a whole request, averaged."""
         return self._average("TotalTime", options)
 
-    def metric_time_to_first_token(self, **options: Any) -> Metric:
+    def metric_time_to_first_token(self, **options: Any) -> aws_cdk.aws_cloudwatch.Metric:
         """Milliseconds until a streamed answer starts, averaged."""
         return self._average("TTFT", options)
 
-    def metric_throttles(self, **options: Any) -> Metric:
+    def metric_throttles(self, **options: Any) -> aws_cdk.aws_cloudwatch.Metric:
         """Requests that were throttled."""
         return self.metric("InvocationThrottles", **options)
 
-    def metric_client_errors(self, **options: Any) -> Metric:
+    def metric_client_errors(self, **options: Any) -> aws_cdk.aws_cloudwatch.Metric:
         """Requests that failed through the caller's fault."""
         return self.metric("InvocationClientErrors", **options)
 
-    def metric_server_errors(self, **options: Any) -> Metric:
+    def metric_server_errors(self, **options: Any) -> aws_cdk.aws_cloudwatch.Metric:
         """Requests that failed in the service."""
         return self.metric("InvocationServerErrors", **options)
 
-    def metric_model_latency(self, **options: Any) -> Metric:
+    def metric_model_latency(self, **options: Any) -> aws_cdk.aws_cloudwatch.Metric:
         """Milliseconds for one model call, averaged."""
         return self._average("ModelLatency", options)
 
-    def metric_model_invocations(self, **options: Any) -> Metric:
+    def metric_model_invocations(self, **options: Any) -> aws_cdk.aws_cloudwatch.Metric:
         """Calls from the agent to its model."""
         return self.metric("ModelInvocationCount", **options)
 
-    def metric_model_throttles(self, **options: Any) -> Metric:
+    def metric_model_throttles(self, **options: Any) -> aws_cdk.aws_cloudwatch.Metric:
         """Model calls that were throttled."""
         return self.metric("ModelInvocationThrottles", **options)
 
-    def metric_model_client_errors(self, **options: Any) -> Metric:
+    def metric_model_client_errors(self, **options: Any) -> aws_cdk.aws_cloudwatch.Metric:
         """Model calls that were refused."""
         return self.metric("ModelInvocationClientErrors", **options)
 
-    def metric_model_server_errors(self, **options: Any) -> Metric:
+    def metric_model_server_errors(self, **options: Any) -> aws_cdk.aws_cloudwatch.Metric:
         """Model calls that failed in the service."""
         return self.metric("ModelInvocationServerErrors", **options)
 
-    def metric_input_tokens(self, **options: Any) -> Metric:
+    def metric_input_tokens(self, **options: Any) -> aws_cdk.aws_cloudwatch.Metric:
         """Tokens sent to the model."""
         return self.metric("InputTokenCount", **options)
 
-    def metric_output_tokens(self, **options: Any) -> Metric:
+    def metric_output_tokens(self, **options: Any) -> aws_cdk.aws_cloudwatch.Metric:
         """Tokens that the model wrote."""
         return self.metric("OutputTokenCount", **options)

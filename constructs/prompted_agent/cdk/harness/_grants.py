@@ -53,7 +53,7 @@ def _runtime_statements(name: str | None, facts: StackFacts) -> list[Statement]:
             StringEquals={"cloudwatch:namespace": "bedrock-agentcore"},
         ),
         allow(
-            ["bedrock-agentcore:GetWorkloadAccessToken"],
+            ["bedrock-agentcore:GetWorkloadAccessToken", "bedrock-agentcore:GetWorkloadAccessTokenForJWT"],
             [directory, f"{directory}/workload-identity/harness_{name}-*"],
             why_wildcard=_NAMED_BY_SERVICE,
         ),

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Iterator, Mapping, Sequence
 
 from aws_cdk import Duration, RemovalPolicy
 from aws_cdk import aws_iam as iam
@@ -11,31 +10,36 @@ from aws_cdk.aws_bedrockagentcore import CfnHarness, CfnHarnessEndpoint
 from constructs import Construct
 
 from prompted_agent._call_site import call_site
+from prompted_agent.cdk._accepted import GuardrailLike, ModelLike, VersionLike
 from prompted_agent.cdk._base import PromptedResource
-from prompted_agent.cdk._connecting import connect_function
+from prompted_agent.cdk._connecting import Connection, connect_function
 from prompted_agent.cdk._features import ClientTools, KnowledgeBase, LambdaTools, Memory
+from prompted_agent.cdk._lazy import aws_cdk
 from prompted_agent.cdk._options import Check, CommonOptions
 from prompted_agent.cdk._reading import read_keywords
 from prompted_agent.cdk._references import read_duration
-from prompted_agent.cdk._role import ServiceRole, allow
+from prompted_agent.cdk._role import ServiceRole, Statement, allow, model_statements
 from prompted_agent.cdk._stack import find_facts
 from prompted_agent.cdk.harness._gateway import Gateway
 from prompted_agent.cdk.harness._grants import list_harness_statements, memory_statement
+from prompted_agent.cdk.harness._l1 import WatchedHarness
+from prompted_agent.cdk.harness._tool_list import ToolList
+from prompted_agent.cloudformation import flatten_to_text
+from prompted_agent.findings import Finding, Location
+from prompted_agent.models import ModelRef
 from prompted_agent.prompts import Inference, PromptSources, Step
 from prompted_agent.runtime.prompts import RenderedPrompts
-from prompted_agent.targets import Abilities
+from prompted_agent.targets import DROPPED, Abilities, KnowledgeBaseValues
 from prompted_agent.targets.harness import (
+    L1_EDIT,
     HarnessArguments,
     HarnessSpec,
     build_harness_properties,
     build_harness_tools,
+    check_deployed,
     list_gateway_targets,
 )
-
-if TYPE_CHECKING:
-    from aws_cdk import aws_kms, aws_lambda
-
-    from prompted_agent.cdk._accepted import GuardrailLike, ModelLike, VersionLike
+from prompted_agent.tools import ToolGroup
 
 
 class PromptedHarnessOptions(CommonOptions, total=False):
@@ -92,7 +96,7 @@ class PromptedHarness(PromptedResource):
         user_input: bool = False,
         code_interpreter: bool = False,
         role: iam.IRole | None = None,
-        encryption_key: aws_kms.IKey | None = None,
+        encryption_key: aws_cdk.aws_kms.IKey | None = None,
         idle_session_ttl: Duration | None = None,
         agent_name: str | None = None,
         description: str | None = None,
@@ -104,7 +108,7 @@ class PromptedHarness(PromptedResource):
         shell: bool = False,
         file_operations: bool = False,
     ) -> None:
-        where = call_site()
+        where = call_site(self)
         folder, common = read_keywords(locals(), find_facts(scope), where)
         switches = {"shell": shell, "file_operations": file_operations}
         arguments = HarnessArguments(
@@ -158,18 +162,24 @@ class PromptedHarness(PromptedResource):
             resource_arns=[self.harness_arn, self.endpoint_arn],
         )
 
-    def connect(self, function: aws_lambda.IFunction, name: str | None = None) -> None:
+    def connect(self, function: aws_cdk.aws_lambda.IFunction, name: str | None = None) -> None:
         """Set a function up so that `AgentClient.from_env(name)` calls `live`. See `grant_invoke`."""
-        # A per-call prompt replaces the deployed one, so the caller always needs the base.
-        prompts = RenderedPrompts(self._spec.system, self._spec.folder.variant_texts)
-        connect_function(function, name, self.endpoint_arn, prompts, self.grant_invoke, self._report)
+        arn, prompts = self.endpoint_arn, self._render_prompts()
+        if connection := connect_function(
+            function, name, arn, prompts, self.grant_invoke, self._report, "bedrock-agentcore"
+        ):
+            self._connections.append(connection)
 
     def _create_harness(self, role: iam.IRole | None) -> None:
         # The narrower source `harness/*` has failed the service's own test of the role.
         self._service_role = ServiceRole(self, self._facts, "bedrock-agentcore", "*", role)
         properties = build_harness_properties(self._spec, self._arguments)
         role_arn = self._service_role.role.role_arn
-        self._cfn_harness = CfnHarness(self, "Harness", execution_role_arn=role_arn, **properties)
+        self._cfn_harness = WatchedHarness(self, "Harness", execution_role_arn=role_arn, **properties)
+        self._cfn_harness.watch(properties["system_prompt"], self._follow_edit)
+        self._tool_list = ToolList(self._cfn_harness)
+        self._connections: list[Connection] = []
+        self._functions: dict[str, object] = {}  # by ARN
         self.node.default_child = self._cfn_harness
 
     def _create_live_endpoint(self) -> None:
@@ -191,14 +201,63 @@ class PromptedHarness(PromptedResource):
             if policy := self._service_role.create_policy([statement], "MemoryPolicy"):
                 self._cfn_endpoint.node.add_dependency(policy)
 
+    def _render_prompts(self) -> RenderedPrompts:
+        """A per-call prompt replaces the deployed one, so the caller needs that as it now is."""
+        return RenderedPrompts(
+            self._cfn_harness.read_system_prompt() or self._spec.system, self._spec.folder.variant_texts
+        )
+
+    def _follow_edit(self) -> None:
+        self._tool_list.allow(self._arguments)
+        for connection in self._connections:
+            connection.send_prompts(self._render_prompts())
+
+    def _wire_group(self, entry: LambdaTools | ClientTools, group: ToolGroup) -> None:
+        if isinstance(entry, LambdaTools) and group.function_arn:
+            self._functions[group.function_arn] = entry.function
+
     def _write_tools(self) -> None:
         for target in list_gateway_targets(self._arguments):
-            if target.name not in self._use_gateway().targets:
-                self._cfn_endpoint.node.add_dependency(self._use_gateway().add_target(target))
+            gateway = self._use_gateway()
+            if target.id not in gateway.targets:
+                resource = gateway.add_target(target, target.name_for(self._model))
+                if target.resource in self._functions:
+                    resource.node.add_dependency(
+                        *gateway.permit(self._functions[target.resource], target.resource)
+                    )
+                self._cfn_endpoint.node.add_dependency(resource)
         gateway_arn = self._gateway.resource.attr_gateway_arn if self._gateway else None
-        tools, allowed = build_harness_tools(self._arguments, gateway_arn)
-        self._cfn_harness.tools = [CfnHarness.HarnessToolProperty(**tool) for tool in tools]
-        self._cfn_harness.allowed_tools = allowed
+        self._tool_list.add(build_harness_tools(self._arguments, gateway_arn), self._arguments)
+
+    def _check_resources(self) -> Iterator[Finding]:
+        yield from super()._check_resources()
+        where, stack = self._arguments.where, self._facts.stack
+        deployed = self._cfn_harness.render(stack)
+        yield from check_deployed(deployed, self._tool_list.names, where)
+        if self._connections:
+            blocks = deployed.get("systemprompt")
+            texts = [block.get("text") for block in blocks] if isinstance(blocks, list) else [None]
+            expected = flatten_to_text(stack.resolve(self._render_prompts().system))
+            if "\n\n".join(map(flatten_to_text, texts)) != expected:
+                message = (
+                    "The system prompt was changed in a way that connect cannot follow, "
+                    "so a variant would undo it."
+                )
+                yield L1_EDIT.at(
+                    where, message, "Set cfn_harness.system_prompt to a list of texts.", certain=False
+                )
+
+    def _list_model_statements(self, model: ModelRef) -> list[Statement]:
+        return model_statements(model, self._facts, describe=False)
+
+    def _keep_tools(
+        self, bases: Sequence[KnowledgeBaseValues], functions: Sequence[tuple[object, str]], where: Location
+    ) -> None:
+        if bases or functions:
+            message = "A gateway has no versions, so a pinned endpoint has the tools of the newest."
+            self._report(
+                DROPPED.at(where, message, "Leave the tools and knowledge bases on the harness itself.")
+            )
 
     def _use_gateway(self) -> Gateway:
         if self._gateway is None:

@@ -7,7 +7,7 @@ from typing import Any
 
 from prompted_agent.runtime._errors import IncompleteAnswerError
 from prompted_agent.runtime._values import Citation, Event, File
-from prompted_agent.runtime.backends._agents_trace import TraceReader, read_call, read_sources
+from prompted_agent.runtime.backends._agents_trace import TraceReader, find_retrieved, read_call, read_sources
 from prompted_agent.runtime.backends._aws import AwsBackend
 from prompted_agent.runtime.conversation import Call, Exchange, Request, Result, Transcript, valid_id
 from prompted_agent.runtime.prompts import REQUEST_ATTRIBUTE
@@ -98,6 +98,7 @@ class AgentsExchange(Exchange):
     def _read_other(self, event: Mapping[str, Any]) -> Iterator[Event]:
         transcript = self._transcript
         if "trace" in event:
+            transcript.sources += find_retrieved(event["trace"])
             for step in self._traces.read(event["trace"]):
                 if step.kind == "guardrail" and step.details["intervened"] and not step.collaborator:
                     transcript.stop_reason = "guardrail_intervened"

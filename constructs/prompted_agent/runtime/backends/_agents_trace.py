@@ -87,11 +87,6 @@ def read_sources(holder: Json) -> tuple[Source, ...]:
     )
 
 
-def read_usage(holder: Json) -> Usage | None:
-    usage = _part(holder, "usage")
-    return Usage(usage.get("inputTokens") or 0, usage.get("outputTokens") or 0) if usage else None
-
-
 def _part(holder: Json, key: str) -> Json:
     return holder.get(key) or {}
 
@@ -218,3 +213,20 @@ TRACE_PARTS = {
     "observation": _observation,
     "event": _custom_event,
 }
+
+
+def read_usage(holder: Json) -> Usage | None:
+    """The services leave cached tokens out of `inputTokens`."""
+    names = ("inputTokens", "outputTokens", "cacheReadInputTokens", "cacheWriteInputTokens")
+    if not (usage := _part(holder, "usage")):
+        return None
+    fresh, output, read, written = (usage.get(name) or 0 for name in names)
+    return Usage(fresh + read + written, output, cache_read_tokens=read, cache_write_tokens=written)
+
+
+def find_retrieved(event: Json) -> Iterator[Source]:
+    """The documents of each knowledge base lookup in a trace event."""
+    for body in _part(event, "trace").values():
+        observed = body.get("observation") or []
+        for observation in observed if isinstance(observed, list) else [observed]:
+            yield from read_sources(_part(observation, "knowledgeBaseLookupOutput"))

@@ -23,13 +23,14 @@ def choose_backend(arn: str) -> AwsBackend:
     if found := _HARNESS.fullmatch(text):
         endpoint = {"qualifier": found["endpoint"]} if found["endpoint"] else {}
         return HarnessBackend(arn, found["region"], {"harnessArn": found["harness"], **endpoint})
-    if ":agent/" in text:
+    if ":agent/" in text and len(text) < 200:
         draft = text.replace(":agent/", ":agent-alias/") + "/TSTALIASID"
         raise ConfigurationError(
             f"{text} is an agent, and a call goes to one of its aliases. Use the alias's ARN, or {draft} "
             "for the working draft."
         )
     raise ConfigurationError(
-        f"{arn!r} is not the ARN of an agent alias (arn:aws:bedrock:REGION:ACCOUNT:agent-alias/AGENT/ALIAS), "
+        f"{arn!r:.200} is not the ARN of an agent alias "
+        "(arn:aws:bedrock:REGION:ACCOUNT:agent-alias/AGENT/ALIAS), "
         "a harness (arn:aws:bedrock-agentcore:REGION:ACCOUNT:harness/ID) or a harness endpoint."
     )

@@ -2,13 +2,16 @@
 
 import os
 import random
+import re
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from functools import partial
 from importlib import import_module
 from itertools import chain, tee
+from pathlib import Path
 from time import sleep
+from types import SimpleNamespace
 from typing import Any, TypeVar
 
 from prompted_agent.runtime._errors import (
@@ -21,10 +24,12 @@ from prompted_agent.runtime._errors import (
     ThrottledError,
 )
 from prompted_agent.runtime.conversation import Backend
+from prompted_agent.runtime.prompts import MODELS_FOLDER
 
 T = TypeVar("T")
 
 TIMEOUT = 900.0
+_LAYER_MODELS = Path(__file__).parents[3] / MODELS_FOLDER
 _PAUSES = (0.5, 1.0, 2.0)
 _MAY_HAVE_RUN = "The question was not sent again, because a tool may have run."
 _CREDENTIALS = (AccessDeniedError, "Renew the AWS credentials, or choose others with AWS_PROFILE.")
@@ -33,13 +38,29 @@ _BY_CODE: dict[str, tuple[type[ServiceError], str]] = {
     "InvalidSignatureException": _CREDENTIALS,
     "UnrecognizedClientException": _CREDENTIALS,
     "ResourceNotFoundException": (NotFoundError, "Check the id, and that the credentials are its account's."),
-    "ThrottlingException": (ThrottledError, "Ask again later, or have the quota raised."),
-    "ServiceQuotaExceededException": (ThrottledError, "Ask again later, or have the quota raised."),
+    "ThrottlingException": (ThrottledError, "If this is frequent, have the quota raised. Ask again later."),
+    "ServiceQuotaExceededException": (
+        ThrottledError,
+        "If this is frequent, have the quota raised. Ask again later.",
+    ),
     "DependencyFailedException": (ServiceError, "A tool or the model failed: see the tool's log."),
     "RuntimeClientError": (ServiceError, "Check the harness's role, its model's quota and its log."),
     "ValidationException": (ServiceError, "Correct what it names: the same request would fail again."),
     "ConflictException": (ServiceError, "Let the session's previous question finish first."),
 }
+# These arrive under several codes.
+_BY_MESSAGE = (
+    (
+        r"expected toolResult blocks|tool_use.{0,40}without.{0,10}tool_result",
+        "This session holds a tool call with no result, and stays broken. Start a new session.",
+    ),
+    (
+        "aws-marketplace|marketplace subscription",
+        "An account's first call of this model starts a one-time AWS Marketplace subscription. Have an "
+        "administrator call the model once. The role needs no further rights.",
+    ),
+    ("use.case details", "Anthropic asks each account for a one-time form. Send it in the Bedrock console."),
+)
 
 
 def make_client(
@@ -60,23 +81,31 @@ def make_client(
     )
     with translated_errors():
         session = session or boto3.Session()
-        try:
-            # boto3 itself reads only AWS_DEFAULT_REGION.
-            client = session.client(
-                service, region_name=region or os.environ.get("AWS_REGION"), config=settings
-            )
-        except import_module("botocore.exceptions").UnknownServiceError:
-            client = None
+        # boto3 itself reads only AWS_DEFAULT_REGION.
+        options = {"region_name": region or os.environ.get("AWS_REGION"), "config": settings}
+        client: Any = None
+        with suppress(import_module("botocore.exceptions").UnknownServiceError):
+            client = session.client(service, **options)
+        if not hasattr(client, operation) and (_LAYER_MODELS / service).is_dir():
+            client = _use_layer_models(session).create_client(service, **options)
     if not hasattr(client, operation):
         raise ConfigurationError(
-            f"boto3 {boto3.__version__} has no {operation}. Install a newer one. In Lambda, bundle it with "
-            "the function: the built-in copy lags behind."
+            f"boto3 {boto3.__version__} has no {operation}. Install a newer one. In Lambda, use the "
+            "layer that connect adds, or bundle boto3 with the function."
         )
     if client.meta.service_model.operation_model(
         client.meta.method_to_api_mapping[operation]
     ).has_event_stream_output:
         client.meta.events.register("before-parse", _watch_frames)
     return client
+
+
+def _use_layer_models(session: Any) -> Any:
+    """A botocore session with the same credentials, which knows the service as the layer describes it."""
+    core = import_module("botocore.session").Session()
+    core.set_config_variable("data_path", str(_LAYER_MODELS))
+    core.register_component("credential_provider", SimpleNamespace(load_credentials=session.get_credentials))
+    return core
 
 
 def unless_throttled(send: Callable[[], T]) -> T:
@@ -138,7 +167,8 @@ def _translate(error: Any, when_denied: str, runs_tools: bool) -> AgentError | N
         if code == "AccessDeniedException":
             kind, advice = AccessDeniedError, when_denied
         said = error.response.get("Error", {}).get("Message") or "no reason was given"
-        ours = kind(f"{code or 'AWS failed'}: {said.rstrip('.')}. {advice}")
+        advice = next((text for pattern, text in _BY_MESSAGE if re.search(pattern, said, re.I)), advice)
+        ours = kind(f"{code or 'AWS failed'}: {_shorten(said).rstrip('.')}. {advice}")
         ours.code = code
         return ours
     if isinstance(error, boto.ReadTimeoutError | urllib3.ReadTimeoutError):
@@ -154,7 +184,12 @@ def _translate(error: Any, when_denied: str, runs_tools: bool) -> AgentError | N
         return ConfigurationError("No AWS credentials were found. Sign in, or set AWS_PROFILE.")
     if isinstance(error, boto.NoRegionError):
         return ConfigurationError("No AWS Region is set. Set AWS_REGION.")
-    return ConfigurationError(str(error)) if isinstance(error, boto.BotoCoreError) else None
+    return ConfigurationError(_shorten(str(error))) if isinstance(error, boto.BotoCoreError) else None
+
+
+def _shorten(message: str) -> str:
+    """AWS and botocore may quote a whole request."""
+    return message if len(message) <= 1000 else f"{message[:600]} … {message[-300:]}"
 
 
 def _code(error: Any) -> str:

@@ -1,5 +1,6 @@
 """The InvokeHarness protocol of AgentCore."""
 
+import hashlib
 import json
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -7,8 +8,8 @@ from itertools import dropwhile, takewhile
 from typing import Any
 
 from prompted_agent.runtime._errors import AgentConnectionError, ConfigurationError, IncompleteAnswerError
-from prompted_agent.runtime._values import Event, TraceStep
-from prompted_agent.runtime.backends._agents_trace import read_usage
+from prompted_agent.runtime._values import Event, Source, TraceStep
+from prompted_agent.runtime.backends._agents_trace import read_sources, read_usage
 from prompted_agent.runtime.backends._aws import AwsBackend
 from prompted_agent.runtime.conversation import (
     Call,
@@ -89,8 +90,9 @@ class HarnessExchange(Exchange):
         }
         if self._system:
             parameters["systemPrompt"] = [{"text": self._system}]
-        if request.memory_id:
-            parameters["actorId"] = valid_id(request.memory_id, _ACTOR_ID)
+        # Without one, every caller would be the same actor, and be shown what the others have said.
+        stranger = "session-" + hashlib.sha256(request.session.encode(errors="surrogatepass")).hexdigest()
+        parameters["actorId"] = valid_id(request.memory_id, _ACTOR_ID) if request.memory_id else stranger
         self._answered.update(result.call.id for result in results)
         return parameters
 
@@ -143,6 +145,8 @@ class HarnessExchange(Exchange):
                     self._waiting, self._answered = {}, set()
                 yield from transcript.next_message()
         elif start := event.get("contentBlockStart"):
+            # A harness may start a block at an index that it has not stopped.
+            yield from self._close([start.get("contentBlockIndex", 0)])
             for kind, details in start.get("start", {}).items():
                 self._blocks[start.get("contentBlockIndex", 0)] = _Block(kind, details)
         elif stop := event.get("contentBlockStop"):
@@ -181,6 +185,8 @@ class HarnessExchange(Exchange):
                 self._answered.add(key)
                 details = {"failed": True} if block.start.get("status") == "error" else {}
                 name = self._waiting[key].name if key in self._waiting else ""
+                if name.endswith("___Retrieve"):
+                    self._transcript.sources += _read_retrieved(text)
                 yield self._transcript.record(
                     TraceStep("tool_result", text, name=name, details=details, call_id=key)
                 )
@@ -202,6 +208,14 @@ def _call(start: Mapping[str, Any], text: str) -> Call:
     ours = start.get("type", "tool_use") == "tool_use"
     id = start["toolUseId"]
     return Call(start.get("name", ""), arguments, {}, needs_result=ours, id=id)
+
+
+def _read_retrieved(text: str) -> tuple[Source, ...]:
+    """The documents in a knowledge base tool's result, which is the reply of Retrieve."""
+    try:
+        return read_sources({"retrievedReferences": json.loads(text)["retrievalResults"]})
+    except (ValueError, LookupError, TypeError, AttributeError):
+        return ()
 
 
 def _result(result: Result) -> dict[str, Any]:

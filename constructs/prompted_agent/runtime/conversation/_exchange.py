@@ -24,6 +24,7 @@ class Request:
     session_attributes: dict[str, str] = field(default_factory=dict)
     prompt_session_attributes: dict[str, str] = field(default_factory=dict)
     streaming: bool = False
+    variants: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

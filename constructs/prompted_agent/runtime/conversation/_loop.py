@@ -1,9 +1,12 @@
 """The course of one question. It does no I/O: it yields what must be done, and a driver does it."""
 
+import re
+import reprlib
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from concurrent.futures import Future
+from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from prompted_agent.runtime._errors import (
     AgentError,
@@ -14,12 +17,15 @@ from prompted_agent.runtime._errors import (
 )
 from prompted_agent.runtime._values import Event, Finished, ToolCall, TraceStep
 from prompted_agent.runtime.conversation._exchange import Backend, Call, Request, Result
-from prompted_agent.runtime.conversation._pending import write_pending
+from prompted_agent.runtime.conversation._ledger import Ledger
+from prompted_agent.runtime.conversation._pending import Pending, write_pending
 from prompted_agent.runtime.conversation._transcript import Transcript
 from prompted_agent.runtime.tools import Outcome, Toolbox, ToolContext, WrongArguments
 
 Confirm = Callable[[ToolCall], bool]
+_ASK_AGAIN = re.compile(r" Ask again[^.]*\.")
 _DENIED = Outcome("The user refused this call, and it was not run. Do not try it again.", failed=True)
+_INTERRUPTED = Outcome("This call was interrupted, and may have taken effect. Do not try it again.", True)
 
 
 class Send(NamedTuple):
@@ -43,7 +49,13 @@ class Run(NamedTuple):
     context: ToolContext
 
 
-Action = Send | Decide | Run | Event
+class Await(NamedTuple):
+    """Wait for the result of a call that another conversation runs, and send it back."""
+
+    result: Future[Result]
+
+
+Action = Send | Decide | Run | Await | Event
 
 
 @dataclass(frozen=True)
@@ -55,20 +67,24 @@ class Caller:
     toolbox: Toolbox = field(default_factory=lambda: Toolbox(()))
     confirm: Confirm | None = None
     max_rounds: int = 10
+    ledger: Ledger = field(default_factory=Ledger)
 
 
 class Conversation:
     def __init__(self, caller: Caller, request: Request, clock: Callable[[], float]) -> None:
         self._caller, self._request, self._transcript = caller, request, Transcript(clock)
+        self._undelivered: Sequence[Result] = ()
 
-    def plan_actions(self, pending: Sequence[Call], decide: Confirm | None) -> Generator[Action, Any, None]:
+    def plan_actions(self, pending: Pending, decide: Confirm | None) -> Generator[Action, Any, None]:
         """Ask the question, or go on from calls that waited for `decide`."""
         caller, transcript = self._caller, self._transcript
         exchange = caller.backend.start_exchange(self._request, transcript, caller.system)
-        results = yield from self._serve_calls(pending, decide)
+        results = pending.results or (yield from self._serve_calls(pending.calls, decide, pending.id))
         for rounds_left in range(caller.max_rounds, -1, -1):
             yield from exchange.start_stream()
+            self._undelivered = results
             yield Send(exchange.build_request(results), exchange.read_event)
+            self._undelivered = ()
             yield from exchange.end_stream()
             yield from transcript.flush()
             calls = exchange.find_calls(caller.toolbox.tools)
@@ -80,7 +96,7 @@ class Conversation:
                     "tools. See the error's trace for a loop, or raise max_rounds."
                 )
             results = yield from self._serve_calls(calls, caller.confirm)
-        yield Finished(transcript.answer(self._request.session))
+        yield Finished(transcript.answer(self._request.session, self._request.variants))
 
     @contextmanager
     def explain_failures(self) -> Iterator[None]:
@@ -89,37 +105,54 @@ class Conversation:
             yield
         except AgentError as error:
             self._transcript.flush()
+            if not isinstance(error, ConfirmationRequired):
+                self._say_what_ran(error)
             error.arn, error.session = self._caller.backend.arn, self._request.session
             error.text, error.trace = self._transcript.text_so_far, self._transcript.trace
             raise
 
+    def _say_what_ran(self, error: AgentError) -> None:
+        ran = [
+            step.name for step in self._transcript.steps if step.kind == "tool_result" and not step.details
+        ]
+        ran += [call.name for call, outcome, _ in self._undelivered if outcome and not outcome.failed]
+        said = str(error)
+        if ran:
+            names = ", ".join(dict.fromkeys(name or "A tool" for name in ran))
+            said = f"{_ASK_AGAIN.sub('', said)} {names} already ran, and would run again for a new question."
+        if self._undelivered:
+            error.pending = write_pending(self._caller.backend.arn, self._request, (), self._undelivered)
+            said += " To send the result again without running anything, call resume(error.pending)."
+        error.args = (said,)
+
     def _serve_calls(
-        self, calls: Sequence[Call], confirm: Confirm | None
+        self, calls: Sequence[Call], confirm: Confirm | None, resumed: str = ""
     ) -> Generator[Action, Any, list[Result]]:
         """Run the calls, but none until all are known to be possible and have been decided."""
-        request, tools = self._request, self._caller.toolbox.tools
+        tools = self._caller.toolbox.tools
         if missing := [call.name for call in calls if call.needs_result and call.name not in tools]:
             raise MissingToolError(
                 f"The agent asks its caller to run {', '.join(missing)}. Pass the function to AgentClient "
                 f"in tools=, which now has: {', '.join(tools) or 'none'}."
             )
-        if confirm is None and any(call.needs_confirmation for call in calls):
-            raise self._suspend(calls)
+        # A call that cannot run goes back to the model, and nobody is asked about it.
+        shown = [self._show_call(call) for call in calls]
+        waiting = [each for call, each in zip(calls, shown, strict=True) if each and call.needs_confirmation]
+        if waiting and confirm is None:
+            raise self._suspend(calls, waiting)
         approvals = []
-        for call in calls:
-            approvals.append((yield from self._seek_approval(call, confirm)))
-        context = ToolContext(
-            session_id=request.session,
-            session_attributes=request.session_attributes,
-            prompt_session_attributes=request.prompt_session_attributes,
-        )
+        for call, each in zip(calls, shown, strict=True):
+            is_asked = call.needs_confirmation or not (resumed or self._caller.backend.marks_calls)
+            approvals.append(
+                not (confirm and each and is_asked) or (yield from self._seek_approval(each, confirm))
+            )
         results = []
         for call, approved in zip(calls, approvals, strict=True):
-            outcome = None if approved else _DENIED
-            if approved and call.needs_result:
-                outcome = yield Run(call, context)
-            results.append(Result(call, outcome, approved))
-            if outcome:
+            result = yield from (
+                self._settle_once(call, approved, resumed) if resumed else self._settle(call, approved)
+            )
+            results.append(result)
+            if outcome := result.outcome:
                 details = {"failed": True} if outcome.failed else {}
                 step = TraceStep(
                     "tool_result", outcome.text, name=call.name, details=details, call_id=call.id
@@ -127,26 +160,53 @@ class Conversation:
                 yield self._transcript.record(step)
         return results
 
-    def _seek_approval(self, call: Call, confirm: Confirm | None) -> Generator[Action, Any, bool]:
-        if confirm is None or (self._caller.backend.marks_calls and not call.needs_confirmation):
-            return True
-        decision = yield Decide(confirm, self._show_call(call))
+    def _settle(self, call: Call, approved: bool) -> Generator[Action, Any, Result]:
+        if not (approved and call.needs_result):
+            return Result(call, None if approved else _DENIED, approved)
+        context = ToolContext(
+            session_id=self._request.session,
+            session_attributes=self._request.session_attributes,
+            prompt_session_attributes=self._request.prompt_session_attributes,
+            call_id=call.id,
+        )
+        return Result(call, (yield Run(call, context)), approved)
+
+    def _settle_once(self, call: Call, approved: bool, resumed: str) -> Generator[Action, Any, Result]:
+        """A `pending` can be resumed any number of times. The first decision and result stand."""
+        future, is_first = self._caller.ledger.claim(f"{resumed} {call.id}", call)
+        if not is_first:
+            return cast(Result, (yield Await(future)))
+        result = Result(call, _INTERRUPTED, approved)
+        try:
+            result = yield from self._settle(call, approved)
+        finally:
+            future.set_result(result)
+        return result
+
+    def _seek_approval(self, call: ToolCall, confirm: Confirm) -> Generator[Action, Any, bool]:
+        decision = yield Decide(confirm, call)
         if not isinstance(decision, bool | None):
             # The text "no", or a coroutine, would count as approval.
-            raise ConfigurationError(f"A confirmation must be True or False, not {decision!r}.")
+            raise ConfigurationError(f"A confirmation must be True or False, not {reprlib.repr(decision)}.")
         return bool(decision)
 
-    def _suspend(self, calls: Sequence[Call]) -> ConfirmationRequired:
-        waiting = tuple(self._show_call(call) for call in calls if call.needs_confirmation)
+    def _suspend(self, calls: Sequence[Call], waiting: Sequence[ToolCall]) -> ConfirmationRequired:
         error = ConfirmationRequired(
             f"The agent wants approval to call {', '.join(call.name for call in waiting)}. Give the client "
             "confirm=, or pass this error's `pending` to resume()."
         )
-        error.calls, error.pending = waiting, write_pending(self._caller.backend.arn, self._request, calls)
+        error.calls, error.pending = (
+            tuple(waiting),
+            write_pending(self._caller.backend.arn, self._request, calls),
+        )
         return error
 
-    def _show_call(self, call: Call) -> ToolCall:
-        if call.needs_result:
-            with suppress(WrongArguments):
-                return ToolCall(call.name, self._caller.toolbox.converted(call.name, call.arguments))
-        return ToolCall(call.name, dict(call.arguments) if isinstance(call.arguments, dict) else {})
+    def _show_call(self, call: Call) -> ToolCall | None:
+        if not call.needs_result:
+            return ToolCall(
+                call.name, dict(call.arguments) if isinstance(call.arguments, dict) else {}, id=call.id
+            )
+        try:
+            return ToolCall(call.name, self._caller.toolbox.converted(call.name, call.arguments), id=call.id)
+        except WrongArguments:
+            return None

@@ -1,50 +1,96 @@
-"""Separates `<thinking>` blocks from a model's text, wherever the chunks are cut."""
+"""Separates `<thinking>` and `<think>` blocks from a model's text, wherever the chunks are cut."""
+
+from __future__ import annotations
 
 import re
 from collections.abc import Iterator
 from typing import Literal
 
-_OPEN, _CLOSE = "<thinking>", "</thinking>"
-_TAG = re.compile(f"({_OPEN}|{_CLOSE})")
+_TAGS = ("<thinking>", "</thinking>", "<think>", "</think>")
+_TAG = re.compile("|".join(_TAGS))
+_QUOTES = "`\"'“”‘’「」«»"
+_LOOKAHEAD = 2
 
 # "retract" says that the text so far was thought: a template can open the block on the model's behalf.
 Segment = tuple[Literal["text", "thought", "retract"], str]
 
 
 class ThinkingFilter:
+    """A tag is text where the model only talks about it: in quotes or code, or left open in mid-text."""
+
     def __init__(self) -> None:
-        # While idle, a chunk without "<" is plain text and need not be fed.
+        # While idle, a chunk without "<" is plain text, and may be `skipped`.
         self.idle = True
         self._held = ""
-        self._thought: list[str] | None = None
-        self._seen_tag = False
+        self._thought: list[str] | None = None  # starts with its tag
+        self._seen_tag = self._has_text = self._in_fence = False
+        self._line = ""  # the end of the text so far
 
-    def feed(self, chunk: str) -> Iterator[Segment]:
-        *parts, rest = _TAG.split(self._held + chunk)
-        start = rest.rfind("<")
-        if start < 0 or not (_OPEN.startswith(rest[start:]) or _CLOSE.startswith(rest[start:])):
-            start = len(rest)
-        self._held = rest[start:]
-        for part in (*parts, rest[:start]):
-            yield from self._take(part)
+    def feed(self, chunk: str, skipped: str = "", *, is_last: bool = False) -> Iterator[Segment]:
+        self._follow(skipped)
+        text, position = self._held + chunk, 0
+        end = text.rfind("<", max(len(text) - len(_TAGS[1]), 0))
+        if is_last or end < 0 or not any(tag.startswith(text[end:]) for tag in _TAGS):
+            end = len(text)
+        for tag in _TAG.finditer(text):
+            after = text[tag.end() : tag.end() + _LOOKAHEAD]
+            if len(after) < _LOOKAHEAD and not is_last:
+                end = tag.start()
+                break
+            yield from self._take_text(text[position : tag.start()])
+            yield from self._take_tag(tag[0], after)
+            position = tag.end()
+        yield from self._take_text(text[position:end])
+        self._held = text[end:]
         self.idle = not self._held and self._thought is None
 
     def close(self) -> Iterator[Segment]:
-        """What is still held. A block that was never closed is thought."""
-        yield from self._take(self._held)
+        yield from self.feed("", is_last=True)
         if self._thought is not None:
-            yield from self._take(_CLOSE)
+            yield (
+                ("text", "".join(self._thought))
+                if self._has_text
+                else ("thought", "".join(self._thought[1:]))
+            )
 
-    def _take(self, part: str) -> Iterator[Segment]:
-        if part == _OPEN:
-            self._thought = self._thought or []
-        elif part == _CLOSE:
-            if self._thought is not None:
-                yield "thought", "".join(self._thought)
-            elif not self._seen_tag:
+    def _take_text(self, text: str) -> Iterator[Segment]:
+        if text and self._thought is not None:
+            self._thought.append(text)
+        elif text:
+            self._follow(text)
+            yield "text", text
+
+    def _take_tag(self, tag: str, after: str) -> Iterator[Segment]:
+        closes = tag.startswith("</")
+        if self._is_mentioned(closes, after):
+            yield from self._take_text(tag)
+        elif not closes:
+            self._thought = [*(self._thought or ()), tag]
+        elif self._thought is None:
+            if not self._seen_tag:
+                self._has_text, self._in_fence, self._line = False, False, ""
                 yield "retract", ""
-            self._thought, self._seen_tag = None, True
-        elif self._thought is not None:
-            self._thought.append(part)
-        elif part:
-            yield "text", part
+            self._seen_tag = True
+        else:
+            opening, content = self._thought[0], "".join(self._thought[1:])
+            self._thought = None
+            if self._has_text and content.strip() in ("and", "or", "...", "…"):
+                yield from self._take_text(opening + content + tag)
+            else:
+                self._seen_tag = True
+                yield "thought", content
+
+    def _is_mentioned(self, closes: bool, after: str) -> bool:
+        before = self._line if self._thought is None else self._thought[-1]
+        if before and after and before[-1] in _QUOTES and after[0] in _QUOTES:
+            return True
+        if self._thought is not None:
+            return False
+        # A closing tag in the middle of a sentence ends no thought.
+        in_sentence = closes and re.search(r"[\w(] ?$", before[-2:]) and re.match(r" [a-z]|[.,;:)]", after)
+        return bool(self._in_fence or before.count("`") % 2 or in_sentence)
+
+    def _follow(self, text: str) -> None:
+        self._has_text = self._has_text or bool(text.strip())
+        *lines, self._line = (self._line + text).split("\n")
+        self._in_fence ^= sum(line.lstrip().startswith("```") for line in lines) % 2 == 1

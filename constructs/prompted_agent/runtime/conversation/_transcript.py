@@ -1,11 +1,21 @@
 """Gathers one answer as its events arrive, from whichever service."""
 
 import json
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import asdict, replace
 from typing import Any
 
-from prompted_agent.runtime._values import Answer, Citation, Event, File, TextDelta, Trace, TraceStep, Usage
+from prompted_agent.runtime._values import (
+    Answer,
+    Citation,
+    Event,
+    File,
+    Source,
+    TextDelta,
+    Trace,
+    TraceStep,
+    Usage,
+)
 from prompted_agent.runtime.conversation._thinking import Segment, ThinkingFilter
 
 
@@ -23,10 +33,12 @@ class Transcript:
         self.steps: list[TraceStep] = []
         self.citations: list[Citation] = []
         self.files: list[File] = []
+        self.sources: list[Source] = []
         self.stop_reason: str | None = None
         self._earlier: list[str] = []
         self._parts: list[str] = []
         self._filter = ThinkingFilter()
+        self._seen = 0  # how many of the parts the filter knows
         self._trim = False
 
     @property
@@ -52,7 +64,7 @@ class Transcript:
         if self._parts and self._filter.idle and chunk and "<" not in chunk:
             self._parts.append(chunk)
             return (TextDelta(chunk),)
-        return self._accept(self._filter.feed(chunk))
+        return self._accept(self._filter.feed(chunk, skipped="".join(self._parts[self._seen :])))
 
     def flush(self) -> list[Event]:
         events = self._accept(self._filter.close())
@@ -65,13 +77,15 @@ class Transcript:
         if self._parts:
             self._earlier.append(self.text)
             events.append(self.record(TraceStep("note", self.text, name="remark")))
-        self._parts, self._trim = [], False
+        self._parts, self._seen, self._trim = [], 0, False
         return events
 
-    def answer(self, session: str) -> Answer:
+    def answer(self, session: str, variants: Mapping[str, str]) -> Answer:
         text = self.text
         self.record(TraceStep("answer", text))
         trace = self.trace
+        cited = (source for citation in self.citations for source in citation.sources)
+        sources = {(source.location, source.text): source for source in (*self.sources, *cited)}
         return Answer(
             text=text,
             session=session,
@@ -80,6 +94,8 @@ class Transcript:
             citations=tuple(self.citations),
             files=tuple(self.files),
             trace=trace,
+            sources=tuple(sources.values()),
+            variants=variants,
         )
 
     def _accept(self, pieces: Iterable[Segment]) -> list[Event]:
@@ -98,9 +114,10 @@ class Transcript:
             self._trim = True
             if text.strip():
                 events.append(self.record(TraceStep("reasoning", text.strip(), details={"leaked": True})))
+        self._seen = len(self._parts)
         return events
 
 
 def total_usage(trace: Trace) -> Usage:
-    counted = [step.usage for step in trace if step.usage]
-    return Usage(sum(used.input_tokens for used in counted), sum(used.output_tokens for used in counted))
+    counted = [asdict(step.usage) for step in trace if step.usage]
+    return Usage(**{name: sum(used[name] for used in counted) for name in asdict(Usage())})

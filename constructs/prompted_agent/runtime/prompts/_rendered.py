@@ -15,6 +15,8 @@ REQUEST_ATTRIBUTE = "request_instructions"
 # A TEXT is a list of strings and slot numbers. A slot stands for a deploy-time value, which an
 # asset cannot hold, and its value is in the environment.
 BUNDLE_FOLDER = "prompted_agent_bundles"
+# Beside it, botocore's description of a service that Lambda's own boto3 may be too old to know.
+MODELS_FOLDER = "prompted_agent_models"
 
 
 @dataclass(frozen=True)

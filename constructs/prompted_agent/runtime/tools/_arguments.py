@@ -8,17 +8,19 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
-from prompted_agent.runtime.tools._signature import Parameter
+from prompted_agent.runtime.tools._limits import describe_limits, is_within
+from prompted_agent.runtime.tools._shapes import Parameter, Shape
 
 _INTEGER = re.compile(r"([+-]?\d{1,1000})(?:\.0*)?")
 _NUMBER = re.compile(r"[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?")
-_ITEM = re.compile(r"""\s*(?:"([^"]*)"\s*|'([^']*)'\s*|([^,]*))(?:,|\Z)""")
+_ITEM = re.compile(r"""\s*(?:("(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+')\s*|([^,]*))(?:,|\Z)""", re.DOTALL)
 _EXPECTED = {
     None: "any value",
     "string": "a string",
     "number": "a number",
     "integer": "a whole number",
     "boolean": "true or false",
+    "object": "a JSON object",
 }
 
 
@@ -26,83 +28,130 @@ class WrongArguments(Exception):
     """The message is written for the model."""
 
 
-def convert_arguments(parameters: Sequence[Parameter], given: Mapping[str, Any]) -> dict[str, Any]:
-    """The arguments by name, less those left out. Raises `WrongArguments` with every mistake at once."""
+def convert_arguments(
+    parameters: Sequence[Parameter], given: Mapping[str, Any], path: str = ""
+) -> dict[str, Any]:
+    """The arguments by name. Raises `WrongArguments` with every mistake at once."""
     names = [parameter.name for parameter in parameters]
+    owner = f"{path[:-1]} has no field" if path else "There is no parameter"
     mistakes = [
-        f"There is no parameter {reprlib.repr(name)} (it has: {', '.join(names) or 'none'})."
+        f"{owner} {reprlib.repr(name)} (it has: {', '.join(names) or 'none'})."
         for name in given
         if name not in names
     ]
     values = {}
     for parameter in parameters:
-        value = given.get(parameter.name)
-        if value is None or (not parameter.required and _stands_for_nothing(parameter, value)):
+        value, shape = given.get(parameter.name), parameter.shape
+        if value is None or (not parameter.required and _stands_for_nothing(shape, value)):
             if parameter.required:
-                mistakes.append(f"{parameter.name} is required: give {_expected(parameter)}.")
+                mistakes.append(f"{path}{parameter.name} is required: give {_expected(shape)}.")
+            elif parameter.make_default:
+                values[parameter.name] = parameter.make_default()
             continue
         try:
-            convert = _array if parameter.type == "array" else _item
-            values[parameter.name] = convert(parameter, value)
-        except (ValueError, RecursionError):
-            mistakes.append(f"{parameter.name} must be {_expected(parameter)}, not {reprlib.repr(value)}.")
+            values[parameter.name] = convert_value(shape, value, path + parameter.name)
+        except WrongArguments as error:
+            mistakes.append(str(error))
     if mistakes:
-        raise WrongArguments(" ".join(mistakes))
+        raise WrongArguments(" ".join(mistakes[:20]))
     return values
 
 
-def _stands_for_nothing(parameter: Parameter, value: Any) -> bool:
-    free_text = parameter.type == "string" and not parameter.choices
-    return not free_text and value in ("", "null", "None") and value not in parameter.choices
+def convert_value(shape: Shape, value: Any, path: str) -> Any:
+    try:
+        return _convert(shape, value, path)
+    except (ValueError, RecursionError, OverflowError):
+        raise WrongArguments(f"{path} must be {_expected(shape)}, not {reprlib.repr(value)}.") from None
 
 
-def _expected(parameter: Parameter) -> str:
-    item = _EXPECTED[parameter.item_type if parameter.type == "array" else parameter.type]
-    if parameter.choices:
-        item = "one of " + ", ".join(json.dumps(choice, ensure_ascii=False) for choice in parameter.choices)
-    if parameter.type != "array":
-        return item
-    return f"an array of {f'{parameter.length} ' if parameter.length else ''}items, each {item}"
+def _stands_for_nothing(shape: Shape, value: Any) -> bool:
+    free_text = shape.type == "string" and not shape.choices
+    return not free_text and value in ("", "null", "None") and value not in (shape.items or shape).choices
 
 
-def _array(parameter: Parameter, value: Any) -> Any:
-    items = _split(value, as_text=parameter.item_type is not None) if isinstance(value, str) else value
-    if not isinstance(items, list) or parameter.length not in (None, len(items)):
+def _expected(shape: Shape) -> str:
+    if shape.items:
+        kind = f"an array of {f'{shape.length} ' if shape.length else ''}items, each {_expected(shape.items)}"
+    elif shape.choices:
+        kind = "one of " + ", ".join(json.dumps(choice, ensure_ascii=False) for choice in shape.choices)
+    else:
+        kind = _EXPECTED[shape.type]
+    return f"{kind} ({', '.join(describe_limits(shape.limits))})" if shape.limits else kind
+
+
+def _convert(shape: Shape, value: Any, path: str) -> Any:
+    if shape.type is None:
+        return value
+    if shape.type == "object":
+        return _convert_object(shape, json.loads(value) if isinstance(value, str) else value, path)
+    if shape.items:
+        items = _split(value, shape.items.type) if isinstance(value, str) else value
+        if not isinstance(items, list) or shape.length not in (None, len(items)):
+            raise ValueError
+        value = [_convert(shape.items, item, f"{path}[{index}]") for index, item in enumerate(items)]
+    else:
+        value = _scalar(shape.type, value)
+    if shape.choices and value not in shape.choices:
+        folded = str(value).strip().casefold()
+        # Unpacking raises ValueError unless just one choice differs by case alone.
+        [value] = [choice for choice in shape.choices if str(choice).casefold() == folded]
+    if not is_within(value, shape.limits):
         raise ValueError
     try:
-        return parameter.container([_item(parameter, item) for item in items])
+        return shape.build(value) if shape.build else value
     except TypeError:  # A set of lists.
         raise ValueError from None
 
 
-def _split(text: str, *, as_text: bool) -> list[Any]:
+def _convert_object(shape: Shape, value: Any, path: str) -> Any:
+    if not isinstance(value, Mapping):
+        raise ValueError
+    if shape.values:
+        return {key: convert_value(shape.values, item, f"{path}.{key}") for key, item in value.items()}
+    values = value if shape.own_schema else convert_arguments(shape.fields, value, f"{path}.")
+    try:
+        return shape.build(values) if shape.build else values
+    except (ValueError, TypeError, AssertionError) as error:  # from the class's own validation
+        listed = error.errors() if hasattr(error, "errors") else [{"loc": (), "msg": str(error)}]
+        mistakes = (
+            f"{'.'.join((path, *map(str, each['loc'])))}: {each['msg']:.300}." for each in listed[:20]
+        )
+        raise WrongArguments(" ".join(mistakes)) from None
+
+
+def _split(text: str, kind: str | None) -> list[Any]:
     """Bedrock Agents writes an array as JSON on some models, and as `[red, dark blue]` on others."""
+    text = text.strip()
+    # In `[1,500, 2,500]` a comma is a thousands separator, or is not. Only the model knows.
+    if kind in ("integer", "number") and re.search(r"\d,\d", text) and re.search(r",\s", text):
+        raise ValueError
     with suppress(ValueError):
         # Numbers stay as written, or the version 1.10 would become "1.1".
+        as_text = kind not in (None, "object", "array")
         parsed = json.loads(text, parse_int=str, parse_float=str) if as_text else json.loads(text)
         if isinstance(parsed, list):
             return parsed
-    text = text.strip()
     if text.startswith("["):
         if not text.endswith("]"):
             raise ValueError
         text = text[1:-1].strip()
-    if text.startswith(("{", "[")):
+    if text.startswith(("{", "[")) or (kind in ("integer", "number") and re.search(r"\d,0\d", text)):
         raise ValueError
-    found = [match for match in _ITEM.finditer(text) if match[0]]
-    return [match[1] or match[2] or (match[3] or "").strip() for match in found]
+    return [
+        _unquote(match[1]) if match[1] else match[2].strip() for match in _ITEM.finditer(text) if match[0]
+    ]
 
 
-def _item(parameter: Parameter, value: Any) -> Any:
-    kind = parameter.item_type if parameter.type == "array" else parameter.type
-    if kind is None:
-        return value
-    value = _scalar(kind, value)
-    if parameter.choices and value not in parameter.choices:
-        folded = str(value).strip().casefold()
-        # Unpacking raises ValueError unless just one choice differs by case alone.
-        [value] = [choice for choice in parameter.choices if str(choice).casefold() == folded]
-    return parameter.enum(value) if parameter.enum else value
+def _unquote(literal: str) -> str:
+    """A string as Python prints it. A backslash that starts no escape is itself."""
+    return re.sub(r"\\(x[0-9a-f]{2}|u[0-9a-f]{4}|U[0-9a-f]{8}|[\\'\"nrt])", _unescape, literal[1:-1])
+
+
+def _unescape(escape: re.Match[str]) -> str:
+    try:
+        return escape[0].encode().decode("unicode_escape")
+    except UnicodeError:
+        return escape[0]
 
 
 def _scalar(kind: str, value: Any) -> Any:

@@ -13,12 +13,16 @@ class ToolContext:
     Change the two dictionaries in place. On Bedrock Agents `session_attributes` last for the session
     and `prompt_session_attributes` for the turn. A harness has neither: they arrive empty, and what a
     tool puts there is not kept.
+
+    `call_id` is the same whenever one call is delivered again, so a tool can store it to act only once.
+    Neither service gives it to a Lambda tool.
     """
 
     session_id: str | None = None
     session_attributes: dict[str, str] = field(default_factory=dict)
     prompt_session_attributes: dict[str, str] = field(default_factory=dict)
     lambda_context: Any = None
+    call_id: str | None = None
 
 
 def as_attributes(values: Mapping[str, Any] | None) -> dict[str, str]:

@@ -1,14 +1,22 @@
 """Runs a tool for the model, in Lambda or in the caller. Whatever happens becomes text that it can read."""
 
-import atexit
 import dataclasses
-import functools
 import inspect
 import json
 import logging
-import threading
-from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Set
-from contextlib import suppress
+import reprlib
+from collections.abc import (
+    Callable,
+    ItemsView,
+    Iterable,
+    Iterator,
+    KeysView,
+    Mapping,
+    MappingView,
+    Sequence,
+    Set,
+    ValuesView,
+)
 from datetime import date, time
 from enum import Enum
 from typing import Any, NamedTuple
@@ -33,7 +41,9 @@ class Outcome(NamedTuple):
 class _Tool:
     def __init__(self, function: Callable[..., Any]) -> None:
         if not callable(function):
-            raise ConfigurationError(f"A tool is a function, and {function!r} is not. Pass each one itself.")
+            raise ConfigurationError(
+                f"A tool is a function, and {reprlib.repr(function)} is not. Pass each one itself."
+            )
         self.name = tool_name(function)
         self.parameters = read_parameters(function)
         self._function = function
@@ -46,12 +56,13 @@ class _Tool:
         values = {**arguments, **dict.fromkeys(self._context_names, context)}
         positional = []
         for name, declared in self._signature.parameters.items():
-            if declared.default is declared.empty:
-                values.setdefault(name, None)
             if declared.kind is declared.POSITIONAL_ONLY:
                 positional.append(values.pop(name, declared.default))
         result = self._function(*positional, **values)
-        result = _wait_for(result) if inspect.isawaitable(result) else result
+        if inspect.isawaitable(result):
+            from prompted_agent.runtime.tools._shared_loop import wait_for  # asyncio is slow to load
+
+            result = wait_for(result)
         return list(result) if isinstance(result, Iterator) else result
 
 
@@ -78,11 +89,10 @@ class Toolbox:
         except WrongArguments as error:
             return Outcome(f"{name} was not run. {error} Correct the call and try again.", True)
         try:
-            result = self.tools[name].call(arguments, context)
+            outcome = _encode(self.tools[name].call(arguments, context))
         except Exception as error:
             _log.exception("The tool %s failed.", name)
             return Outcome(f"{name} failed with {_summary(error)}", True)
-        outcome = _encode(result)
         # Escaped as it will travel, where one character can take twelve bytes.
         if (size := len(json.dumps(outcome.text))) > self._limit:
             return Outcome(
@@ -123,35 +133,14 @@ def _plain(value: Any) -> Any:
         return value.isoformat()
     if isinstance(value, Mapping):
         return dict(value)
-    if isinstance(value, Set):
+    if isinstance(value, Set) and not isinstance(value, MappingView):
         return sorted(value, key=str)
-    return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
-
-
-def _wait_for(awaitable: Awaitable[Any]) -> Any:
-    import asyncio
-    from concurrent.futures import ThreadPoolExecutor
-
-    async def wait() -> Any:
-        return await awaitable
-
-    loop_is_running = False
-    with suppress(RuntimeError):
-        loop_is_running = asyncio.get_running_loop().is_running()
-    if loop_is_running:
-        # That loop is blocked on us, so the tool needs one in another thread.
-        with ThreadPoolExecutor(1) as pool:
-            return pool.submit(asyncio.run, wait()).result()
-    if threading.current_thread() is threading.main_thread():
-        return _main_loop().run_until_complete(wait())
-    return asyncio.run(wait())
-
-
-@functools.cache
-def _main_loop() -> Any:
-    """One loop for every invocation of a Lambda, because an async client made once is tied to its loop."""
-    import asyncio
-
-    loop = asyncio.new_event_loop()
-    atexit.register(loop.close)
-    return loop
+    if isinstance(value, bytes | bytearray):
+        return value.decode(errors="replace")
+    if hasattr(value, "tolist"):  # an array, or one of numpy's numbers
+        return value.tolist()
+    return (
+        list(value)
+        if isinstance(value, Sequence | KeysView | ValuesView | ItemsView | Iterator)
+        else str(value)
+    )

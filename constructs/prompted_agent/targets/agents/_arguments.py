@@ -19,7 +19,7 @@ from prompted_agent.checks import (
     check_text,
 )
 from prompted_agent.findings import Finding, Location, Rule
-from prompted_agent.targets._arguments import Arguments
+from prompted_agent.targets._arguments import Arguments, check_key
 from prompted_agent.targets.agents._openapi import check_openapi, check_operation_names
 
 QUOTA = Rule(
@@ -58,7 +58,7 @@ class AgentArguments(Arguments):
 
 def check_agent_arguments(arguments: AgentArguments) -> Iterator[Finding]:
     where = arguments.where
-    yield from check_name("agent_name", arguments.name, where)
+    yield from check_key(arguments)
     yield from check_length("description", arguments.description, 200, where)
     yield from check_range("idle_session_ttl in seconds", arguments.idle_seconds, 60, 5400, where)
     if memory := arguments.memory:

@@ -17,7 +17,7 @@ API_NAMES = {
 
 
 def default_inference(step: str, model: Model | None) -> dict[str, Any]:
-    defaults = model.family.defaults if model else {}
+    defaults = model.family.defaults if model and model.family else {}
     values = defaults.get(step, defaults.get("*", {}))
     refused = SAMPLING if model and model.sampling == "none" else ()
     return {name: value for name, value in values.items() if name not in refused}

@@ -18,6 +18,7 @@ MISSPELT = Rule(
     "error",
     "The service fills only exact names. A warning where the step can work without the one that was meant.",
     _evidence.PLACEHOLDERS,
+    is_guess=True,
 )
 NO_QUESTION = Rule(
     "question-missing",
@@ -31,7 +32,7 @@ MISSING = Rule(
 UNKNOWN = Rule(
     "placeholder-unknown",
     "warning",
-    "The name is not on record, although AWS's list is incomplete.",
+    "The name is not documented, although AWS's list is incomplete.",
     _evidence.PLACEHOLDERS,
 )
 

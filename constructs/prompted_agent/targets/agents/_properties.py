@@ -57,7 +57,7 @@ def build_action_groups(arguments: AgentArguments, api_schemas: Mapping[str, Pro
             {"lambda": group.function_arn} if group.function_arn else {"customControl": "RETURN_CONTROL"}
         )
         groups[group.name] = {"description": group.description, "action_group_executor": executor}
-        if group.api:
+        if group.api or group.in_s3:
             groups[group.name]["api_schema"] = api_schemas[group.name]
         else:
             functions = [_build_function(tool, tool.name in group.confirm) for tool in group.tools]

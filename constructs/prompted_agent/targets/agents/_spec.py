@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
-from prompted_agent.checks import check_model, check_sampling
+from prompted_agent.checks import NOT_SERVED, check_hyphens, check_model, check_sampling
 from prompted_agent.files import drop_empty
 from prompted_agent.findings import Finding
 from prompted_agent.prompts import ORCHESTRATION, Folder
 from prompted_agent.targets._arguments import check_arguments
-from prompted_agent.targets._spec import Abilities, Section, Spec
+from prompted_agent.targets._spec import Abilities, Section, Spec, list_words
 from prompted_agent.targets.agents._arguments import AgentArguments, check_agent_arguments
 from prompted_agent.targets.agents._features import check_features, check_variants
 from prompted_agent.targets.agents._limits import check_instruction, check_step_limits
@@ -45,7 +45,12 @@ class AgentSpec(Spec):
             from prompted_agent.runtime.prompts import REQUEST_ATTRIBUTE
 
             instruction += "\n\n" + _FOLLOW_VARIANTS.format(REQUEST_ATTRIBUTE)
+        system = (
+            steps[ORCHESTRATION].content if ORCHESTRATION in steps and steps[ORCHESTRATION].enabled else None
+        )
+        system = system.get("system", "") if isinstance(system, dict) else system or "$instruction$"
         return cls(
+            system="\n".join(list_words(system)).replace("$instruction$", instruction),
             folder=folder,
             steps=steps,
             strategy=(folder.strategy or "react") if uses_parts else None,
@@ -89,6 +94,13 @@ class AgentSpec(Spec):
         yield from check_templates(self.enabled_steps)
         if folder.model:
             yield from check_model(folder.model, folder.settings["model",].where, region)
+        named = [(folder.model, folder.settings.get(("model",)))]
+        for model, setting in named + [
+            (step.model, step.settings.get("model")) for step in self.enabled_steps
+        ]:
+            if model and setting and not model.has_converse:
+                message = f"Bedrock Agents calls its model by Converse, which does not serve {model.id}."
+                yield NOT_SERVED.at(setting.where, message, "Use PromptedHarness, or another model.")
         for step in self.steps.values():
             yield from check_step_limits(step)
         for step in self.enabled_steps:
@@ -105,6 +117,10 @@ class AgentSpec(Spec):
         if arguments:
             yield from check_arguments(folder, self.strategy, arguments, tools_can_retrieve=False)
             yield from check_agent_arguments(arguments)
+            for group in arguments.groups:
+                model = orchestration.model if orchestration else folder.model
+                for name in (group.name, *(tool.name for tool in group.functions)):
+                    yield from check_hyphens(name, model, group.where)
             yield from check_features(folder, self.steps, arguments)
 
 

@@ -79,7 +79,7 @@ def _use_whole(step: BuiltStep, file: PromptFile, findings: list[Finding]) -> Bu
 
 def _use_parts(step: BuiltStep, folder: Folder, supervisor: bool, findings: list[Finding]) -> BuiltStep:
     strategy = folder.strategy or "react"
-    pieces = read_parts(step.part_files, strategy if step.name == ORCHESTRATION else None, findings)
+    pieces = read_parts(step, folder, findings)
     content = None
     if not any(file.problems for file in step.part_files.values()):
         try:

@@ -24,14 +24,17 @@ def build_harness_properties(spec: HarnessSpec, arguments: HarnessArguments) -> 
 
 
 def _build_model(spec: HarnessSpec, guardrail: GuardrailValues | None) -> Properties:
-    guard = guardrail.configuration if guardrail else None
+    # The loop blanks a blocked message only when the reply has the guardrail's trace.
+    guard = guardrail and guardrail.configuration | {"trace": "enabled"}
+    has_converse = spec.folder.model is None or spec.folder.model.has_converse
+    extra = drop_empty(guardrailConfig=guard, additionalModelRequestFields=spec.request_fields)
     configuration = drop_empty(
         modelId=spec.prompts.model,
-        apiFormat="converse_stream",  # the only one that applies a guardrail
+        apiFormat="converse_stream" if has_converse else "responses",
         temperature=spec.inference.get("temperature"),
         topP=spec.inference.get("top_p"),
         maxTokens=spec.inference.get("max_tokens"),
-        additionalParams=drop_empty(guardrailConfig=guard, additionalModelRequestFields=spec.request_fields),
+        additionalParams=extra if has_converse else spec.request_fields,
     )
     return {"bedrockModelConfig": configuration}
 
@@ -39,7 +42,10 @@ def _build_model(spec: HarnessSpec, guardrail: GuardrailValues | None) -> Proper
 def _build_memory(memory: MemoryValues | None, key_arn: str | None) -> Properties:
     if memory is None:
         return {"disabled": {}}  # left unset, the service would create one, and bill for it
+    # Summaries are filed by session, so only SEMANTIC's facts are found from a later one.
     managed = drop_empty(
-        strategies=["SUMMARIZATION"], eventExpiryDuration=memory.days or 30, encryptionKeyArn=key_arn
+        strategies=["SEMANTIC", "SUMMARIZATION"],
+        eventExpiryDuration=memory.days or 30,
+        encryptionKeyArn=key_arn,
     )
     return {"managedMemoryConfiguration": managed}

@@ -9,10 +9,11 @@ from prompted_agent.checks import check_inference, check_model, check_sampling
 from prompted_agent.findings import Finding, Rule
 from prompted_agent.prompts import ORCHESTRATION
 from prompted_agent.targets._arguments import check_arguments
+from prompted_agent.targets._plain_prompt import DROPPED
 from prompted_agent.targets._spec import BuiltStep
-from prompted_agent.targets.chat import DROPPED, ChatSpec, spell_as_request_field
+from prompted_agent.targets.chat import ChatSpec, spell_as_request_field
 from prompted_agent.targets.harness._arguments import HarnessArguments, check_harness_arguments
-from prompted_agent.targets.harness._tool_rules import check_harness_tools
+from prompted_agent.targets.harness._tool_rules import UNSUPPORTED, check_harness_tools
 
 UNVERIFIED = Rule(
     "harness-unverified",
@@ -23,8 +24,8 @@ UNVERIFIED = Rule(
 REGION = Rule(
     "harness-region",
     "warning",
-    "Harness is on record in sixteen regions.",
-    "https://docs.aws.amazon.com/ru_ru/bedrock-agentcore/latest/devguide/agentcore-regions.md",
+    "Harness is documented for sixteen regions.",
+    "https://docs.aws.amazon.com/bedrock-agentcore/latest/devguide/agentcore-regions.html",
 )
 
 _REGIONS = """us-east-1 us-east-2 us-west-2 ca-central-1 sa-east-1 eu-central-1 eu-north-1 eu-west-1 eu-west-2
@@ -52,7 +53,7 @@ class HarnessSpec(ChatSpec):
         yield from self.expansions
         if region and region not in _REGIONS.split():
             yield REGION.at(
-                folder.where, f"Harness is not on record in {region}.", "Check that AWS offers it there."
+                folder.where, f"Harness is not documented for {region}.", "Check that AWS offers it there."
             )
         if folder.model:
             yield from check_model(folder.model, folder.settings["model",].where, region)
@@ -61,7 +62,10 @@ class HarnessSpec(ChatSpec):
         if arguments:
             yield from check_arguments(folder, self.strategy, arguments, tools_can_retrieve=True)
             yield from check_harness_arguments(arguments)
-            yield from check_harness_tools(arguments)
+            yield from check_harness_tools(arguments, folder.model)
+            if arguments.guardrail and folder.model and not folder.model.has_converse:
+                message = f"A guardrail is applied only by Converse, which does not serve {folder.model.id}."
+                yield UNSUPPORTED.at(arguments.where, message, "Choose another model.")
 
     def _check_settings(self, step: BuiltStep) -> Iterator[Finding]:
         yield from check_inference(step, _RANGES)

@@ -1,0 +1,34 @@
+"""Remembers the calls that a client has resumed, so that it runs none of them twice."""
+
+from __future__ import annotations
+
+import threading
+from concurrent.futures import Future
+
+from prompted_agent.runtime.conversation._exchange import Call, Result
+from prompted_agent.runtime.tools import Outcome
+
+_MOST_CALLS = 100_000
+_MOST_RESULTS = 100
+_FORGOTTEN = Outcome("This call was dealt with earlier. Do not try it again.")
+
+
+class Ledger:
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._calls: dict[str, None] = {}
+        self._results: dict[str, Future[Result]] = {}  # of the latest calls only, since one can be megabytes
+
+    def claim(self, key: str, call: Call) -> tuple[Future[Result], bool]:
+        """The call's result to be, and whether the caller is the first, and so has to supply it."""
+        with self._lock:
+            future: Future[Result] = Future()
+            if key in self._calls:
+                future.set_result(Result(call, _FORGOTTEN, True))
+                return self._results.get(key, future), False
+            self._calls[key], self._results[key] = None, future
+            if len(self._calls) > _MOST_CALLS:
+                del self._calls[next(iter(self._calls))]
+            if len(self._results) > _MOST_RESULTS:
+                del self._results[next(iter(self._results))]
+            return future, True
