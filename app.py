@@ -26,11 +26,13 @@ def examples_stack(app: App, service: str) -> Stack:
         knowledge_bases=[KnowledgeBase(help_pages, description="Rules on delivery and returns.")],
         guardrail=support_resources.guardrail(stack),
         memory=Memory(),
+        **({"skills": ["skills/returns"]} if on_harness else {}),
     )
 
     for agent in (keywords, weather, support):
-        arn = agent.endpoint_arn if on_harness else agent.alias.alias_arn
-        CfnOutput(stack, f"{agent.node.id}Arn", value=arn, description="For `prompted-agent ask`")
+        CfnOutput(
+            stack, f"{agent.node.id}Arn", value=agent.invoke_arn, description="For `prompted-agent ask`"
+        )
     return stack
 
 

@@ -32,7 +32,7 @@ def guardrail(stack: Stack) -> bedrock.CfnGuardrail:
 
 
 def help_pages(stack: Stack, *, managed: bool) -> bedrock.CfnKnowledgeBase:
-    """An empty knowledge base: add a data source to fill it. A harness can search only a managed one."""
+    """An empty knowledge base: add a data source to fill it."""
     conditions = {"StringEquals": {"aws:SourceAccount": stack.account}}
     principal = iam.ServicePrincipal("bedrock.amazonaws.com", conditions=conditions)
     role = iam.Role(stack, "HelpPagesRole", assumed_by=principal)

@@ -1,7 +1,11 @@
 """Real CDK synthesis, with short ways to look at the result."""
 
 import json
+import os
 import re
+import subprocess
+import sys
+import sysconfig
 from pathlib import Path
 
 import pytest
@@ -61,7 +65,11 @@ class Synthesized:
 
     def grants(self, policy="AgentPolicy"):
         """Each action that a policy allows, with its resources as text."""
-        [resource] = [resource for id, resource in self.resources.items() if id.startswith(policy)]
+        [resource] = [
+            each
+            for id, each in self.resources.items()
+            if id.startswith(policy) and each["Type"] == "AWS::IAM::Policy"
+        ]
         granted = {}
         for statement in resource["Properties"]["PolicyDocument"]["Statement"]:
             for action in listed(statement["Action"]) if statement["Effect"] == "Allow" else ():
@@ -107,3 +115,34 @@ def lint(template):
     return [
         str(match) for match in lint(json.dumps(template), regions=["us-east-1"]) if match.rule.id != "W3697"
     ]
+
+
+_LAMBDA = """
+import importlib, importlib.util, json, sys, types
+paths, handler, event, tool = json.load(sys.stdin)
+sys.path[:0] = paths
+assert importlib.util.find_spec("prompted_agent").origin.startswith(tuple(paths[:-1]))
+context = types.SimpleNamespace(
+    client_context=types.SimpleNamespace(custom={"bedrockAgentCoreToolName": tool}),
+    get_remaining_time_in_millis=lambda: 60_000,
+)
+module, _, name = handler.rpartition(".")
+print(json.dumps(getattr(importlib.import_module(module), name)(event, context)))
+"""
+
+
+def run_in_lambda(result, function, event, tool=None):
+    """Calls a function's handler from its asset. -S keeps the editable install of this package out."""
+    paths = [str(result.asset(function["Code"]["S3Key"])), sysconfig.get_path("purelib")]
+    variables = {
+        name: deployed(value) for name, value in function.get("Environment", {}).get("Variables", {}).items()
+    }
+    done = subprocess.run(
+        [sys.executable, "-ISB", "-c", _LAMBDA],
+        input=json.dumps([paths, function["Handler"], event, tool]),
+        env=os.environ | variables,
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stderr
+    return json.loads(done.stdout.splitlines()[-1])

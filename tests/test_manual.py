@@ -55,7 +55,8 @@ def test_the_examples_run(page, tmp_path, monkeypatch, capsys):
         )
         result = Synthesized(stack)
         assert set(result.warnings) <= {"deploy-time-value"}
-        assert [line for line in lint(result.template) if "FnServiceRole" not in line] == []
+        # Each Lambda function of the CDK's repeats its dependency on its role.
+        assert [line for line in lint(result.template) if not re.match(r"\[W3005.*Role", line)] == []
 
 
 def test_the_rules_page_is_current():

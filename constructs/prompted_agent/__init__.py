@@ -5,9 +5,25 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from prompted_agent.cdk import ClientTools, Collaborator, KnowledgeBase, LambdaTools, Memory
+    from prompted_agent.cdk import (
+        ApiKey,
+        ClientTools,
+        Collaborator,
+        ExistingMemory,
+        FileSystem,
+        GatewayTools,
+        GitSkill,
+        Hook,
+        JwtAuthorizer,
+        KnowledgeBase,
+        LambdaTools,
+        McpServer,
+        Memory,
+        ModelProvider,
+        Truncation,
+    )
     from prompted_agent.cdk.agents import AgentAlias, PromptedAgent, PromptedAgentOptions
-    from prompted_agent.cdk.harness import PromptedHarness, PromptedHarnessOptions
+    from prompted_agent.cdk.harness import HarnessEndpoint, PromptedHarness, PromptedHarnessOptions
     from prompted_agent.findings import Finding, PromptError
     from prompted_agent.prompts import Inference, PromptSources, Step
     from prompted_agent.targets import Prompts
@@ -15,9 +31,11 @@ if TYPE_CHECKING:
 
 # Importing the CDK starts Node, and a Lambda layer has only runtime/, so names load on first use.
 _HOMES = {
-    "cdk": "ClientTools Collaborator KnowledgeBase LambdaTools Memory",
+    "cdk": """
+        ApiKey ClientTools Collaborator ExistingMemory FileSystem GatewayTools GitSkill Hook JwtAuthorizer
+        KnowledgeBase LambdaTools McpServer Memory ModelProvider Truncation""",
     "cdk.agents": "AgentAlias PromptedAgent PromptedAgentOptions",
-    "cdk.harness": "PromptedHarness PromptedHarnessOptions",
+    "cdk.harness": "HarnessEndpoint PromptedHarness PromptedHarnessOptions",
     "findings": "Finding PromptError",
     "prompts": "Inference PromptSources Step",
     "targets": "Prompts",
@@ -25,9 +43,11 @@ _HOMES = {
 }
 
 __all__ = [
-    "AgentAlias", "ClientTools", "Collaborator", "Finding", "Inference", "KnowledgeBase", "LambdaTools",
-    "Memory", "PromptError", "PromptSources", "PromptedAgent", "PromptedAgentOptions", "PromptedHarness",
-    "PromptedHarnessOptions", "Prompts", "Step", "ToolSpec",
+    "AgentAlias", "ApiKey", "ClientTools", "Collaborator", "ExistingMemory", "FileSystem", "Finding",
+    "GatewayTools", "GitSkill", "HarnessEndpoint", "Hook", "Inference", "JwtAuthorizer", "KnowledgeBase",
+    "LambdaTools", "McpServer", "Memory", "ModelProvider", "PromptError", "PromptSources", "PromptedAgent",
+    "PromptedAgentOptions", "PromptedHarness", "PromptedHarnessOptions", "Prompts", "Step", "ToolSpec",
+    "Truncation",
 ]  # fmt: skip
 
 

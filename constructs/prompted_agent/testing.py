@@ -6,7 +6,7 @@ import json
 import re
 from typing import TYPE_CHECKING, Any
 
-from prompted_agent.cloudformation import VARIANTS_KEY, flatten_to_text
+from prompted_agent.cloudformation import NOTED_TEXTS, flatten_to_text
 
 if TYPE_CHECKING:
     from aws_cdk import Stack
@@ -15,7 +15,7 @@ else:
 
 __all__ = ["readable_template"]
 
-_PROSE = ("Instruction", "CollaborationInstruction", "Text")
+_PROSE = ("Instruction", "CollaborationInstruction", "Text", "SummarizationSystemPrompt")
 _DOCUMENTS = ("BasePromptTemplate", "Payload")
 _OUR_TYPES = ("AWS::Bedrock::Agent", "AWS::BedrockAgentCore::Harness")
 
@@ -32,13 +32,13 @@ def readable_template(stack: Stack) -> dict[str, Any]:
     for resource in template.get("Resources", {}).values():
         if resource.get("Type") in _OUR_TYPES:
             resource["Properties"] = _opened(resource.get("Properties", {}))
-            variants = resource.get("Metadata", {}).get(VARIANTS_KEY, {})
-            variants |= {name: text.split("\n") for name, text in variants.items()}
+            for texts in (resource.get("Metadata", {}).get(key, {}) for key in NOTED_TEXTS.values()):
+                texts |= {name: text.split("\n") for name, text in texts.items()}
     return template
 
 
 def _masked(value: Any, key: str = "") -> Any:
-    if isinstance(value, dict) and key != VARIANTS_KEY:
+    if isinstance(value, dict) and key not in NOTED_TEXTS.values():
         return {name: _masked(item, name) for name, item in value.items()}
     if isinstance(value, list):
         return [_masked(item) for item in value]
@@ -47,6 +47,7 @@ def _masked(value: Any, key: str = "") -> Any:
     if key.startswith("PROMPTED_AGENT_BUNDLE"):
         return "<digest>"
     value = re.sub(r"^prompted-agent [0-9a-f]{32}\b", "prompted-agent <digest>", value)
+    value = re.sub(r"/skills-[0-9a-f]{16}/", "/skills-<digest>/", value)
     return re.sub(r"(?:^|(?<=/)|(?<=asset\.))[0-9a-f]{64}(?=\.[a-z]+$|$)", "<asset>", value)
 
 

@@ -2,6 +2,7 @@
 
 import difflib
 import json
+import re
 import runpy
 
 import pytest
@@ -27,7 +28,9 @@ def test_snapshot(examples, snapshot):
 
 def test_the_examples_are_clean(examples):
     result = Synthesized(examples)
-    assert (result.messages, lint(result.template)) == ([], [])
+    # The CDK's upload helpers repeat a dependency on their roles, as all of its functions do.
+    remarks = [line for line in lint(result.template) if not re.match(r"\[W3005.*\('Custom", line)]
+    assert (result.messages, remarks) == ([], [])
 
 
 def nagged(app):

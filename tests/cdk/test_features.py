@@ -267,6 +267,18 @@ def test_a_harness_searches_a_managed_knowledge_base(agent, stack, kind, expecte
     assert result.warnings == expected
 
 
-def test_a_harness_refuses_another_kind(agent, stack):
+def test_a_harness_searches_another_kind_through_a_function(agent, stack):
     agent(kind=PromptedHarness, knowledge_bases=[KnowledgeBase(l1_base(stack), "Help.")])
-    assert errors_of(stack) == ["harness-knowledge-base"]
+    result = Synthesized(stack)
+    [tool] = result.one("GatewayTarget")["TargetConfiguration"]["Mcp"]["Lambda"]["ToolSchema"][
+        "InlinePayload"
+    ]
+    assert (tool["Name"], tool["Description"], tool["InputSchema"]["Required"]) == (
+        "Retrieve",
+        "Help.",
+        ["query"],
+    )
+    assert result.grants("AgentGatewayAdapter")["bedrock:Retrieve"] == [
+        f"<{result.id_of('KnowledgeBase')}.KnowledgeBaseArn>"
+    ]
+    assert result.warnings == []

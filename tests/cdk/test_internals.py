@@ -90,3 +90,17 @@ def test_wildcards_are_acknowledged_as_cdk_nag_spells_them(stack, monkeypatch):
     monkeypatch.setattr(_internals, "Validations", object())
     with pytest.raises(UnsupportedCdkError):
         _internals._find_acknowledgements_key.__wrapped__()
+
+
+def test_the_helper_that_sets_a_logs_retention_is_found(stack):
+    from aws_cdk.aws_logs import LogRetention, RetentionDays
+
+    from prompted_agent.cdk._internals import UnsupportedCdkError, find_log_retention_helper
+
+    with pytest.raises(UnsupportedCdkError, match="retention"):
+        find_log_retention_helper(stack)
+    LogRetention(stack, "Log", log_group_name="a", retention=RetentionDays.ONE_DAY)
+    assert (
+        find_log_retention_helper(stack).node.find_child("Resource").cfn_resource_type
+        == "AWS::Lambda::Function"
+    )

@@ -4,8 +4,10 @@ import inspect
 
 import pytest
 from aws_cdk import Duration, RemovalPolicy
+from aws_cdk import aws_ec2 as ec2
 from aws_cdk import aws_iam as iam
 from aws_cdk import aws_kms as kms
+from aws_cdk import aws_logs as logs
 
 import prompted_agent as ours
 from helpers import INSTRUCTION, NOVA, agent_files
@@ -28,14 +30,20 @@ def role(stack):
     return iam.Role.from_role_arn(stack, "Theirs", ROLE_ARN)
 
 
+def vpc(stack):
+    return ec2.Vpc.from_vpc_attributes(
+        stack, "Vpc", vpc_id="vpc-1", availability_zones=["us-east-1a"], private_subnet_ids=["subnet-1"]
+    )
+
+
 def nags(prompts):
     return [ours.Finding("house-style", "warning", None, None, prompts.instruction, "Reword it.")]
 
 
 def row(expected, files=None, **options):
-    """`expected` maps "Type.Property.Path", "may ACTION", "deletion" or "warnings" to a value.
+    """`expected` maps "Type.Property.Path", "may ACTION", "denied", "deletion" or "warnings" to a value.
 
-    The first option is the keyword that the row is for. `key` and `role` are called with the stack.
+    The first option is the keyword that the row is for. `key`, `role` and `vpc` are called with the stack.
     """
     return next(iter(options), "prompts"), files, options, expected
 
@@ -64,6 +72,13 @@ TEAM = [ours.Collaborator(ALIAS_ARN, "Bills.", name="billing", relay_conversatio
 BASES = [ours.KnowledgeBase("KB12345678", "Rules.")]
 BASE_ARN = f"arn:<Partition>:bedrock:us-east-1:{ACCOUNT}:knowledge-base/KB12345678"
 TOOLS = [ours.LambdaTools(FUNCTION_ARN, functions=[get_weather], name="sky", description="The sky.")]
+TARGET = "GatewayTarget.TargetConfiguration.Mcp.Lambda"
+RUNTIME = "Harness.Environment.AgentCoreRuntimeEnvironment"
+NETWORK = f"{RUNTIME}.NetworkConfiguration"
+AGENTCORE = f"bedrock-agentcore:us-east-1:{ACCOUNT}"
+PROVIDER_ARN = f"arn:aws:{AGENTCORE}:token-vault/default/apikeycredentialprovider/openai"
+IMAGE = f"{ACCOUNT}.dkr.ecr.us-east-1.amazonaws.com/tools:1"
+ISSUER = "https://id.example.com/.well-known/openid-configuration"
 CITY = {"Type": "string", "Description": "The city."}
 
 ROWS = {
@@ -282,6 +297,142 @@ ROWS = {
         row({"Harness.TimeoutSeconds": 120}, timeout=Duration.minutes(2)),
         row({"Harness.AllowedTools.-1": "shell"}, shell=True),
         row({"Harness.AllowedTools.-1": "file_operations"}, file_operations=True),
+        row(
+            {"Harness.AllowedTools": ["@builtin/retrieve_context", "read", "web_fetch"]},
+            built_ins=["web_fetch", "read"],
+        ),
+        row({"Harness.AllowedTools": ["@*/pc_*", "@builtin/retrieve_context"]}, allowed_tools=["@*/pc_*"]),
+        row(
+            {
+                "Harness.Tools.0.Type": "agentcore_browser",
+                "Harness.AllowedTools": ["@browser", "@builtin/retrieve_context", "browser"],
+                "may bedrock-agentcore:StartBrowserSession": [
+                    CODE_INTERPRETER.replace("code-interpreter", "browser")
+                ],
+            },
+            browser=True,
+        ),
+        row(
+            {
+                "Harness.Skills": [
+                    {"S3": {"Uri": "s3://shelf/loans/"}},
+                    {"AwsSkills": {"Paths": ["core-skills/*"]}},
+                    {"Path": "/opt/fines"},
+                    {"Git": {"Url": "https://git.example.com/a.git", "Path": "holds"}},
+                ],
+                "Harness.AllowedTools": ["@builtin/retrieve_context", "@builtin/skills", "skills"],
+                "may s3:GetObject": ["arn:<Partition>:s3:::shelf/loans/*"],
+                "may s3:ListBucket": ["arn:<Partition>:s3:::shelf"],
+            },
+            skills=[
+                "s3://shelf/loans",
+                "aws:core-skills/*",
+                "file:///opt/fines",
+                ours.GitSkill("https://git.example.com/a.git", path="holds"),
+            ],
+        ),
+        row(
+            {
+                "Harness.Hooks.0.BeforeToolCall": {
+                    "Name": "gate",
+                    "Target": {"Lambda": {"Arn": FUNCTION_ARN, "TimeoutSeconds": 9, "FailureMode": "allow"}},
+                },
+                "may lambda:InvokeFunction": [FUNCTION_ARN],
+            },
+            hooks=[
+                ours.Hook(
+                    "before_tool_call",
+                    FUNCTION_ARN,
+                    name="gate",
+                    timeout=Duration.seconds(9),
+                    failure_mode="allow",
+                )
+            ],
+        ),
+        row(
+            {
+                "GatewayTarget.Name": "billing",
+                f"{TARGET}.ToolSchema.InlinePayload.0.Description": "Bills.",
+                "Function.Environment.Variables": {"PROMPTED_AGENT_TARGET": ALIAS_ARN},
+                "warnings": ["harness-dropped"],
+            },
+            collaborators=TEAM,
+        ),
+        row(
+            {
+                f"{NETWORK}.NetworkMode": "VPC",
+                f"{NETWORK}.NetworkModeConfig.Subnets": ["subnet-1"],
+                "SecurityGroup.VpcId": "vpc-1",
+                "may ecr:BatchGetImage": ["arn:<Partition>:ecr:us-east-1:*:repository/harness-*"],
+            },
+            vpc=vpc,
+        ),
+        row({f"{NETWORK}.NetworkModeConfig.Subnets": ["subnet-2"]}, vpc_subnets=["subnet-2"], vpc=vpc),
+        row({f"{NETWORK}.NetworkModeConfig.SecurityGroups": ["sg-3"]}, security_groups=["sg-3"], vpc=vpc),
+        row({"Harness.EnvironmentVariables": {"MODE": "dry"}}, environment_variables={"MODE": "dry"}),
+        row(
+            {f"{RUNTIME}.FilesystemConfigurations": [{"SessionStorage": {"MountPath": "/mnt/work"}}]},
+            file_systems=[ours.FileSystem("/mnt/work")],
+        ),
+        row(
+            {
+                "Harness.EnvironmentArtifact.ContainerConfiguration.ContainerUri": IMAGE,
+                "may ecr:BatchGetImage": [f"arn:<Partition>:ecr:us-east-1:{ACCOUNT}:repository/tools"],
+            },
+            container_uri=IMAGE,
+        ),
+        row(
+            {
+                "Harness.Truncation": {
+                    "Strategy": "summarization",
+                    "Config": {"Summarization": {"SummaryRatio": 0.4, "PreserveRecentMessages": 6}},
+                }
+            },
+            truncation=ours.Truncation("summarization", summary_ratio=0.4, preserve_recent_messages=6),
+        ),
+        row(
+            {f"{RUNTIME}.LifecycleConfiguration": {"IdleRuntimeSessionTimeout": 600, "MaxLifetime": 600}},
+            max_lifetime=Duration.minutes(10),
+        ),
+        row(
+            {
+                "Harness.Model": {
+                    "OpenAiModelConfig": {
+                        "ModelId": "gpt-5.4",
+                        "ApiKeyArn": PROVIDER_ARN,
+                        "ApiBase": "https://a.example",
+                    }
+                },
+                "may secretsmanager:GetSecretValue": [
+                    f"arn:<Partition>:secretsmanager:us-east-1:{ACCOUNT}:secret:"
+                    "bedrock-agentcore-identity!default/apikey/openai-*"
+                ],
+                "may bedrock:InvokeModel": None,
+                "warnings": [],
+            },
+            provider=ours.ModelProvider(
+                "openai", api_key=ours.ApiKey(PROVIDER_ARN), api_base="https://a.example"
+            ),
+            model="gpt-5.4",
+        ),
+        row(
+            {f"{MODEL}.ApiFormat": "chat_completions", "may bedrock-mantle:CallWithBearerToken": ["*"]},
+            api_format="chat_completions",
+        ),
+        row(
+            {
+                "Harness.AuthorizerConfiguration.CustomJWTAuthorizer": {
+                    "DiscoveryUrl": ISSUER,
+                    "AllowedClients": ["a"],
+                    "AllowedAudience": ["b"],
+                    "AllowedScopes": ["c"],
+                }
+            },
+            authorizer=ours.JwtAuthorizer(ISSUER, clients=["a"], audiences=["b"], scopes=["c"]),
+        ),
+        row({"denied": []}, deny_assume_role=False),
+        row({"denied": ["sts:AssumeRole"]}),
+        row({"LogRetention.RetentionInDays": 7}, log_retention=logs.RetentionDays.ONE_WEEK),
     ],
 }
 
@@ -289,6 +440,9 @@ ROWS = {
 def value_at(result, place):
     if place == "warnings":
         return result.warnings
+    if place == "denied":
+        statements = result.one("Policy")["PolicyDocument"]["Statement"]
+        return [statement["Action"] for statement in statements if statement["Effect"] == "Deny"]
     if place == "deletion":
         return {resource.get("DeletionPolicy") for resource in result.resources.values()}
     if place.startswith("may "):
@@ -310,7 +464,7 @@ def value_at(result, place):
 )
 def test_a_keyword_reaches_the_template(folder, kind, files, options, expected):
     stack = new_stack("us-east-1")
-    given = {name: value(stack) if value in (key, role) else value for name, value in options.items()}
+    given = {name: value(stack) if value in (key, role, vpc) else value for name, value in options.items()}
     kind(stack, "Agent", prompts=folder(agent_files(files)), **given)
     result = Synthesized(stack)
     assert {place: value_at(result, place) for place in expected} == expected
@@ -344,3 +498,16 @@ def test_each_metric_has_its_name_and_statistic(agent):
     made = agent()
     metrics = {name[7:]: getattr(made, name)() for name in dir(made) if name.startswith("metric_")}
     assert {name: f"{metric.metric_name} {metric.statistic}" for name, metric in metrics.items()} == METRICS
+
+
+def test_each_metric_of_a_harness_has_its_name_and_statistic(agent):
+    made = agent(kind=PromptedHarness)
+    metrics = {name[7:]: getattr(made, name)() for name in dir(made) if name.startswith("metric_")}
+    assert {name: f"{metric.metric_name} {metric.statistic}" for name, metric in metrics.items()} == {
+        "invocations": "Invocations Sum",
+        "total_time": "Latency Average",
+        "throttles": "Throttles Sum",
+        "client_errors": "UserErrors Sum",
+        "server_errors": "SystemErrors Sum",
+        "sessions": "SessionCount Sum",
+    }

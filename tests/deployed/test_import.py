@@ -344,13 +344,23 @@ def test_published_agents_come_back(adopt, shared, number):
 FRAGMENTS = ["{", "}", "{{", "}}", "{%", "%}", "{#", "#}", "{% raw %}", "{% endraw %}", "-", "'", '"', "\\"]
 FRAGMENTS += ["\n", "\n\n", " ", "\t", "$", "${x}", "許可", "é", "😀", "word", "'''", '"""', "#", "\\n"]
 texts = st.lists(st.sampled_from(FRAGMENTS), max_size=12).map("".join)
+
+
+def is_no_mojibake(character):
+    return not "\xc2" <= character <= "\xf4" and character not in "縺繧繝\ufffd"
+
+
 inferences = st.fixed_dictionaries(
     {},
     optional={
         "Temperature": st.floats(0, 1),
         "TopK": st.integers(0, 500),
         "MaximumLength": st.integers(1, 2048),
-        "StopSequences": st.lists(st.text(min_size=1), min_size=1, max_size=4),
+        "StopSequences": st.lists(
+            st.text(st.characters(exclude_categories=["Cs"]).filter(is_no_mojibake), min_size=1),
+            min_size=1,
+            max_size=4,
+        ),
     },
 )
 

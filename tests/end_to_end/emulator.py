@@ -4,9 +4,16 @@ This file runs in the emulator's own environment, and uses its private names.
 """
 
 import asyncio
+import io
 import json
+import sys
+import tempfile
+import zipfile
+from pathlib import Path
 
+from emulated_agentcore import AGENTCORE_HANDLERS
 from ministack import app
+from ministack.core import lambda_runtime
 from ministack.services import bedrock, bedrock_agent
 from ministack.services.cloudformation import provisioners, stacks
 
@@ -69,7 +76,7 @@ def create_guardrail(name, properties, stack):
 
 
 def placeholder(attribute):
-    """The emulator has no S3 Vectors. The example's knowledge base only needs an ARN from them."""
+    """For a type that the emulator lacks, and from which the examples need at most an ARN."""
     arn = "arn:aws:s3vectors:us-east-1:000000000000:bucket/example"
     return {"create": lambda *_: (arn, {attribute: arn}), "delete": lambda *_: None}
 
@@ -95,12 +102,44 @@ HANDLERS = {
             "DELETE", f"/guardrails/{id.rpartition('/')[2]}", None, bedrock
         ),
     },
+    # Its function needs a package of Lambda's Node.js, and the emulator deletes a full bucket anyway.
+    "Custom::S3AutoDeleteObjects": placeholder("Arn"),
     "AWS::S3Vectors::VectorBucket": placeholder("VectorBucketArn"),
     "AWS::S3Vectors::Index": placeholder("IndexArn"),
 }
 
+
+AWS_CLI = """\
+#!{python}
+import os, sys
+[layer] = os.environ["_LAMBDA_LAYERS_DIRS"].split(os.pathsep)
+os.execv(sys.executable, [sys.executable, layer + "/awscli/aws", *sys.argv[1:]])
+"""
+
+
+def with_local_paths(code):
+    """The CDK's upload helper expects the AWS command line where Lambda mounts layers."""
+    with zipfile.ZipFile(io.BytesIO(code)) as archive:
+        files = {name: archive.read(name) for name in archive.namelist()}
+    if b"/opt/awscli/aws" not in files.get("index.py", b""):
+        return code
+    folder = Path(tempfile.mkdtemp())
+    (folder / "aws").write_text(AWS_CLI.format(python=sys.executable))
+    (folder / "aws").chmod(0o755)
+    for fixed, name in ((b"/opt/awscli/aws", "aws"), (b"/tmp/aws_cli_config", "config")):
+        files["index.py"] = files["index.py"].replace(fixed, bytes(folder / name))
+    with zipfile.ZipFile(changed := io.BytesIO(), "w") as archive:
+        for name, data in files.items():
+            archive.writestr(name, data)
+    return changed.getvalue()
+
+
 if __name__ == "__main__":
-    provisioners._RESOURCE_HANDLERS.update(HANDLERS)
+    provisioners._RESOURCE_HANDLERS.update(HANDLERS | AGENTCORE_HANDLERS)
+    start_worker = lambda_runtime.Worker.__init__
+    lambda_runtime.Worker.__init__ = lambda self, name, config, code, *more, **options: start_worker(
+        self, name, config, with_local_paths(code), *more, **options
+    )
     # On the server's own event loop, asyncio.run would fail.
     off_the_loop = stacks._runs_on_worker_thread
     stacks._runs_on_worker_thread = lambda kind: kind in HANDLERS or off_the_loop(kind)

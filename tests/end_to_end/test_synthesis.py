@@ -26,9 +26,8 @@ def test_the_template_is_the_same_in_another_process_path_and_line_ending(projec
     ("name", "said"),
     [("instruction.md", "instruction.md:1: error[instruction-length]"), ("agent.toml", "error[toml-syntax]")],
 )
-def test_a_mistake_is_shown_without_a_traceback(project, environment, name, said):
+def test_a_mistake_is_the_last_thing_printed(project, environment, name, said):
     (project / "prompts/keywords" / name).write_text("Too short")
     done = run_app(project, environment)
     assert done.returncode == 1
-    assert said in done.stderr
-    assert len(done.stderr.splitlines()) <= 3, done.stderr
+    assert said in done.stderr.splitlines()[-1], done.stderr

@@ -17,6 +17,7 @@ ROOT = Path(__file__).resolve().parents[2]
 PUBLIC = ("", ".runtime", ".langchain", ".testing", ".cli")
 # Every property of these is deployed text, a digest or a name.
 PINNED_WHOLE = re.compile(r"AWS::Bedrock(::Agent|AgentCore::)")
+NOT_CONSTRUCTED = ("AgentAlias", "HarnessEndpoint")  # users are given these
 CREATE_ONLY = ("PolicyName", "RoleName", "FunctionName", "LayerName", "Principal", "SourceArn")
 
 
@@ -33,10 +34,11 @@ def _default(declared):
 
 
 def _members(name, kind):
+    short = name.rpartition(".")[2]
     own = [base for base in kind.__mro__ if base.__module__.startswith("prompted_agent")]
     bases = [base for base in kind.__mro__[1:] if base not in own or base.__name__ in runtime.__all__]
     facts = {f"{name} is a {base.__name__}": True for base in bases}
-    if any("__init__" in vars(base) for base in own) and name != "prompted_agent.AgentAlias":
+    if any("__init__" in vars(base) for base in own) and short not in NOT_CONSTRUCTED:
         facts[f"{name}()"] = parameters_of(kind.__init__)
     for member in {member for base in own for member in (*vars(base), *inspect.get_annotations(base))}:
         if not member.startswith("_"):

@@ -80,6 +80,26 @@ class HasFunctionRef(Protocol):
     def function_ref(self) -> object: ...
 
 
+class HasEndpointArn(Protocol):
+    @property
+    def endpoint_arn(self) -> str: ...
+
+
+class HasImageUri(Protocol):
+    @property
+    def image_uri(self) -> str: ...
+
+
+class HasMemoryArn(Protocol):
+    @property
+    def memory_arn(self) -> str: ...
+
+
+class IsL1Memory(Protocol):
+    @property
+    def attr_memory_arn(self) -> str: ...
+
+
 class IsApiSchema(Protocol):
     @property
     def inline_schema(self) -> str | None: ...
@@ -89,5 +109,5 @@ ModelLike: TypeAlias = str | HasModelId | HasModelArn | HasProfileArn | HasProfi
 GuardrailLike: TypeAlias = str | HasGuardrailArn | IsL1Guardrail
 VersionLike: TypeAlias = str | float | IsL1GuardrailVersion
 KnowledgeBaseLike: TypeAlias = str | HasKnowledgeBaseId | HasKnowledgeBaseRef
-AliasLike: TypeAlias = str | HasAlias | HasAliasArn | IsL1Alias
+AliasLike: TypeAlias = str | HasAlias | HasAliasArn | IsL1Alias | HasEndpointArn
 FunctionLike: TypeAlias = str | HasFunctionArn | HasFunctionRef

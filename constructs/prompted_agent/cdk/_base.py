@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import cast
 
@@ -12,12 +12,13 @@ from aws_cdk import aws_iam as iam
 from constructs import Construct, IValidation
 
 from prompted_agent._call_site import call_site
-from prompted_agent._tokens import TOKEN_MARKER, disarm_tokens
+from prompted_agent._tokens import EXPANDED, TOKEN_MARKER, disarm_tokens
 from prompted_agent.cdk._accepted import FunctionLike, GuardrailLike, KnowledgeBaseLike, ModelLike
 from prompted_agent.cdk._cycles import Dependencies
 from prompted_agent.cdk._errors import refuse, refuse_argument, warn
 from prompted_agent.cdk._features import ClientTools, KnowledgeBase, LambdaTools
-from prompted_agent.cdk._options import Check
+from prompted_agent.cdk._harness_features import GatewayTools, McpServer
+from prompted_agent.cdk._options import Check, Tools
 from prompted_agent.cdk._references import (
     read_function_arn,
     read_guardrail,
@@ -28,8 +29,8 @@ from prompted_agent.cdk._references import (
 from prompted_agent.cdk._role import ServiceRole, Statement, guardrail_statements
 from prompted_agent.cdk._stack import find_facts, unique_name
 from prompted_agent.cdk._tool_groups import read_group
-from prompted_agent.checks import MAX_STACK_BYTES, NAME, STACK_SIZE, require_model
-from prompted_agent.cloudformation import VARIANTS_KEY
+from prompted_agent.checks import HARNESS_ONLY, MAX_STACK_BYTES, NAME, STACK_SIZE, require_model
+from prompted_agent.cloudformation import NOTED_TEXTS
 from prompted_agent.files import strings_in
 from prompted_agent.findings import Finding, Location, has_errors
 from prompted_agent.models import ModelRef, look_up
@@ -38,7 +39,8 @@ from prompted_agent.targets import Abilities, Arguments, KnowledgeBaseValues, Pr
 from prompted_agent.targets.chat import ChatSpec
 from prompted_agent.tools import ToolGroup
 
-_MOST_VARIANT_TEXT = 30_000  # more would crowd the template
+_TOOLS = LambdaTools, ClientTools, McpServer, GatewayTools
+_MOST_NOTED = 30_000  # more would crowd the template
 
 
 @jsii.implements(iam.IGrantable)
@@ -71,8 +73,8 @@ class PromptedResource(Resource):
     def prompts(self) -> Prompts:
         return self._spec.prompts
 
-    def add_tools(self, *tools: LambdaTools | ClientTools) -> None:
-        self._add_tools(read_list("add_tools", tools, (LambdaTools, ClientTools), call_site()))
+    def add_tools(self, *tools: Tools) -> None:
+        self._add_tools(read_list("add_tools", tools, _TOOLS, call_site()))
 
     def add_to_role_policy(self, statement: iam.PolicyStatement) -> None:
         """Add to the policy that the agent waits for. The statement cannot refer to the agent itself."""
@@ -112,13 +114,19 @@ class PromptedResource(Resource):
 
     def _finish(self, tools: object, removal_policy: RemovalPolicy | None) -> None:
         """A constructor's last step. It calls nothing public: a subclass may not be ready for that."""
-        self._note_variants()
-        self._add_tools(read_list("tools", tools, (LambdaTools, ClientTools), self._arguments.where))
+        variants = self._spec.folder.variant_texts
+        self._note_texts(
+            "variants", {f"{key}/{value}": text for key in variants for value, text in variants[key].items()}
+        )
+        self._add_tools(read_list("tools", tools, _TOOLS, self._arguments.where))
         if removal_policy:
             RemovalPolicies.of(self).apply(removal_policy)
 
-    def _add_tools(self, entries: Sequence[LambdaTools | ClientTools]) -> None:
+    def _add_tools(self, entries: Sequence[Tools]) -> None:
         for entry in entries:
+            if isinstance(entry, McpServer | GatewayTools):
+                self._add_server(entry)
+                continue
             group = read_group(entry, self._facts.reader, self._dependencies)
             self._arguments = replace(self._arguments, groups=(*self._arguments.groups, group))
             self._wire_group(entry, group)
@@ -142,21 +150,17 @@ class PromptedResource(Resource):
         for finding in self._arguments.check_name(name):
             yield replace(finding, severity="warning")
 
-    def _note_variants(self) -> None:
-        """Variants are in no property, so they go in the template's metadata for `diff` and snapshots."""
-        # Metadata is readable even where a parameter is NoEcho.
-        texts = {
-            f"{key}/{value}": TOKEN_MARKER.sub("${...}", text)
-            for key, values in self._spec.folder.variant_texts.items()
-            for value, text in values.items()
-        }
-        if sum(map(len, texts.values())) > _MOST_VARIANT_TEXT:
+    def _note_texts(self, kind: str, texts: Mapping[str, str]) -> None:
+        """Texts that are in no property go in the template's metadata, for `diff` and snapshots."""
+        # Metadata is readable even where a parameter is NoEcho, so nothing in it is resolved.
+        texts = {name: EXPANDED.sub("${...}", text) for name, text in texts.items()}
+        if sum(map(len, texts.values())) > _MOST_NOTED:
             texts = {
                 name: f"sha256 {hashlib.sha256(text.encode()).hexdigest()[:16]}"
                 for name, text in texts.items()
             }
         if texts:
-            cast(CfnResource, self.node.default_child).add_metadata(VARIANTS_KEY, texts)
+            cast(CfnResource, self.node.default_child).add_metadata(NOTED_TEXTS[kind], texts)
 
     def _read_released_prompts(self, prompts: PromptSources, where: Location) -> Spec:
         """The folder as it was at a pinned version, with this construct's variables."""
@@ -177,6 +181,10 @@ class PromptedResource(Resource):
 
     def _wire_group(self, entry: LambdaTools | ClientTools, group: ToolGroup) -> None:
         """Make the resources and grants that a new group of tools needs."""
+
+    def _add_server(self, entry: McpServer | GatewayTools) -> None:
+        fix = "Use PromptedHarness, or call the server from a function of LambdaTools."
+        refuse([HARNESS_ONLY.at(entry._where, f"Bedrock Agents cannot use {type(entry).__name__}.", fix)])
 
     def _write_tools(self) -> None:
         raise NotImplementedError

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 from prompted_agent._call_site import call_site
 from prompted_agent.cdk._accepted import AliasLike, FunctionLike, IsApiSchema, KnowledgeBaseLike
@@ -14,12 +14,12 @@ from prompted_agent.tools import OpenApiSource, ToolSpec
 
 
 @dataclass(frozen=True)
-class _Located:
+class Located:
     _where: Location = field(default_factory=call_site, init=False, repr=False, compare=False)
 
 
 @dataclass(frozen=True)
-class _Tools(_Located):
+class _Tools(Located):
     _: KW_ONLY
     functions: Sequence[Callable[..., Any] | ToolSpec] = ()
     openapi: OpenApiSource | IsApiSchema | None = None
@@ -41,11 +41,14 @@ class LambdaTools(_Tools):
         description: What the group is for.
         confirm: The tools that run only after the user confirms.
         layer: Whether a Python function of this app gets the layer that holds `tool_handler`.
+        agents_event: The function was written for Bedrock Agents' event and reply. A harness then calls it
+            through an adapter, as it does for `openapi`.
     """
 
     function: FunctionLike
     _: KW_ONLY
     layer: bool = True
+    agents_event: bool = False
 
 
 @dataclass(frozen=True)
@@ -54,40 +57,45 @@ class ClientTools(_Tools):
 
 
 @dataclass(frozen=True)
-class KnowledgeBase(_Located):
+class KnowledgeBase(Located):
     """A knowledge base to search.
 
     Attributes:
         knowledge_base: Its id, its ARN, or its construct.
         description: What it holds. The model decides from this when to search it.
         name: On a harness, what its tool is called. That comes from its id or its construct's when left out.
+        managed: On a harness, whether it is of type MANAGED, where its construct does not show that.
     """
 
     knowledge_base: KnowledgeBaseLike
     description: str
     _: KW_ONLY
     name: str | None = None
+    managed: bool | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
-class Memory(_Located):
+class Memory(Located):
     """What is recalled of earlier sessions, kept for each user.
 
     Attributes:
         retention: How long they are kept, in whole days. 30 days when left out.
         max_sessions: How many recent sessions the model is shown. The service decides when left out.
+        strategies: On a harness, what is extracted. SEMANTIC and SUMMARIZATION when left out.
     """
 
     retention: aws_cdk.Duration | None = None
     max_sessions: int | None = None
+    strategies: Sequence[Literal["SEMANTIC", "SUMMARIZATION", "USER_PREFERENCE", "EPISODIC"]] | None = None
 
 
 @dataclass(frozen=True)
-class Collaborator(_Located):
+class Collaborator(Located):
     """An agent that a supervisor can delegate to.
 
     Attributes:
         agent: A `PromptedAgent`, which is called through its `live` alias, an alias, or an alias's ARN.
+            A harness also takes a `PromptedHarness`, an endpoint, or an endpoint's ARN.
         instruction: When to delegate to it.
         name: What the supervisor calls it. Its construct's id when left out.
         relay_conversation_history: Whether it is shown the conversation so far.

@@ -3,15 +3,20 @@
 Each has a test, and fails loudly, so that a change in the CDK cannot become a wrong template.
 """
 
+import json
+import re
 from collections.abc import Mapping
 from functools import cache
 from typing import Any
 
 import jsii
-from aws_cdk import Aws, CfnResource, IResolveContext, Reference, Token, Tokenization, Validations
-from constructs import Construct, IConstruct
+from aws_cdk import Aws, CfnResource, IResolveContext, Reference, Stack, Token, Tokenization, Validations
+from constructs import IConstruct
 
 from prompted_agent._tokens import TOKEN_MARKER, is_list_token, is_token
+
+# The context key behind `cdk synth --no-staging`.
+NO_STAGING = "aws:cdk:disable-asset-staging"
 
 
 class UnsupportedCdkError(RuntimeError):
@@ -69,17 +74,27 @@ def verify_token_formats() -> None:
         raise UnsupportedCdkError("tokens are spelt in a new way")
 
 
-def acknowledge_wildcards(scope: Construct, reasons: Mapping[str, str]) -> None:
-    """Give cdk-nag the reason for each resource with a *, which is named as `spell_for_nag` has it."""
+def acknowledge(scope: IConstruct, reasons: Mapping[str, str]) -> None:
+    """Give cdk-nag the reason for each of these findings."""
     # `Validations.acknowledge` would read the :: of an ARN as a plugin's name.
-    rules = {f"AwsSolutions-IAM5[Resource::{resource}]": reason for resource, reason in reasons.items()}
-    scope.node.add_metadata(_find_acknowledgements_key(), rules)
+    scope.node.add_metadata(_find_acknowledgements_key(), dict(reasons))
+
+
+def acknowledge_wildcards(scope: IConstruct, reasons: Mapping[str, str]) -> None:
+    """Each resource with a * is named as `spell_for_nag` has it."""
+    acknowledge(scope, {f"AwsSolutions-IAM5[Resource::{name}]": reason for name, reason in reasons.items()})
 
 
 def spell_for_nag(resolved: Any) -> str:
     if isinstance(resolved, dict) and "Fn::Join" in resolved:
         separator, items = resolved["Fn::Join"]
         return str(separator.join(map(spell_for_nag, items)))
+    if isinstance(resolved, dict) and "Fn::GetAtt" in resolved:
+        return f"<{'.'.join(resolved['Fn::GetAtt'])}>"
+    if isinstance(resolved, dict) and resolved.keys() & {"Fn::ImportValue", "Fn::Sub"}:
+        return re.sub(r"\$\{(.*?)\}", r"<\1>", spell_for_nag(next(iter(resolved.values()))))
+    if isinstance(resolved, dict) and "Ref" not in resolved:
+        return json.dumps(resolved, separators=(",", ":"))
     return f"<{resolved['Ref']}>" if isinstance(resolved, dict) and "Ref" in resolved else str(resolved)
 
 
@@ -101,3 +116,11 @@ def is_role_left_to_others(role: IConstruct) -> bool:
     return bool(
         setting.get("preventSynthesis", True) or role.node.path in setting.get("usePrecreatedRoles", {})
     )
+
+
+def find_log_retention_helper(stack: Stack) -> IConstruct:
+    """The one function of a stack that serves every `LogRetention`."""
+    helper = stack.node.try_find_child("LogRetentionaae0aa3c5b4d4f87b02d85b201efdd8a")
+    if helper is None:
+        raise UnsupportedCdkError("the function that sets a log's retention cannot be found")
+    return helper

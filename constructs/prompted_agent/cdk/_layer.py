@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import re
+from collections.abc import Iterable
 from importlib.resources import files
 from importlib.resources.abc import Traversable
 from typing import Any, cast
@@ -82,27 +83,23 @@ class _RuntimeLayer(Construct):
         bundles = dict(self.bundles.values())
         id = "Code" + hashlib.sha256(repr(sorted([*bundles, *self.services])).encode()).hexdigest()[:8]
         if id not in self._staged:
-            package = files("prompted_agent")
-            modules = {
-                "__init__.py": package / "__init__.py",
-                **_find_files(package / "runtime", "runtime", ".py"),
-            }
-            content = {
-                f"python/prompted_agent/{name}": file.read_text("utf-8").encode()
-                for name, file in modules.items()
-            }
-            content |= {
-                f"python/{BUNDLE_FOLDER}/{name}.json": text.encode() for name, text in bundles.items()
-            }
-            for service in self.services:
-                models = _find_files(
-                    files("botocore") / "data" / service, f"python/{MODELS_FOLDER}/{service}", ""
-                )
-                content |= {name: file.read_bytes() for name, file in models.items()}
-            asset = asset_of(self, id, content)
+            content = read_runtime_files(self.services)
+            content |= {f"{BUNDLE_FOLDER}/{name}.json": text.encode() for name, text in bundles.items()}
+            asset = asset_of(self, id, {f"python/{name}": data for name, data in content.items()})
             asset.add_resource_metadata(self._resource, "Content")
             self._staged[id] = {"s3Bucket": asset.s3_bucket_name, "s3Key": asset.s3_object_key}
         return self._staged[id]
+
+
+def read_runtime_files(services: Iterable[str]) -> dict[str, bytes]:
+    """runtime/, and botocore's model of each service, by their paths from a place on `sys.path`."""
+    package = files("prompted_agent")
+    modules = {"__init__.py": package / "__init__.py", **_find_files(package / "runtime", "runtime", ".py")}
+    content = {f"prompted_agent/{name}": file.read_text("utf-8").encode() for name, file in modules.items()}
+    for service in services:
+        models = _find_files(files("botocore") / "data" / service, f"{MODELS_FOLDER}/{service}", "")
+        content |= {name: file.read_bytes() for name, file in models.items()}
+    return content
 
 
 def _find_files(folder: Traversable, path: str, extension: str) -> dict[str, Traversable]:

@@ -8,13 +8,16 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TypeAlias, TypedDict
 
-from prompted_agent.cdk._accepted import GuardrailLike, ModelLike, VersionLike
-from prompted_agent.cdk._features import ClientTools, KnowledgeBase, LambdaTools, Memory
+from prompted_agent.cdk._accepted import GuardrailLike, HasMemoryArn, IsL1Memory, ModelLike, VersionLike
+from prompted_agent.cdk._features import ClientTools, Collaborator, KnowledgeBase, LambdaTools, Memory
+from prompted_agent.cdk._harness_features import ExistingMemory, GatewayTools, McpServer
 from prompted_agent.cdk._lazy import aws_cdk
 from prompted_agent.findings import Finding
 from prompted_agent.prompts import Inference, Step
 from prompted_agent.targets import Prompts
 
+Tools: TypeAlias = LambdaTools | ClientTools | McpServer | GatewayTools
+MemoryLike: TypeAlias = Memory | ExistingMemory | HasMemoryArn | IsL1Memory | str
 Check: TypeAlias = Callable[[Prompts], Iterable[Finding]]
 
 
@@ -24,13 +27,11 @@ class CommonOptions(TypedDict, total=False):
     inference: Inference | None
     steps: Mapping[str, Step] | None
     variables: Mapping[str, object] | None
-    tools: Sequence[LambdaTools | ClientTools] | None
     knowledge_bases: Sequence[KnowledgeBase] | None
     guardrail: GuardrailLike | None
     guardrail_version: VersionLike | None
-    memory: Memory | None
     user_input: bool
-    code_interpreter: bool
+    collaborators: Sequence[Collaborator] | None
     role: aws_cdk.aws_iam.IRole | None
     encryption_key: aws_cdk.aws_kms.IKey | None
     idle_session_ttl: aws_cdk.Duration | None

@@ -1,6 +1,6 @@
 """Reads the keywords that both constructs have into a folder and plain arguments."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import fields
 from typing import Any
 
@@ -24,9 +24,11 @@ from prompted_agent.prompts import Folder, Inference, ReadOptions, Step, read_fo
 from prompted_agent.targets import Arguments, MemoryValues
 
 
-def read_keywords(given: Mapping[str, Any], facts: StackFacts, where: Location) -> tuple[Folder, Arguments]:
+def read_keywords(
+    given: Mapping[str, Any], facts: StackFacts, where: Location, skills: Sequence[str] = ()
+) -> tuple[Folder, Arguments]:
     """`given` holds a constructor's keywords."""
-    options = ReadOptions(_read_overrides(given, where), where, reader=facts.reader)
+    options = ReadOptions(_read_overrides(given, where), where, reader=facts.reader, skills=skills)
     folder = read_folder(given["prompts"], options)
     bases = read_list("knowledge_bases", given["knowledge_bases"], KnowledgeBase, where)
     return folder, Arguments(
@@ -48,7 +50,12 @@ def _read_memory(memory: object, where: Location) -> MemoryValues:
     if not isinstance(memory, Memory):
         refuse_argument("memory", memory, "Memory(...)", where)
     days = read_duration("retention", memory.retention, "days", memory._where)
-    return MemoryValues(days, memory.max_sessions, memory._where)
+    return MemoryValues(
+        days,
+        memory.max_sessions,
+        memory._where,
+        tuple(read_list("strategies", memory.strategies, str, where)),
+    )
 
 
 def _read_overrides(given: Mapping[str, Any], where: Location) -> list[dict[str, Any]]:

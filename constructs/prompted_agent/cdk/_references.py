@@ -148,16 +148,17 @@ def _holds_edits_back(given: object, identifier: str, version: str) -> bool:
 
 
 def read_knowledge_base(entry: KnowledgeBase, facts: StackFacts) -> KnowledgeBaseValues:
+    kind = {True: "MANAGED", False: "VECTOR", None: None}[entry.managed]
     values = KnowledgeBaseValues(
-        *_name_knowledge_base(entry, facts), entry.description, entry._where, entry.name
+        *_name_knowledge_base(entry, facts), entry.description, entry._where, entry.name, type=kind
     )
     if not (node := getattr(entry.knowledge_base, "node", None)):
         return values
     from aws_cdk.aws_bedrock import CfnKnowledgeBase
 
     configuration = read_l1_property(entry.knowledge_base, CfnKnowledgeBase, "knowledgeBaseConfiguration")
-    kind = facts.stack.resolve(configuration or {}).get("type")
-    return replace(values, construct_id=node.id, type=kind if isinstance(kind, str) else None)
+    shown = facts.stack.resolve(configuration or {}).get("type")
+    return replace(values, construct_id=node.id, type=shown if isinstance(shown, str) else kind)
 
 
 def _name_knowledge_base(entry: KnowledgeBase, facts: StackFacts) -> tuple[str, str]:

@@ -34,9 +34,11 @@ def allow(
     return statement | ({"Condition": condition} if condition else {}) | {"why": why_wildcard}
 
 
-def model_statements(model: ModelRef, facts: StackFacts, *, describe: bool) -> list[Statement]:
+def model_statements(
+    model: ModelRef, facts: StackFacts, *, describe: bool, by_mantle: bool = False
+) -> list[Statement]:
     """What calling a model takes. With `describe`, also the look-ups that creating an agent makes."""
-    if not model.has_converse:
+    if by_mantle or not model.has_converse:
         return [
             allow(
                 ["bedrock-mantle:CreateInference"], [facts.arn("*", "bedrock-mantle")], why_wildcard=_MANTLE

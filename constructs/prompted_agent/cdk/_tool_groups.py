@@ -12,6 +12,7 @@ from prompted_agent._tokens import is_token, known_text
 from prompted_agent.cdk._cycles import Dependencies
 from prompted_agent.cdk._errors import refuse, refuse_argument
 from prompted_agent.cdk._features import ClientTools, LambdaTools
+from prompted_agent.cdk._internals import NO_STAGING
 from prompted_agent.cdk._references import read_function_arn
 from prompted_agent.checks import ARGUMENT, check_schema_text
 from prompted_agent.files import Reader, dump_json
@@ -57,7 +58,16 @@ def read_group(tools: LambdaTools | ClientTools, reader: Reader, dependencies: D
     confirm = (tools.confirm,) if isinstance(tools.confirm, str) else tuple(tools.confirm)
     arn = _prepare_function(tools, dependencies) if isinstance(tools, LambdaTools) else None
     return ToolGroup(
-        name, where, arn, tools.description, tuple(functions), api, confirm, tuple(findings), in_s3
+        name,
+        where,
+        arn,
+        tools.description,
+        tuple(functions),
+        api,
+        confirm,
+        tuple(findings),
+        in_s3,
+        getattr(tools, "agents_event", False),
     )
 
 
@@ -79,7 +89,7 @@ def _find_schema(given: Any, where: Location) -> OpenApiSource | tuple[str, str]
     if given.inline_schema:
         return str(given.inline_schema)
     # A local file shows its path only to the asset that it is bound to, and it binds once.
-    holder = _SCHEMA_HOLDERS.setdefault(given, Stack(App(context={"aws:cdk:disable-asset-staging": True})))
+    holder = _SCHEMA_HOLDERS.setdefault(given, Stack(App(context={NO_STAGING: True})))
     given.bind(holder)
     paths = [child.asset_path for child in holder.node.find_all() if hasattr(child, "asset_path")]
     if not paths:

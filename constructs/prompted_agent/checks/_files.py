@@ -77,7 +77,7 @@ def check_files(
             )
             yield EMPTY.at(piece.start, message, "Write its text, or remove it.", certain=piece in needed)
     for source in (*folder.settings_files, *(source for piece in pieces for source in piece.sources)):
-        yield from _check_source(source)
+        yield from check_source(source)
 
 
 def check_hidden_characters(name: str, value: object, where: Location) -> Iterator[Finding]:
@@ -89,7 +89,7 @@ def check_hidden_characters(name: str, value: object, where: Location) -> Iterat
 
 
 @lru_cache(maxsize=256)
-def _check_source(source: TextFile) -> tuple[Finding, ...]:
+def check_source(source: TextFile) -> tuple[Finding, ...]:
     text, start = source.text, Location(source.file, 1)
     if text.startswith("version https://git-lfs.github.com/spec/"):
         return (LFS_POINTER.at(start, "This is a Git LFS pointer, not the file.", "Run `git lfs pull`."),)

@@ -8,6 +8,11 @@ from prompted_agent._tokens import TOKEN_MARKER, is_token
 from prompted_agent.findings import Finding, Location, Rule
 from prompted_agent.prompts import FolderStep
 
+# The pattern that agents, aliases, groups, functions, parameters and collaborators share, and its fix.
+AGENTS_NAME = (
+    r"([0-9a-zA-Z][_-]?){1,100}",
+    "Use 1 to 100 letters and digits, with single - or _ between them.",
+)
 MAX_STACK_BYTES = 1_000_000
 
 INFERENCE = Rule(
@@ -67,9 +72,7 @@ def _stop_sequences(sequences: list[str], where: Location, *, judged: bool) -> I
 
 
 def check_name(what: str, name: object, where: Location) -> Iterator[Finding]:
-    """The pattern that agents, aliases, groups, functions, parameters and collaborators share."""
-    fix = "Use 1 to 100 letters and digits, with single - or _ between them."
-    return check_pattern(what, name, r"([0-9a-zA-Z][_-]?){1,100}", fix, where, is_name=True)
+    return check_pattern(what, name, *AGENTS_NAME, where, is_name=True)
 
 
 def check_pattern(

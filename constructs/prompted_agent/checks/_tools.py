@@ -3,11 +3,12 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from prompted_agent import _evidence
 from prompted_agent._spelling import suggestion
 from prompted_agent._tokens import is_token, known_text
-from prompted_agent.checks._limits import check_length, check_name
+from prompted_agent.checks._limits import check_length, check_pattern
 from prompted_agent.checks._losses import check_text
 from prompted_agent.findings import Finding, Location, Rule
 from prompted_agent.models import NOVA, ModelRef
@@ -40,11 +41,19 @@ CONFIRM = Rule(
 )
 
 
-def check_groups(groups: Sequence[ToolGroup]) -> Iterator[Finding]:
+class ToolLimits(NamedTuple):
+    name_pattern: str  # of a group, a tool or a parameter
+    name_fix: str
+    tool_description: int
+    parameter_description: int
+    takes_any_parameter: bool  # by any name, and of any type
+
+
+def check_groups(groups: Sequence[ToolGroup], limits: ToolLimits) -> Iterator[Finding]:
     seen_groups: set[str] = set()
     owners: dict[str, ToolGroup] = {}
     for group in groups:
-        yield from _group(group)
+        yield from _group(group, limits)
         if group.name.lower() in seen_groups:
             yield DUPLICATE_TOOL.at(
                 group.where, f"Two tool groups are named {group.name}.", "Give one name=."
@@ -59,9 +68,9 @@ def check_groups(groups: Sequence[ToolGroup]) -> Iterator[Finding]:
                 )
 
 
-def _group(group: ToolGroup) -> Iterator[Finding]:
+def _group(group: ToolGroup, limits: ToolLimits) -> Iterator[Finding]:
     yield from group.findings
-    yield from check_name("The tool group's name", group.name, group.where)
+    yield from _check_name("The tool group's name", group.name, group.where, limits)
     yield from check_length(f"The description of {group.name}", group.description, 200, group.where)
     yield from check_text(f"The description of {group.name}", group.description, group.where)
     if group.in_s3 and group.confirm:
@@ -72,7 +81,7 @@ def _group(group: ToolGroup) -> Iterator[Finding]:
             message = f"confirm names {name}, which is not a tool of {group.name}."
             yield CONFIRM.at(group.where, message, suggestion(name, group.tool_names))
     for function in group.functions:
-        yield from _function(function)
+        yield from _function(function, limits)
 
 
 def check_joined_name(joined: str, tool: str, where: Location) -> Iterator[Finding]:
@@ -91,16 +100,31 @@ def check_hyphens(name: str, model: ModelRef | None, where: Location) -> Iterato
         )
 
 
-def _function(function: Tool) -> Iterator[Finding]:
+def _function(function: Tool, limits: ToolLimits) -> Iterator[Finding]:
     name, where = function.name, function.where
-    yield from check_name("The tool's name", name, where)
-    yield from check_flat(function)
-    described = [(name, function.description, function.description, 1200, "Give it a docstring.")]
+    yield from _check_name("The tool's name", name, where, limits)
+    if not limits.takes_any_parameter:
+        yield from check_flat(function)
+    described = [
+        (name, function.description, function.description, limits.tool_description, "Give it a docstring.")
+    ]
     for parameter, schema in function.properties.items():
-        yield from check_name(f"A parameter of {name}", parameter, where)
+        if not limits.takes_any_parameter:
+            yield from _check_name(f"A parameter of {name}", parameter, where, limits)
+        if (schema.get("items") or schema).get("properties"):
+            yield from check_text(f"Parameter {parameter} of {name}", schema, where)
+            continue  # its fields say what it is
         subject = f"Parameter {parameter} of {name}"
         fix = 'Describe it in the docstring, or hint it as Annotated[type, "what it is"].'
-        described.append((subject, schema.get("description", ""), describe_in_words(schema), 500, fix))
+        described.append(
+            (
+                subject,
+                schema.get("description", ""),
+                describe_in_words(schema),
+                limits.parameter_description,
+                fix,
+            )
+        )
     for subject, own, full, most, fix in described:
         if not own.strip():
             fix = "Add one." if function.written_out else fix
@@ -109,3 +133,7 @@ def _function(function: Tool) -> Iterator[Finding]:
             )
         yield from check_length(f"{subject}: its description", full or None, most, where)
         yield from check_text(f"{subject}: its description", full, where)
+
+
+def _check_name(what: str, name: str, where: Location, limits: ToolLimits) -> Iterator[Finding]:
+    return check_pattern(what, name, limits.name_pattern, limits.name_fix, where, is_name=True)

@@ -31,6 +31,18 @@ PIN_BYPASSED = Rule(
     "The caller adds the variants, so one that calls a pinned version would add those of the newest.",
     _evidence.CONSTRUCTS,
 )
+HARNESS_ONLY = Rule(
+    "harness-only",
+    "error",
+    "Bedrock Agents has no counterpart of this. A warning where the agent works without it.",
+    "harness.md",
+)
+DENIAL = Rule(
+    "grant-denied",
+    "warning",
+    "A harness's role is denied `sts:AssumeRole`, and a denial beats any grant.",
+    "harness.md",
+)
 ROLE_TRUST = Rule(
     "role-trust", "warning", "The service can use only a role that trusts it.", _evidence.CONSTRUCTS
 )

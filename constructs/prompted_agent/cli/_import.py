@@ -10,23 +10,32 @@ from pathlib import Path
 from prompted_agent._terminal import printable
 from prompted_agent.cli._report import format_findings
 from prompted_agent.findings import PromptError, UsageError
-from prompted_agent.importing import FolderFiles, SavedAgent, Snippet, fetch_agent, read_agents
+from prompted_agent.importing import SavedAgent, convert, fetch_agent, fetch_harness, read_agents
 from prompted_agent.prompts import ReadOptions, read_folder, write_new_files
 from prompted_agent.runtime import AgentError
-from prompted_agent.targets import Abilities, find_target
+from prompted_agent.targets import TARGETS, Abilities, find_target
 
 _AGENT_ID = re.compile(r"(?:arn:[\w-]+:bedrock:(?P<region>[a-z0-9-]+):\d{12}:agent/)?(?P<id>[0-9A-Z]{10})")
+_HARNESS_ID = re.compile(
+    r"(?:arn:[\w-]+:bedrock-agentcore:(?P<region>[a-z0-9-]+):\d{12}:harness/)?"
+    r"(?P<id>[a-zA-Z]\w{0,39}-[a-zA-Z0-9]{10})(/harness-endpoint/\w+)?"
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "source",
-        metavar="FILE|AGENT_ID",
-        help="a template, a cdk.out directory, saved get-agent output, or a deployed agent's id or ARN",
+        metavar="FILE|ID",
+        help=(
+            "a template, a cdk.out directory, saved API output, agentcore-cli's harness file, or an id or ARN"
+        ),
     )
     parser.add_argument("folder", type=Path, metavar="DIR", help="the folder to write")
     parser.add_argument("--agent", metavar="NAME", help="the logical id or name of one of several agents")
     parser.add_argument("--region", metavar="R", help="the deployed agent's region")
+    parser.add_argument(
+        "--target", choices=TARGETS, help="the construct to print; by default the source's own"
+    )
 
 
 def run(options: argparse.Namespace) -> int:
@@ -35,24 +44,19 @@ def run(options: argparse.Namespace) -> int:
     except AgentError as error:
         print(printable(f"prompted-agent import: {error}"), file=sys.stderr)
         return 1
-    folder = FolderFiles(agent)
-    snippet = Snippet(agent, folder, options.folder)
+    target = options.target or agent.service
+    files, source = convert(agent, target, options.folder)
     # Standard output is Python alone, so that it can be sent to a file.
-    for path in write_new_files(options.folder, folder.files | snippet.files):
+    for path in write_new_files(options.folder, files):
         print(printable(f"Wrote {path}"), file=sys.stderr)
     # Python reads a file as UTF-8, and a shell may pass our output on in any code page.
     is_safe = codecs.lookup(sys.stdout.encoding or "utf-8").name == "utf-8" and (
         os.name != "nt" or sys.stdout.isatty()
     )
-    print(
-        snippet.source if is_safe else snippet.source.encode("ascii", "backslashreplace").decode(), flush=True
-    )
+    print(source if is_safe else source.encode("ascii", "backslashreplace").decode(), flush=True)
     try:
-        findings = (
-            find_target("agent")
-            .build(read_folder(options.folder, ReadOptions(stand_ins=True)), Abilities())
-            .check()
-        )
+        folder = read_folder(options.folder, ReadOptions(stand_ins=True))
+        findings = find_target(target).build(folder, Abilities()).check()
     except PromptError as error:
         findings = list(error.findings)
     if findings:
@@ -64,14 +68,16 @@ def run(options: argparse.Namespace) -> int:
 
 
 def _agents(options: argparse.Namespace) -> list[SavedAgent]:
-    deployed = None if os.path.lexists(options.source) else _AGENT_ID.fullmatch(options.source)
-    if deployed:
+    deployed = _AGENT_ID.fullmatch(options.source) or _HARNESS_ID.fullmatch(options.source)
+    if deployed and not os.path.lexists(options.source):
         if options.region and deployed["region"] not in (None, options.region):
             raise UsageError(f"The ARN is in {deployed['region']}, but --region is {options.region}.")
-        return [fetch_agent(deployed["id"], options.region or deployed["region"])]
+        fetch = fetch_agent if deployed.re is _AGENT_ID else fetch_harness
+        return [fetch(deployed["id"], options.region or deployed["region"])]
     if not os.path.lexists(options.source):
         raise UsageError(
-            f"{options.source} is neither a file nor an agent's id or ARN. An id is 10 capitals and digits."
+            f"{options.source} is neither a file nor an agent's id or ARN. An agent's id is 10 capitals "
+            "and digits, and a harness's ends in a hyphen and 10 more."
         )
     if options.region:
         raise UsageError("--region is for a deployed agent, and this is a file. Leave it out.")

@@ -10,7 +10,8 @@ from typing import Any
 
 from prompted_agent.cloudformation._document import Document, Node, read_document
 
-VARIANTS_KEY = "prompted-agent:variants"  # in a resource's metadata
+# The keys of a resource's metadata that hold texts.
+NOTED_TEXTS = {"variants": "prompted-agent:variants", "skills": "prompted-agent:skills"}
 AGENT = "AWS::Bedrock::Agent"
 HARNESS = "AWS::BedrockAgentCore::Harness"
 _ALIAS_TYPES = {

@@ -11,7 +11,7 @@ from prompted_agent.diffing._view import Prose, Secret, Values, View
 from prompted_agent.prompts import STEPS
 
 _LONG = 60
-_OF_A_FOLDER = ("instruction", "system prompt", "model", *STEPS)
+_OF_A_FOLDER = ("instruction", "system prompt", "model", "skills/", *STEPS)
 
 
 @dataclass

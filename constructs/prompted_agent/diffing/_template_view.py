@@ -10,7 +10,7 @@ from prompted_agent.cloudformation import (
     AGENT,
     DEFERRED_MARKER,
     HARNESS,
-    VARIANTS_KEY,
+    NOTED_TEXTS,
     Document,
     Node,
     Resource,
@@ -80,8 +80,9 @@ def _view(resource: Resource, documents: Sequence[Document]) -> View:
         finder.follow_resource(
             other, {key: node.value for key, node in other.properties.entries().items() if key not in _OWNERS}
         )
-    variants = resource.node["Metadata"][VARIANTS_KEY].entries()
-    values |= {f"variants/{name}": as_prose(text.value) for name, text in variants.items()}
+    for kind, key in NOTED_TEXTS.items():
+        texts = resource.node["Metadata"][key].entries()
+        values |= {f"{kind}/{name}": as_prose(text.value) for name, text in texts.items()}
     role = resource.properties["AgentResourceRoleArn"] or resource.properties["ExecutionRoleArn"]
     return View(
         "agent" if is_agent else "harness",
@@ -167,7 +168,7 @@ def _take_agent(properties: dict[str, Any]) -> Values:
 
 
 def _take_harness(properties: dict[str, Any]) -> Values:
-    model = _table(_table(properties, "Model"), "BedrockModelConfig")
+    model = _table(blocks := _table(properties, "Model"), next(iter(blocks), ""))
     values: Values = {"model": model.pop("ModelId")} if "ModelId" in model else {}
     match properties.get("SystemPrompt"):
         case [{"Text": text}]:
@@ -204,6 +205,8 @@ def _flattened(value: Any, path: str) -> Values:
         # `Disabled: {}` says something by being there. What we have emptied does not.
         is_emptied = key in ("", "InferenceConfiguration", "BedrockModelConfig", *_FREE_FORM)
         return values if value or is_emptied else {path: {}}
+    if value == [] and path in ("Skills", "Hooks"):  # the same as none
+        return {}
     if not isinstance(value, list) or (value and not any(isinstance(item, dict) for item in value)):
         return {path: value}
     taken: set[str] = set()

@@ -1,8 +1,7 @@
-"""Turns an existing agent into a prompt folder, and the call that deploys it."""
+"""Turns an existing agent or harness into a prompt folder, and the call that deploys it."""
 
 from prompted_agent.importing._agents import SavedAgent, read_agents
-from prompted_agent.importing._folder import FolderFiles
-from prompted_agent.importing._service import fetch_agent
-from prompted_agent.importing._snippet import Snippet
+from prompted_agent.importing._result import convert
+from prompted_agent.importing._service import fetch_agent, fetch_harness
 
-__all__ = ["FolderFiles", "SavedAgent", "Snippet", "fetch_agent", "read_agents"]
+__all__ = ["SavedAgent", "convert", "fetch_agent", "fetch_harness", "read_agents"]

@@ -17,6 +17,7 @@ from prompted_agent.prompts import (
     KNOWLEDGE_BASE,
     MEMORY,
     OFF_BY_DEFAULT,
+    ORCHESTRATION,
     PLACEHOLDER,
     ROUTING,
     SPEAKERS,
@@ -40,25 +41,55 @@ class FolderFiles:
         self._names: dict[str, str] = {}
         self._settings: dict[str, Any] = {"variables": {}, "steps": {}}
 
-        model = agent.properties["FoundationModel"].text()
-        if not model:
-            self._notes.append("The model, since the agent names none. Set model in agent.toml.")
-        elif DEFERRED_MARKER.search(model):
-            self.model = model
+        if agent.service == "harness":
+            self._add_harness()
         else:
-            self._settings["model"] = model
-        if instruction := agent.properties["Instruction"].marked():
-            self._write("instruction.md", instruction)
-        else:
-            self._notes.append("The instruction, since the agent has none. Write instruction.md.")
-        for name, step in self._steps().items():
-            self._add_step(name, step, model)
+            self._add_agent()
         if self.variables:
             self._settings["input_variables"] = list(self.variables)
         self._settings["steps"] = drop_empty(
             **{n: drop_empty(**t) for n, t in self._settings["steps"].items()}
         )
         self.files["agent.toml"] = toml(drop_empty(**self._settings))
+
+    def _add_agent(self) -> None:
+        properties = self._agent.properties
+        model = self._add_model(properties["FoundationModel"])
+        self._add_instruction(properties["Instruction"].marked())
+        for name, step in self._steps().items():
+            self._add_step(name, step, model)
+
+    def _add_harness(self) -> None:
+        (provider, block), prompt = self._agent.find_model_block(), self._agent.properties["SystemPrompt"]
+        self._add_model(block["ModelId"])
+        blocks = [prompt] if isinstance(prompt.value, str) else [each["Text"] for each in prompt.tables()]
+        if len(blocks) > 1:
+            self._notes.append(f"SystemPrompt: its {len(blocks)} blocks are joined into one.")
+        self._add_instruction(
+            "\n\n".join(each.marked() or "" for each in blocks) or self._agent.prompt_beside
+        )
+        names = ("temperature", "top_p", "top_k", "max_tokens")
+        self._settings["inference"] = drop_empty(**{n: block[n.replace("_", "")].number() for n in names})
+        fields = block["AdditionalParams"]
+        if provider.lower().startswith("bedrock") and block["ApiFormat"].word() in (None, "converse_stream"):
+            fields = fields["additionalModelRequestFields"]
+        self._settings["steps"][ORCHESTRATION] = {"request_fields": self._request_fields("Model", fields)}
+
+    def _add_model(self, node: Node) -> str | None:
+        model = node.text()
+        if not model:
+            self._notes.append("The model, since the agent names none. Set model in agent.toml.")
+        elif DEFERRED_MARKER.search(model):
+            self.model = model
+        else:
+            self._settings["model"] = model
+        return model
+
+    def _add_instruction(self, text: str | None) -> None:
+        if text and text.strip():
+            self._write("instruction.md", text)
+        else:
+            self._notes.append("The instruction, since the source has no prompt. Write instruction.md.")
 
     def _steps(self) -> dict[str, Node]:
         steps: dict[str, Node] = {}
@@ -101,7 +132,7 @@ class FolderFiles:
         model = look_up(DEFERRED_MARKER.sub(SOME_TOKEN, own_model or agent_model or ""))
         self._add_template(name, template, model)
         table["inference"] = _inference(name, step["InferenceConfiguration"], model)
-        table["request_fields"] = self._request_fields(name, step)
+        table["request_fields"] = self._request_fields(name, step["AdditionalModelRequestFields"])
 
     def _would_run(self, name: str) -> bool:
         """Whether a step runs when nothing is said of it."""
@@ -130,8 +161,7 @@ class FolderFiles:
                 text = json.dumps(parse_json(text, lambda _: Location()), indent=2, ensure_ascii=False)
         self._write(f"{name}.json", text)
 
-    def _request_fields(self, name: str, step: Node) -> dict[str, Any]:
-        node = step["AdditionalModelRequestFields"]
+    def _request_fields(self, name: str, node: Node) -> dict[str, Any]:
         fields = {key: _plain(field) for key, field in node.entries().items()}
         for key in (key for key, value in fields.items() if value is None):
             self._notes.append(f"{name}: the request field {key}, which holds null or a deploy-time value.")

@@ -37,3 +37,16 @@ def fetch_agent(agent_id: str, region: str | None) -> SavedAgent:
         if alias["agentAliasId"] != "TSTALIASID"
     ]
     return agent
+
+
+def fetch_harness(harness_id: str, region: str | None) -> SavedAgent:
+    """Its newest version. Raises `AgentError` where AWS cannot be reached, or refuses."""
+    client = make_client("bedrock-agentcore-control", "get_harness", region, None, timeout=60, attempts=4)
+    with translated_errors("Allow bedrock-agentcore:GetHarness and ListHarnessEndpoints.", runs_tools=False):
+        saved = {"harness": client.get_harness(harnessId=harness_id).get("harness")}
+        pages = client.get_paginator("list_harness_endpoints").paginate(harnessId=harness_id)
+        endpoints = list(pages.search("endpoints[].endpointName"))
+    harness = from_api(Document(TextFile(harness_id, ""), saved))
+    harness.notes += [f"The endpoint {name}. Its callers keep the old harness." for name in endpoints if name]
+    harness.notes.append("Tags, which are not read.")
+    return harness

@@ -42,7 +42,11 @@ def _spell(char: str) -> str:
 def python(value: Any, indent: int | None = 0) -> str:
     """The value as source: on one line where that fits, or where `indent` is None."""
     if isinstance(value, PythonCall):
-        named = {name: item for name, item in value.keywords.items() if item not in (None, False, [], {})}
+        named = {
+            name: item
+            for name, item in value.keywords.items()
+            if item is not False and item not in (None, [], {})
+        }
         entries = [*(("", item) for item in value.arguments), *((f"{n}=", item) for n, item in named.items())]
         opening, closing = f"{value.function}(", ")"
     elif isinstance(value, dict):

@@ -10,6 +10,7 @@ from prompted_agent.prompts._parts import Parts, paragraphs
 from prompted_agent.prompts._piece import Piece
 from prompted_agent.prompts._reader import NO_INSTRUCTION, ReadOptions, read_folder
 from prompted_agent.prompts._settings import UNKNOWN_SETTING, Setting, merge_inference
+from prompted_agent.prompts._skills import INVALID_SKILL, Skill, is_remote_skill
 from prompted_agent.prompts._steps import (
     ALL_PLACEHOLDERS,
     ESSENTIAL,
@@ -29,10 +30,11 @@ from prompted_agent.prompts._variables import LANGCHAIN_VARIABLES, SPEAKERS, che
 from prompted_agent.prompts._writing import write_new_files
 
 __all__ = [
-    "ALL_PLACEHOLDERS", "ESSENTIAL", "KNOWLEDGE_BASE", "LANGCHAIN_VARIABLES", "MEMORY", "NO_INSTRUCTION",
-    "OFF_BY_DEFAULT", "ORCHESTRATION", "PARTS", "PLACEHOLDER", "PLACEHOLDERS", "POST_PROCESSING",
-    "PRE_PROCESSING", "ROUTING", "SPEAKERS", "STEPS", "STRATEGIES", "UNKNOWN_SETTING", "Folder", "FolderStep",
-    "Inference", "Parts", "Piece", "PromptFile", "PromptSources", "ReadOptions", "Setting", "Step", "Turn",
-    "check_examples", "check_variable", "find_folders", "is_jinja", "merge_inference", "paragraphs",
-    "read_folder", "read_strategy", "step_named", "strategy_named", "write_new_files",
+    "ALL_PLACEHOLDERS", "ESSENTIAL", "INVALID_SKILL", "KNOWLEDGE_BASE", "LANGCHAIN_VARIABLES", "MEMORY",
+    "NO_INSTRUCTION", "OFF_BY_DEFAULT", "ORCHESTRATION", "PARTS", "PLACEHOLDER", "PLACEHOLDERS",
+    "POST_PROCESSING", "PRE_PROCESSING", "ROUTING", "SPEAKERS", "STEPS", "STRATEGIES", "UNKNOWN_SETTING",
+    "Folder", "FolderStep", "Inference", "Parts", "Piece", "PromptFile", "PromptSources", "ReadOptions",
+    "Setting", "Skill", "Step", "Turn", "check_examples", "check_variable", "find_folders", "is_jinja",
+    "is_remote_skill", "merge_inference", "paragraphs", "read_folder", "read_strategy", "step_named",
+    "strategy_named", "write_new_files",
 ]  # fmt: skip

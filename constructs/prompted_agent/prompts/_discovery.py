@@ -28,6 +28,7 @@ def find_folders(folder: Path, parents: tuple[str, ...] = (), *, in_agent: bool 
         found
         for child in children
         if child.is_dir() or (child.is_symlink() and not child.exists())
+        if not (is_agent and child.name == "skills" and any(child.glob("*/SKILL.md")))
         if not (is_agent and (step_named(child.name) or child.name.lower() == "variants"))
         for found in find_folders(child, (*parents, real), in_agent=in_agent or is_agent)
     ]

@@ -8,6 +8,7 @@ from prompted_agent.findings import Finding, Location
 from prompted_agent.models import Family, ModelRef
 from prompted_agent.prompts._piece import Piece
 from prompted_agent.prompts._settings import Key, Setting, settings_under
+from prompted_agent.prompts._skills import Skill
 
 
 @dataclass(frozen=True)
@@ -63,6 +64,8 @@ class Folder:
     instruction: Piece | None
     steps: Mapping[str, FolderStep]
     variants: Mapping[str, Mapping[str, Piece]]
+    listed_skills: Mapping[str, Location]  # each path or address, and where it is listed
+    skills: Mapping[str, Skill]  # by path, listed or not. Their findings count only on a target with skills.
     findings: tuple[Finding, ...]
 
     @property

@@ -19,6 +19,7 @@ from prompted_agent.prompts._layers import STRATEGIES, Layers, PromptSources, re
 from prompted_agent.prompts._listing import INSTRUCTION, MISNAMED, PARTS, split_name
 from prompted_agent.prompts._piece import Piece
 from prompted_agent.prompts._settings import INVALID_SETTING, Setting, read_settings, settings_under
+from prompted_agent.prompts._skills import is_remote_skill, normalize_skill_path, read_skills
 from prompted_agent.prompts._steps import OFF_BY_DEFAULT, ORCHESTRATION, STEPS
 from prompted_agent.prompts._variables import Renderer
 
@@ -34,6 +35,7 @@ class ReadOptions:
     stand_ins: bool = False  # a declared variable with no value is shown by name, and is no error
     variants_only: bool = False  # the rest is neither read nor judged
     reader: Reader = field(default_factory=Reader)
+    skills: Sequence[str] = ()  # beside those of agent.toml
 
 
 def read_folder(sources: PromptSources, options: ReadOptions) -> Folder:
@@ -54,6 +56,10 @@ def read_folder(sources: PromptSources, options: ReadOptions) -> Folder:
     if not options.variants_only:
         instruction, strategy = _read_instruction(layers, renderer), _read_strategy(layers)
         steps = [_read_step(name, model, layers, renderer) for name in STEPS]
+    listed = _list_skills(layers, options)
+    local = {source: where for source, where in listed.items() if not is_remote_skill(source)}
+    folders = [] if options.variants_only else [listing.folder for listing in layers.listings]
+    skills = read_skills(folders, local, options.reader) if folders else {}
     # A file that a template includes is read, whatever it is called.
     findings = [f for f in findings if f.rule != MISNAMED.id or f.file not in renderer.included]
     if not options.stand_ins:
@@ -70,8 +76,19 @@ def read_folder(sources: PromptSources, options: ReadOptions) -> Folder:
         instruction=instruction,
         steps=MappingProxyType({step.name: step for step in steps if step}),
         variants=MappingProxyType(variants),
+        listed_skills=MappingProxyType(listed),
+        skills=MappingProxyType(skills),
         findings=tuple(findings),
     )
+
+
+def _list_skills(layers: Layers, options: ReadOptions) -> dict[str, Location]:
+    value, where = layers.settings.get(("skills",), ((), options.caller))
+    sources = dict.fromkeys(value, where) | dict.fromkeys(options.skills, options.caller)
+    return {
+        source if is_remote_skill(source) else normalize_skill_path(source): at
+        for source, at in sources.items()
+    }
 
 
 def _read_variants(layers: Layers, renderer: Renderer) -> dict[str, dict[str, Piece]]:

@@ -66,6 +66,7 @@ _TOP = {
     "human_prefix": _TEXT,
     "input_variables": _TEXTS,
     "ignore": _TEXTS,
+    "skills": _TEXTS,
     "variables": _TABLE,
     "inference": _TABLE,
     "steps": _TABLE,

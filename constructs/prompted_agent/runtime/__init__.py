@@ -18,6 +18,7 @@ if TYPE_CHECKING:
         ServiceError,
         ThrottledError,
     )
+    from prompted_agent.runtime._hooks import HookEvent, hook_handler
     from prompted_agent.runtime._values import (
         Answer,
         Citation,
@@ -35,6 +36,7 @@ if TYPE_CHECKING:
 
 # A tool's cold start, and `check`, do not pay for the client.
 _HOMES = {
+    "_hooks": "HookEvent hook_handler",
     "_client": "AgentClient",
     "_errors": """
         AccessDeniedError AgentConnectionError AgentError ConfigurationError ConfirmationRequired
@@ -45,9 +47,10 @@ _HOMES = {
 
 __all__ = [
     "AccessDeniedError", "AgentClient", "AgentConnectionError", "AgentError", "Answer", "Citation",
-    "ConfigurationError", "ConfirmationRequired", "Event", "File", "Finished", "IncompleteAnswerError",
-    "MissingToolError", "NotFoundError", "ServiceError", "Source", "TextDelta", "ThrottledError", "ToolCall",
-    "ToolContext", "Trace", "TraceStep", "Usage", "tool_handler",
+    "ConfigurationError", "ConfirmationRequired", "Event", "File", "Finished", "HookEvent",
+    "IncompleteAnswerError", "MissingToolError", "NotFoundError", "ServiceError", "Source", "TextDelta",
+    "ThrottledError", "ToolCall", "ToolContext", "Trace", "TraceStep", "Usage", "hook_handler",
+    "tool_handler",
 ]  # fmt: skip
 
 if not TYPE_CHECKING:

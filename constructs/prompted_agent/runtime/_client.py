@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Self, TypedDict, Unpack
 
 from prompted_agent.runtime._errors import ConfigurationError
 from prompted_agent.runtime._values import Answer, Event
-from prompted_agent.runtime.backends import TIMEOUT, choose_backend
+from prompted_agent.runtime.backends import TIMEOUT, BearerToken, choose_backend
 from prompted_agent.runtime.conversation import (
     Caller,
     Confirm,
@@ -47,6 +47,7 @@ class _ClientOptions(TypedDict, total=False):
     timeout: float
     boto_session: Any
     user_input: bool
+    bearer_token: BearerToken | None
 
 
 class AgentClient:
@@ -64,6 +65,8 @@ class AgentClient:
         timeout: The longest silence to wait through, in seconds.
         boto_session: Where credentials come from. Without it, boto3's usual places.
         user_input: As the harness was given it, so that a prompt made from `prompts` is the deployed one.
+        bearer_token: For a harness with a `JwtAuthorizer`: the token, or a function that gives one for
+            each request. No AWS credentials are then used.
     """
 
     def __init__(
@@ -79,6 +82,7 @@ class AgentClient:
         timeout: float = TIMEOUT,
         boto_session: Any = None,
         user_input: bool = False,
+        bearer_token: BearerToken | None = None,
     ) -> None:
         self.arn = arn
         backend = choose_backend(arn)
@@ -94,7 +98,7 @@ class AgentClient:
             raise ConfigurationError(f"max_rounds ({max_rounds}) and timeout ({timeout}) must be above 0.")
         self._dynamic_prompt = dynamic_prompt
         self._caller = Caller(backend, self._prompts.system, Toolbox(tools), confirm, max_rounds)
-        backend.connect(boto_session, timeout)
+        backend.connect(boto_session, timeout, bearer_token)
 
     @classmethod
     def from_env(cls, name: str | None = None, **options: Unpack[_ClientOptions]) -> Self:

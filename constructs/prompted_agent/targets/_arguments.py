@@ -54,6 +54,7 @@ class MemoryValues:
     days: float | None
     max_sessions: int | None
     where: Location
+    strategies: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)

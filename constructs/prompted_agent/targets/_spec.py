@@ -78,6 +78,7 @@ class Abilities:
 
     supervisor: bool = False
     user_input: bool = False
+    provider: str | None = None  # of the model, if not Bedrock
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -174,17 +175,17 @@ class Spec(ABC):
     def prompts(self) -> Prompts:
         templates = {name: step.template for name, step in self.steps.items() if step.content is not None}
         model = self.folder.model.text if self.folder.model else None
-        others = {
-            step.name: "\n".join(list_words(step.content)) for step in self.enabled_steps if step.content
-        }
         return Prompts(
             self.folder.instruction_text,
             MappingProxyType(templates),
             model,
             self.system,
             self.folder.variant_texts,
-            others,
+            self._list_other_texts(),
         )
+
+    def _list_other_texts(self) -> dict[str, str]:
+        return {step.name: "\n".join(list_words(step.content)) for step in self.enabled_steps if step.content}
 
     def check(
         self, region: str | None = None, arguments: Arguments | None = None, others: Sequence[Finding] = ()

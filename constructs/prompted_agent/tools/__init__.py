@@ -11,10 +11,18 @@ from prompted_agent.tools._openapi import (
     write_payload,
 )
 from prompted_agent.tools._spec import ToolSpec
-from prompted_agent.tools._tool import FLAT_TYPES, Tool, build_object_schema, check_flat, describe_in_words
+from prompted_agent.tools._tool import (
+    FLAT_TYPES,
+    Schema,
+    Tool,
+    build_object_schema,
+    check_flat,
+    describe_in_words,
+    is_nested,
+)
 
 __all__ = [
-    "FLAT_TYPES", "INVALID_OPENAPI", "ApiSchema", "OpenApiSource", "Operation", "Tool", "ToolGroup",
-    "ToolSpec", "build_object_schema", "check_flat", "describe_in_words", "describe_tool", "name_group",
-    "read_openapi", "short_name", "write_payload",
+    "FLAT_TYPES", "INVALID_OPENAPI", "ApiSchema", "OpenApiSource", "Operation", "Schema", "Tool", "ToolGroup",
+    "ToolSpec", "build_object_schema", "check_flat", "describe_in_words", "describe_tool", "is_nested",
+    "name_group", "read_openapi", "short_name", "write_payload",
 ]  # fmt: skip

@@ -3,7 +3,7 @@
 import functools
 import inspect
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from prompted_agent._call_site import code_location
@@ -11,9 +11,25 @@ from prompted_agent._spelling import suggestion
 from prompted_agent.files import drop_empty
 from prompted_agent.findings import Finding, Location
 from prompted_agent.tools._spec import ToolSpec
-from prompted_agent.tools._tool import FLAT_TYPES, PARAMETER, Tool, build_object_schema
+from prompted_agent.tools._tool import FLAT_TYPES, PARAMETER, Tool, build_object_schema, is_nested
 
 _KEYS = ("type", "description", "required", "items", "enum", "default", "title")
+# With one of these, or a type that is not flat, a parameter is taken as the JSON Schema that it is.
+_SCHEMA_KEYS = (
+    *(
+        "properties",
+        "additionalProperties",
+        "anyOf",
+        "oneOf",
+        "allOf",
+        "const",
+        "format",
+        "pattern",
+        "examples",
+    ),
+    *("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf", "nullable", "uniqueItems"),
+    *("minLength", "maxLength", "minItems", "maxItems"),
+)
 
 
 def describe_tool(tool: Callable[..., Any] | ToolSpec, where: Location, findings: list[Finding]) -> Tool:
@@ -65,31 +81,57 @@ def _unwrapped(text: str) -> str:
 
 
 def _written_out(spec: ToolSpec, where: Location, findings: list[Finding]) -> Tool:
-    given, required = spec.parameters, ()
+    given, whole = spec.parameters, {}
     if given.get("type") == "object":
-        given, required = given.get("properties", {}), given.get("required", ())
+        given, whole = given.get("properties", {}), dict(given)
     properties, needed = {}, []
     for name, detail in given.items():
-        subject = f"Parameter {name} of {spec.name}"
         fields = (
-            {str(key).lower(): value for key, value in detail.items()} if isinstance(detail, Mapping) else {}
+            {_spell_key(key): value for key, value in detail.items()} if isinstance(detail, Mapping) else {}
         )
-        for key in (key for key in fields if key not in _KEYS):
-            findings.append(
-                PARAMETER.at(where, f"{subject} has the key {key!r}.", suggestion(key, _KEYS[:5]))
-            )
-        if fields.get("type") not in FLAT_TYPES:
-            fix = f'Write {{"type": ..., "description": ...}}, with a type of: {", ".join(FLAT_TYPES)}.'
-            findings.append(PARAMETER.at(where, f"{subject} has the type {fields.get('type')!r}.", fix))
+        if problems := list(_check_parameter(f"Parameter {name} of {spec.name}", fields, where)):
+            findings += problems
             continue
-        schema = drop_empty(type=fields["type"], description=fields.get("description"))
-        items, choices = fields.get("items", {}), list(fields.get("enum", ()))
-        item_type = items.get("type") if isinstance(items, Mapping) else items
-        # An array's own enum can only mean its items.
-        if fields["type"] == "array":
-            properties[name] = schema | drop_empty(items=drop_empty(type=item_type, enum=choices))
-        else:
-            properties[name] = schema | drop_empty(items=drop_empty(type=item_type), enum=choices)
-        if fields.get("required", name in required):
+        # An object's own `required` is a list of its fields.
+        is_needed = name in whole.get("required", ())
+        if not isinstance(fields.get("required", []), list):
+            is_needed = bool(fields.pop("required"))
+        if is_needed:
             needed.append(name)
-    return Tool(spec.name, spec.description or "", build_object_schema(properties, needed), where, True)
+        if isinstance(fields.get("items"), str):
+            fields["items"] = {"type": fields["items"]}
+        properties[name] = fields if is_nested(fields) or fields.keys() - _KEYS else _flatten(fields)
+    schema = build_object_schema(properties, needed)
+    return Tool(
+        spec.name,
+        spec.description or "",
+        whole | schema if any(map(is_nested, properties.values())) else schema,
+        where,
+        True,
+    )
+
+
+def _spell_key(key: object) -> str:
+    return next((known for known in (*_KEYS, *_SCHEMA_KEYS) if known.lower() == str(key).lower()), str(key))
+
+
+def _check_parameter(subject: str, fields: Mapping[str, Any], where: Location) -> Iterator[Finding]:
+    for key in (key for key in fields if key not in (*_KEYS, *_SCHEMA_KEYS)):
+        yield PARAMETER.at(where, f"{subject} has the key {key!r}.", suggestion(key, _KEYS[:5]))
+    kinds = fields.get("type")
+    known = all(
+        kind in (*FLAT_TYPES, "object", "null") for kind in (kinds if isinstance(kinds, list) else [kinds])
+    )
+    if not (known or (kinds is None and fields.keys() & {"anyOf", "oneOf", "allOf"})):
+        fix = f'Write {{"type": ..., "description": ...}}, with a type of: {", ".join(FLAT_TYPES)}.'
+        yield PARAMETER.at(where, f"{subject} has the type {kinds!r}.", fix)
+
+
+def _flatten(fields: Mapping[str, Any]) -> dict[str, Any]:
+    schema = drop_empty(type=fields["type"], description=fields.get("description"))
+    items, choices = fields.get("items", {}), list(fields.get("enum", ()))
+    item_type = items.get("type") if isinstance(items, Mapping) else items
+    # An array's own enum can only mean its items.
+    if fields["type"] == "array":
+        return schema | drop_empty(items=drop_empty(type=item_type, enum=choices))
+    return schema | drop_empty(items=drop_empty(type=item_type), enum=choices)

@@ -21,6 +21,7 @@ class ToolGroup:
     confirm: tuple[str, ...]
     findings: tuple[Finding, ...]  # from reading
     in_s3: tuple[str, str] | None = None  # the bucket and key of a schema that only the service reads
+    takes_agents_event: bool = False  # its function was written for Bedrock Agents
 
     @property
     def functions(self) -> tuple[Tool, ...]:

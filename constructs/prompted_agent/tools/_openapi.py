@@ -36,6 +36,7 @@ INVALID_OPENAPI = Rule(
     _evidence.API_SCHEMA,
 )
 
+_MOST_INLINED = 2000
 _VERBS = ("get", "put", "post", "delete", "options", "head", "patch", "trace")
 
 
@@ -86,14 +87,74 @@ class ApiSchema:
                     yield (*owner, "parameters", index), parameter
 
     def describe(self, operation: Operation, where: Location) -> Tool:
+        """Its parameters and the properties of its body, side by side."""
         properties, required = {}, []
         for _, parameter in self.list_parameters(operation):
-            name, schema = str(parameter.get("name")), _as_table(self.follow(parameter.get("schema")))
-            properties[name] = schema | drop_empty(description=parameter.get("description"))
+            name, schema = str(parameter.get("name")), self._inline(parameter.get("schema"))
+            properties[name] = (
+                {"type": "string"} | schema | drop_empty(description=parameter.get("description"))
+            )
             if parameter.get("required"):
                 required.append(name)
-        description = str(operation.content.get("description") or "")
-        return Tool(operation.name, description, build_object_schema(properties, required), where, True)
+        _, body = self.find_body(operation)
+        properties = body.get("properties", {}) | properties
+        required += (name for name in body.get("required", ()) if name in properties)
+        content = operation.content
+        description = (
+            content.get("description")
+            or content.get("summary")
+            or f"{operation.verb.upper()} {operation.path}"
+        )
+        return Tool(
+            operation.name,
+            str(description),
+            build_object_schema(properties, dict.fromkeys(required)),
+            where,
+            True,
+        )
+
+    def find_body(self, operation: Operation) -> tuple[str | None, dict[str, Any]]:
+        """The media type, and a schema for an object. A body of another type is that object's `body`."""
+        contents = _as_table(_as_table(self.follow(operation.content.get("requestBody"))).get("content"))
+        media_type = "application/json" if "application/json" in contents else next(iter(contents), None)
+        if media_type is None:
+            return None, {}
+        schema = self._inline(_as_table(contents[media_type]).get("schema"))
+        return media_type, schema if schema.get("properties") else build_object_schema(
+            {"body": schema}, ["body"]
+        )
+
+    def _inline(
+        self, schema: Any, within: tuple[int, ...] = (), budget: list[int] | None = None
+    ) -> dict[str, Any]:
+        """A schema without references. One that holds itself, or is vast, ends as a bare object."""
+        budget = budget or [_MOST_INLINED]
+        budget[0] -= 1
+        beside = {key: value for key, value in _as_table(schema).items() if key == "description"}
+        schema = _as_table(self.follow(schema))
+        if id(schema) in within or len(within) > 12 or budget[0] < 0:
+            return {"type": "object"}
+        inner = partial(self._inline, within=(*within, id(schema)), budget=budget)
+        if "$ref" in schema:
+            return inner(schema) | beside
+        own = {key: value for key, value in schema.items() if key not in ("allOf", "properties", "required")}
+        own |= {
+            key: inner(own[key])
+            for key in ("items", "additionalProperties")
+            if isinstance(own.get(key), dict)
+        }
+        own |= {
+            key: list(map(inner, own[key])) for key in ("anyOf", "oneOf") if isinstance(own.get(key), list)
+        }
+        properties = {name: inner(each) for name, each in _as_table(schema.get("properties")).items()}
+        required = list(schema["required"]) if isinstance(schema.get("required"), list) else []
+        for part in map(inner, schema["allOf"] if isinstance(schema.get("allOf"), list) else ()):
+            properties, required, own = (
+                part.pop("properties", {}) | properties,
+                required + part.pop("required", []),
+                part | own,
+            )
+        return own | beside | drop_empty(properties=properties, required=required)
 
 
 def _as_table(value: object) -> dict[str, Any]:

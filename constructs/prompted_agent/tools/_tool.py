@@ -12,7 +12,7 @@ from prompted_agent.findings import Finding, Location, Rule
 PARAMETER = Rule(
     "tool-parameter",
     "error",
-    "A parameter is a string, number, integer, boolean or array. Function schemas have no object type.",
+    "A parameter needs a type that JSON can carry. Bedrock Agents' function schemas have no object type.",
     _evidence.AGENT_SCHEMA,
 )
 
@@ -45,22 +45,29 @@ def describe_in_words(schema: Schema) -> str:
     """A parameter's description, with what a service's own format may have no field for."""
     from prompted_agent.runtime.tools import describe_limits
 
-    items = schema.get("items", {})
-    notes = [f"A list of {items['type']}s."] if "type" in items else []
+    items = schema["items"] if isinstance(schema.get("items"), Mapping) else {}
+    notes = [f"A list of {items['type']}s."] if isinstance(items.get("type"), str) else []
     if choices := items.get("enum") or schema.get("enum"):
         values = ", ".join(json.dumps(choice, ensure_ascii=False) for choice in choices)
         notes.append(f"{'Each is one' if schema.get('type') == 'array' else 'One'} of: {values}.")
     for subject, limited in (("Allowed", schema), ("Allowed for each", items)):
         if limits := describe_limits(limited):
             notes.append(f"{subject}: {', '.join(limits)}.")
-    return " ".join([schema.get("description", ""), *notes]).strip()
+    return " ".join([str(schema.get("description") or ""), *notes]).strip()
+
+
+def is_nested(schema: Schema) -> bool:
+    """Whether it is more than one plain value or a list of them."""
+    items = schema.get("items")
+    return schema.get("type") not in FLAT_TYPES or (
+        isinstance(items, Mapping) and items.get("type") in ("object", "array")
+    )
 
 
 def check_flat(tool: Tool) -> Iterator[Finding]:
     for name, schema in tool.properties.items():
         # A ToolSpec's items were never judged, since only the description mentions them.
-        nests = not tool.written_out and schema.get("items", {}).get("type") in ("object", "array")
-        if nests or schema.get("type") not in FLAT_TYPES:
-            message = f"Parameter {name} of {tool.name} holds an object or a nested list."
+        if is_nested(schema) and not (tool.written_out and schema.get("type") == "array"):
+            message = f"Parameter {name} of {tool.name} holds an object, a nested list or a union."
             message += " A function's schema has no object type."
             yield PARAMETER.at(tool.where, message, "Split it into its fields, or use PromptedHarness.")

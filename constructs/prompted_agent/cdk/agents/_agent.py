@@ -18,6 +18,7 @@ from prompted_agent.cdk._accepted import FunctionLike, GuardrailLike, ModelLike,
 from prompted_agent.cdk._base import PromptedResource
 from prompted_agent.cdk._errors import refuse, refuse_argument
 from prompted_agent.cdk._features import ClientTools, Collaborator, KnowledgeBase, LambdaTools, Memory
+from prompted_agent.cdk._foreign import explain_keywords
 from prompted_agent.cdk._lazy import aws_cdk
 from prompted_agent.cdk._options import Check, CommonOptions
 from prompted_agent.cdk._reading import read_keywords
@@ -27,10 +28,11 @@ from prompted_agent.cdk._stack import find_facts
 from prompted_agent.cdk.agents._alias import AgentAlias, OwnAgent
 from prompted_agent.cdk.agents._deferred import check_what_cannot_move_live
 from prompted_agent.cdk.agents._digest import Digest, RecordingAgent
+from prompted_agent.cdk.agents._foreign import HARNESS_KEYWORDS
 from prompted_agent.cdk.agents._grants import allow_retrieval, let_service_encrypt_memory, list_statements
 from prompted_agent.cdk.agents._metrics import AgentMetrics
 from prompted_agent.cdk.agents._team import find_own_agent, read_collaborator
-from prompted_agent.checks import ARGUMENT
+from prompted_agent.checks import ARGUMENT, HARNESS_ONLY
 from prompted_agent.findings import Finding, Location
 from prompted_agent.models import ModelRef
 from prompted_agent.prompts import Inference, PromptSources, Step
@@ -52,7 +54,9 @@ _MAX_INLINE_BYTES = 32_000
 class PromptedAgentOptions(CommonOptions, total=False):
     """The optional keywords of `PromptedAgent`."""
 
-    collaborators: Sequence[Collaborator] | None
+    tools: Sequence[LambdaTools | ClientTools] | None
+    memory: Memory | None
+    code_interpreter: bool
     agent_collaboration: Literal["SUPERVISOR", "SUPERVISOR_ROUTER"] | None
     parser: FunctionLike | None
     custom_orchestration: FunctionLike | None
@@ -100,6 +104,7 @@ class PromptedAgent(PromptedResource, AgentMetrics):
     _spec: AgentSpec
     _arguments: AgentArguments
 
+    @explain_keywords(HARNESS_ONLY, HARNESS_KEYWORDS)
     def __init__(
         self,
         scope: Construct,
@@ -189,6 +194,11 @@ class PromptedAgent(PromptedResource, AgentMetrics):
         return self._cfn_agent.agent_ref
 
     @property
+    def invoke_arn(self) -> str:
+        """What `AgentClient` takes: the ARN of the `live` alias."""
+        return self._alias.alias_arn
+
+    @property
     def alias(self) -> AgentAlias:
         """The `live` alias."""
         return self._alias
@@ -229,7 +239,15 @@ class PromptedAgent(PromptedResource, AgentMetrics):
 
     def _create_live_alias(self, key: aws_cdk.aws_kms.IKey | None) -> None:
         variants, guardrail = self._spec.folder.variant_texts, self._arguments.guardrail
-        self._own = OwnAgent(variants, self._read_released_prompts, self._report, self._dependencies, key)
+        self._own = OwnAgent(
+            variants,
+            self._read_released_prompts,
+            self._report,
+            self._dependencies,
+            key,
+            self._model.text,
+            lambda: self._arguments,
+        )
         # The digest cannot see through a reference, so a guardrail version that is one goes beside it.
         self._digest = Digest(self._cfn_agent, self._service_role.role, self._facts.stack)
         self._moving_description = f"prompted-agent {self._digest.token}"
@@ -315,8 +333,4 @@ class PromptedAgent(PromptedResource, AgentMetrics):
         )
 
     def _metric_dimensions(self) -> dict[str, str]:
-        return {
-            "Operation": "InvokeAgent",
-            "AgentAliasArn": self._alias.alias_arn,
-            "ModelId": self._model.text,
-        }
+        return self._alias._metric_dimensions()

@@ -12,14 +12,16 @@ from aws_cdk.aws_bedrock import CfnAgentAlias
 from constructs import Construct
 
 from prompted_agent._call_site import call_site
+from prompted_agent.cdk._collaborators import Callee
 from prompted_agent.cdk._connecting import connect_function, warn_of_bypassed_pin
 from prompted_agent.cdk._cycles import Dependencies
-from prompted_agent.cdk._errors import warn
+from prompted_agent.cdk._errors import refuse_argument, warn
 from prompted_agent.cdk._lazy import aws_cdk
+from prompted_agent.cdk.agents._metrics import AgentMetrics
 from prompted_agent.findings import Finding, Location
 from prompted_agent.prompts import PromptSources
 from prompted_agent.runtime.prompts import RenderedPrompts, Variants
-from prompted_agent.targets import Spec
+from prompted_agent.targets import Arguments, Spec
 from prompted_agent.targets.chat import load_for_caller
 
 
@@ -32,9 +34,11 @@ class OwnAgent:
     report: Callable[[Finding], None]
     dependencies: Dependencies
     encryption_key: aws_cdk.aws_kms.IKey | None
+    model: str
+    read_arguments: Callable[[], Arguments]
 
 
-class AgentAlias:
+class AgentAlias(AgentMetrics):
     """An alias of an agent. Get one from `agent.alias`, `add_alias` or `from_alias_arn`."""
 
     def __init__(
@@ -98,3 +102,20 @@ class AgentAlias:
             report(warn_of_bypassed_pin(where))
         rendered = RenderedPrompts("", variants) if variants else None
         connect_function(function, name, self.alias_arn, rendered, self.grant_invoke, report)
+
+    def _metric_dimensions(self) -> dict[str, str]:
+        if self._agent is None:
+            refuse_argument(
+                "dimensions_map",
+                None,
+                "it, with the ModelId that an imported alias does not show",
+                call_site(),
+            )
+        return {"Operation": "InvokeAgent", "AgentAliasArn": self.alias_arn, "ModelId": self._agent.model}
+
+    def _describe_callee(self) -> Callee | None:
+        if self._agent is None:
+            return None
+        return Callee(
+            self.alias_arn, self.grant_invoke, self._agent.dependencies, self._agent.read_arguments()
+        )

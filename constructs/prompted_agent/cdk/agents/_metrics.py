@@ -14,10 +14,13 @@ class AgentMetrics:
         raise NotImplementedError
 
     def metric(self, metric_name: str, **options: Any) -> aws_cdk.aws_cloudwatch.Metric:
-        """Any metric of the `live` alias, summed unless `statistic` says otherwise."""
+        """Any metric of the alias, which for an agent is `live`. Its statistic is the sum by default."""
         from aws_cdk.aws_cloudwatch import Metric
 
-        options = {"statistic": "Sum", "dimensions_map": self._metric_dimensions()} | options
+        options = {
+            "statistic": "Sum",
+            "dimensions_map": options.get("dimensions_map") or self._metric_dimensions(),
+        } | options
         return Metric(namespace="AWS/Bedrock/Agents", metric_name=metric_name, **options)
 
     def _average(self, metric_name: str, options: dict[str, Any]) -> aws_cdk.aws_cloudwatch.Metric:

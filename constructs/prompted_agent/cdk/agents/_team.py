@@ -1,12 +1,11 @@
 """Reads a supervisor's collaborators."""
 
-from prompted_agent._tokens import is_token
+from prompted_agent.cdk._collaborators import name_collaborator
 from prompted_agent.cdk._errors import refuse_argument
 from prompted_agent.cdk._features import Collaborator
 from prompted_agent.cdk._references import first_of
 from prompted_agent.cdk.agents._alias import AgentAlias, OwnAgent
 from prompted_agent.targets.agents import CollaboratorValues
-from prompted_agent.tools import short_name
 
 
 def read_collaborator(entry: Collaborator) -> CollaboratorValues:
@@ -15,18 +14,10 @@ def read_collaborator(entry: Collaborator) -> CollaboratorValues:
         refuse_argument(
             "The collaborator", entry.agent, "a PromptedAgent, an alias or an alias's ARN", entry._where
         )
-    name = entry.name or _default_name(entry, arn)
+    name = name_collaborator(entry, arn)
     return CollaboratorValues(name, arn, entry.instruction, entry.relay_conversation_history, entry._where)
 
 
 def find_own_agent(entry: Collaborator) -> OwnAgent | None:
     alias = getattr(entry.agent, "alias", entry.agent)
     return alias._agent if isinstance(alias, AgentAlias) else None
-
-
-def _default_name(entry: Collaborator, arn: str) -> str:
-    if node := getattr(getattr(entry.agent, "_owner", entry.agent), "node", None):
-        return short_name(node.id, 64)
-    if is_token(arn.rpartition(":")[2]):
-        refuse_argument("The collaborator's name", None, "name=, since its ARN is a token", entry._where)
-    return short_name(arn.rpartition(":")[2].removeprefix("agent-alias/"), 64)

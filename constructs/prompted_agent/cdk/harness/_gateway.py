@@ -1,51 +1,111 @@
-"""The gateway through which a harness reaches Lambda functions and knowledge bases."""
+"""The gateway through which a harness reaches Lambda functions, knowledge bases and collaborators."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import Any
 
 from aws_cdk import CfnResource
-from aws_cdk.aws_bedrockagentcore import CfnGateway, CfnGatewayTarget
+from aws_cdk import aws_bedrockagentcore as agentcore
 from constructs import Construct
 
+from prompted_agent.cdk._features import Collaborator
 from prompted_agent.cdk._internals import find_reference
+from prompted_agent.cdk._lazy import aws_cdk
 from prompted_agent.cdk._role import ServiceRole, allow, permit_invocation
 from prompted_agent.cdk._stack import StackFacts, unique_name
-from prompted_agent.targets.harness import GatewayTarget
+from prompted_agent.cdk.harness._grants import grant_endpoint
+from prompted_agent.cdk.harness._reading import find_callee
+from prompted_agent.targets.harness import Adapter, GatewayTarget
 
 
 class Gateway(Construct):
     """A gateway with IAM authorization, whose role may reach its targets and nothing else."""
 
-    def __init__(self, scope: Construct, id: str, facts: StackFacts) -> None:
+    def __init__(
+        self, scope: Construct, id: str, facts: StackFacts, key_arn: str | None, log_retention: Any
+    ) -> None:
         super().__init__(scope, id)
+        self._facts, self._log_retention = facts, log_retention
         self._role = ServiceRole(self, facts, "bedrock-agentcore", "gateway/*", None)
-        self._facts = facts
-        self.targets: dict[str, CfnGatewayTarget] = {}
-        self.resource = CfnGateway(
+        self.targets: dict[str, agentcore.CfnGatewayTarget] = {}
+        self.resource = agentcore.CfnGateway(
             self,
             "Resource",
             name=unique_name(self, 48, "-"),
             authorizer_type="AWS_IAM",
             protocol_type="MCP",
             role_arn=self._role.role.role_arn,
+            kms_key_arn=key_arn,
         )
+        if key_arn:
+            actions = [
+                f"kms:{verb}"
+                for verb in ("Decrypt", "DescribeKey", "Encrypt", "GenerateDataKey", "CreateGrant")
+            ]
+            if policy := self._role.create_policy([allow(actions, [key_arn])], "KeyPolicy"):
+                self.resource.node.add_dependency(policy)
 
-    def add_target(self, target: GatewayTarget, name: str) -> CfnGatewayTarget:
-        resource = self.targets[target.id] = CfnGatewayTarget(
+    @cached_property
+    def l2(self) -> agentcore.IGateway:
+        """The CDK's own L2 would give the resources other logical ids, so it refers to them."""
+        gateway = agentcore.Gateway.from_gateway_attributes(
+            self,
+            "Reference",
+            gateway_arn=self.resource.attr_gateway_arn,
+            gateway_id=self.resource.attr_gateway_identifier,
+            gateway_name=self.resource.name,
+            role=self._role.role,
+        )
+        gateway.node.default_child = self.resource
+        return gateway
+
+    def add_target(self, target: GatewayTarget, name: str, source: object, timeout: float) -> Construct:
+        """`source` is what the target reaches: a function, a collaborator, or None for a knowledge base."""
+        arn, waits_for = target.resource, []
+        if target.adapter:
+            source = self._add_adapter(target, target.adapter, source, timeout)
+            arn = source.function_arn
+        actions = ["bedrock:GetKnowledgeBase", "bedrock:Retrieve"]
+        if source is not None:
+            actions, waits_for = ["lambda:InvokeFunction"], self._permit(source, arn)
+        resource = self.targets[target.id] = agentcore.CfnGatewayTarget(
             self,
             f"Target-{target.id}",
             name=name,
             description=target.description,
             gateway_identifier=self.resource.attr_gateway_identifier,
-            target_configuration={"mcp": target.configuration},
+            target_configuration={"mcp": target.build_configuration(arn)},
             credential_provider_configurations=[{"credentialProviderType": "GATEWAY_IAM_ROLE"}],
         )
-        statement = allow(target.actions, [target.resource])
         if len(self.targets) > 1:
-            self._role.add(statement)
-            resource.node.add_dependency(*filter(None, [self._role.policy]))
+            self._role.add(allow(actions, [arn]))
         else:
-            self._role.start([statement], resource)
+            self._role.start([allow(actions, [arn])], resource)
+        resource.node.add_dependency(*filter(None, [self._role.policy]), *waits_for)
         return resource
 
-    def permit(self, function: object, arn: str) -> list[Construct]:
+    def _add_adapter(
+        self, target: GatewayTarget, adapter: Adapter, source: object, timeout: float
+    ) -> aws_cdk.aws_lambda.IFunction:
+        from prompted_agent.cdk.harness._adapter import AdapterFunction
+
+        made = AdapterFunction(self, f"Adapter-{target.id}", adapter, timeout, self._log_retention)
+        if not isinstance(source, Collaborator):
+            made.allow(
+                ["bedrock:Retrieve" if target.knowledge_base else "lambda:InvokeFunction"], target.resource
+            )
+        elif callee := find_callee(source):
+            callee.grant_invoke(made.role)
+        else:
+            # A token may turn out to be the ARN of either.
+            if ":bedrock-agentcore:" not in target.resource:
+                made.allow(["bedrock:InvokeAgent"], target.resource)
+            if ":bedrock:" not in target.resource:
+                grant_endpoint(made.role, target.resource)
+        return made.function
+
+    def _permit(self, function: object, arn: str) -> list[Construct]:
         """Creating a target tests at once that the role may call the function, which IAM may not know yet.
 
         A function that may be in another account or region gets no permission: the deployment would fail.

@@ -1,12 +1,29 @@
-"""What a harness's role needs."""
+"""What a harness's role needs, and what its callers do."""
 
+import re
 from collections.abc import Iterator
+from fnmatch import fnmatchcase
 
+from aws_cdk import Fn, Stack
+from aws_cdk import aws_iam as iam
+
+from prompted_agent._tokens import is_token
 from prompted_agent.cdk._role import Statement, allow, guardrail_statements, model_statements
 from prompted_agent.cdk._stack import StackFacts
-from prompted_agent.models import ModelRef
-from prompted_agent.targets.harness import HarnessArguments
+from prompted_agent.checks import DENIAL
+from prompted_agent.files import strings_in, walk_values
+from prompted_agent.findings import Finding, Location
+from prompted_agent.models import ModelRef, look_up
+from prompted_agent.targets.harness import ApiKeyValues, HarnessArguments, HarnessSpec
 
+_USE_KEY = ("kms:Decrypt", "kms:DescribeKey", "kms:GenerateDataKey")
+_HOOK_ACTIONS = {"lambda": "lambda:InvokeFunction", "sns": "sns:Publish", "eventBridge": "events:PutEvents"}
+_SANDBOXES = {
+    "code_interpreter": """StartCodeInterpreterSession StopCodeInterpreterSession GetCodeInterpreterSession
+        ListCodeInterpreterSessions InvokeCodeInterpreter""",
+    "browser": """StartBrowserSession StopBrowserSession GetBrowserSession ListBrowserSessions
+        UpdateBrowserStream ConnectBrowserAutomationStream ConnectBrowserLiveViewStream""",
+}
 _NO_RESOURCE = "This action has no resource-level permissions."
 _NAMED_BY_SERVICE = (
     "The service names this resource when it starts the harness; AWS's documented role has it so."
@@ -14,21 +31,132 @@ _NAMED_BY_SERVICE = (
 
 
 def list_harness_statements(
-    model: ModelRef, arguments: HarnessArguments, facts: StackFacts
+    spec: HarnessSpec, arguments: HarnessArguments, facts: StackFacts
 ) -> Iterator[Statement]:
-    yield from model_statements(model, facts, describe=False)
+    if spec.folder.model:
+        yield from list_model_statements(spec.folder.model, arguments, facts)
     yield from guardrail_statements(arguments.guardrail)
     yield from _runtime_statements(arguments.name, facts)
-    if arguments.code_interpreter:
-        yield _code_interpreter_statement(facts)
+    if arguments.denies_assume_role:
+        # A caller can override the model's settings, and with them make the harness assume a role.
+        yield {**allow(["sts:AssumeRole"], ["*"]), "Effect": "Deny"}
+    for name, arn in arguments.sandboxes.items():
+        anywhere = facts.arn(f"{name.replace('_', '-')}/*", "bedrock-agentcore", account="aws")
+        yield allow(
+            [f"bedrock-agentcore:{verb}" for verb in _SANDBOXES[name].split()],
+            [arn or anywhere],
+            why_wildcard=_NAMED_BY_SERVICE,
+        )
     if arguments.key_arn and arguments.memory:
-        yield allow(["kms:Decrypt", "kms:DescribeKey", "kms:GenerateDataKey"], [arguments.key_arn])
+        yield allow(_USE_KEY, [arguments.key_arn])
+    if memory := arguments.own_memory:
+        yield memory_statement(memory.arn)
+        yield from [allow(_USE_KEY, [memory.key_arn])] if memory.key_arn else ()
+    for hook in arguments.hooks:
+        yield allow([_HOOK_ACTIONS[hook.kind]], [hook.arn])
+    for key in arguments.api_keys:
+        yield from list_key_statements(key, arguments.name, facts)
+    for source in (source for source in spec.folder.listed_skills if source.startswith("s3://")):
+        bucket, _, prefix = source.removeprefix("s3://").partition("/")
+        yield from list_skill_statements(
+            f"arn:{facts.partition}:s3:::{bucket}", f"{prefix.rstrip('/')}/".lstrip("/")
+        )
+    yield from _machine_statements(arguments, facts)
+
+
+def list_model_statements(model: ModelRef, arguments: HarnessArguments, facts: StackFacts) -> list[Statement]:
+    if arguments.provider is None:
+        by_mantle = arguments.choose_api_format(model) != "converse_stream"
+        return model_statements(model, facts, describe=False, by_mantle=by_mantle)
+    # LiteLLM calls a Bedrock model with the role.
+    found = re.fullmatch("bedrock/(?:converse/|invoke/)?(.+)", model.text)
+    return model_statements(look_up(found[1]), facts, describe=False) if found else []
+
+
+def list_key_statements(key: ApiKeyValues, name: str | None, facts: StackFacts) -> list[Statement]:
+    resources = [
+        key.provider_arn,
+        facts.arn("token-vault/default", "bedrock-agentcore"),
+        *_list_identities(name, facts),
+    ]
+    return [
+        allow(["bedrock-agentcore:GetResourceApiKey"], resources, why_wildcard=_NAMED_BY_SERVICE),
+        allow(
+            ["secretsmanager:GetSecretValue"],
+            [key.secret_arn],
+            why_wildcard="A secret's ARN ends in random letters.",
+        ),
+    ]
+
+
+def list_skill_statements(bucket_arn: str, prefix: str) -> list[Statement]:
+    return [
+        allow(["s3:GetObject"], [f"{bucket_arn}/{prefix}*"], why_wildcard="A skill is a folder of files."),
+        allow(["s3:ListBucket"], [bucket_arn]),
+    ]
+
+
+def grant_endpoint(grantee: iam.IGrantable, endpoint_arn: str, harness_arn: str | None = None) -> iam.Grant:
+    return iam.Grant.add_to_principal(
+        grantee=grantee,
+        actions=["bedrock-agentcore:InvokeHarness", "bedrock-agentcore:InvokeAgentRuntime"],
+        resource_arns=[
+            harness_arn or Fn.select(0, Fn.split("/harness-endpoint/", endpoint_arn)),
+            endpoint_arn,
+        ],
+    )
+
+
+def check_denial(
+    role: iam.IRole, policy: iam.Policy | None, stack: Stack, where: Location
+) -> Iterator[Finding]:
+    """The denial of sts:AssumeRole beats any grant of it."""
+    documents = [each.document for each in (*role.node.children, policy) if isinstance(each, iam.Policy)]
+    for _, statement in walk_values(stack.resolve(documents), ()):
+        if isinstance(statement, dict) and statement.get("Effect") == "Allow":
+            actions = strings_in(statement.get("Action"))
+            if any(fnmatchcase("sts:assumerole", action.lower()) for action in actions):
+                message = "The role is granted sts:AssumeRole, and the harness's policy denies it."
+                yield DENIAL.at(
+                    where, message, "Pass deny_assume_role=False, if you trust every caller with that role."
+                )
+
+
+def _list_identities(name: str | None, facts: StackFacts) -> list[str]:
+    directory = facts.arn("workload-identity-directory/default", "bedrock-agentcore")
+    return [directory, f"{directory}/workload-identity/harness_{name}-*"]
+
+
+def _machine_statements(arguments: HarnessArguments, facts: StackFacts) -> Iterator[Statement]:
+    repositories = (
+        [facts.arn("repository/harness-*", "ecr", account="*")] if arguments.subnets is not None else []
+    )
+    if image := re.match(
+        r"(.+?)\.dkr\.ecr\.([^/]+?)\.(?:amazonaws\.com[^/]*|\$\{[^/]+\})/(.+?)(?:[:@].*)?$",
+        arguments.container_uri or "",
+    ):
+        repositories.append(facts.arn(f"repository/{image[3]}", "ecr", account=image[1], region=image[2]))
+    elif arguments.container_uri and is_token(arguments.container_uri):
+        repositories.append(facts.arn(f"repository/{arguments.repository or '*'}", "ecr"))
+    if repositories:
+        pull = ["ecr:BatchCheckLayerAvailability", "ecr:BatchGetImage", "ecr:GetDownloadUrlForLayer"]
+        yield allow(
+            pull, repositories, why_wildcard="The image is in a repository that is named only at deployment."
+        )
+        yield allow(["ecr:GetAuthorizationToken"], ["*"], why_wildcard=_NO_RESOURCE)
+    for mount in (mount for mount in arguments.mounts if mount.arn):
+        service = "elasticfilesystem" if mount.kind == "efsAccessPoint" else "s3files"
+        yield allow(
+            [f"{service}:ClientMount", f"{service}:ClientWrite"],
+            [facts.arn("file-system/*", service)],
+            why_wildcard="The condition names the one access point.",
+            ArnEquals={f"{service}:AccessPointArn": mount.arn},
+        )
 
 
 def _runtime_statements(name: str | None, facts: StackFacts) -> list[Statement]:
     """What the harness's own runtime needs: its image, logs, traces, metrics and identity."""
     logs = facts.arn("log-group:/aws/bedrock-agentcore/runtimes/*", "logs")
-    directory = facts.arn("workload-identity-directory/default", "bedrock-agentcore")
     xray = ("PutTraceSegments", "PutTelemetryRecords", "GetSamplingRules", "GetSamplingTargets")
     return [
         allow(
@@ -54,19 +182,10 @@ def _runtime_statements(name: str | None, facts: StackFacts) -> list[Statement]:
         ),
         allow(
             ["bedrock-agentcore:GetWorkloadAccessToken", "bedrock-agentcore:GetWorkloadAccessTokenForJWT"],
-            [directory, f"{directory}/workload-identity/harness_{name}-*"],
+            _list_identities(name, facts),
             why_wildcard=_NAMED_BY_SERVICE,
         ),
-        # A caller can override the model's settings, and with them make the harness assume a role.
-        {**allow(["sts:AssumeRole"], ["*"]), "Effect": "Deny"},
     ]
-
-
-def _code_interpreter_statement(facts: StackFacts) -> Statement:
-    actions = [f"bedrock-agentcore:{verb}CodeInterpreterSession" for verb in ("Start", "Stop", "Get")]
-    actions += ["bedrock-agentcore:ListCodeInterpreterSessions", "bedrock-agentcore:InvokeCodeInterpreter"]
-    resource = facts.arn("code-interpreter/*", "bedrock-agentcore", account="aws")
-    return allow(actions, [resource], why_wildcard=_NAMED_BY_SERVICE)
 
 
 def memory_statement(arn: str) -> Statement:

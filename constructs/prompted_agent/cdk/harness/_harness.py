@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Literal
 
 from aws_cdk import Duration, RemovalPolicy
 from aws_cdk import aws_iam as iam
@@ -10,49 +13,69 @@ from aws_cdk.aws_bedrockagentcore import CfnHarness, CfnHarnessEndpoint
 from constructs import Construct
 
 from prompted_agent._call_site import call_site
-from prompted_agent.cdk._accepted import GuardrailLike, ModelLike, VersionLike
+from prompted_agent._tokens import is_token
+from prompted_agent.cdk._accepted import GuardrailLike, HasImageUri, ModelLike, VersionLike
 from prompted_agent.cdk._base import PromptedResource
-from prompted_agent.cdk._connecting import Connection, connect_function
-from prompted_agent.cdk._features import ClientTools, KnowledgeBase, LambdaTools, Memory
+from prompted_agent.cdk._connecting import Connection
+from prompted_agent.cdk._errors import refuse
+from prompted_agent.cdk._features import ClientTools, Collaborator, KnowledgeBase, LambdaTools
+from prompted_agent.cdk._foreign import explain_keywords
+from prompted_agent.cdk._harness_features import (
+    FileSystem,
+    GatewayTools,
+    GitSkill,
+    Hook,
+    JwtAuthorizer,
+    McpServer,
+    ModelProvider,
+    Truncation,
+)
+from prompted_agent.cdk._internals import acknowledge
 from prompted_agent.cdk._lazy import aws_cdk
-from prompted_agent.cdk._options import Check, CommonOptions
-from prompted_agent.cdk._reading import read_keywords
-from prompted_agent.cdk._references import read_duration
+from prompted_agent.cdk._options import Check, MemoryLike, Tools
+from prompted_agent.cdk._references import as_text, read_list
 from prompted_agent.cdk._role import ServiceRole, Statement, allow, model_statements
 from prompted_agent.cdk._stack import find_facts
+from prompted_agent.cdk.harness._endpoint import HarnessEndpoint, OwnHarness
+from prompted_agent.cdk.harness._foreign import AGENT_KEYWORDS
 from prompted_agent.cdk.harness._gateway import Gateway
-from prompted_agent.cdk.harness._grants import list_harness_statements, memory_statement
-from prompted_agent.cdk.harness._l1 import WatchedHarness
+from prompted_agent.cdk.harness._grants import (
+    check_denial,
+    list_harness_statements,
+    list_key_statements,
+    list_skill_statements,
+    memory_statement,
+)
+from prompted_agent.cdk.harness._helpers import acknowledge_retention_helper
+from prompted_agent.cdk.harness._l1 import WatchedHarness, check_connected_prompt
+from prompted_agent.cdk.harness._metrics import HarnessMetrics
+from prompted_agent.cdk.harness._network import Placement, place_in_vpc
+from prompted_agent.cdk.harness._reading import find_callee, read_harness_keywords, read_server
 from prompted_agent.cdk.harness._tool_list import ToolList
-from prompted_agent.cloudformation import flatten_to_text
+from prompted_agent.checks import ARGUMENT, CONNECTION, check_pattern
 from prompted_agent.findings import Finding, Location
 from prompted_agent.models import ModelRef
 from prompted_agent.prompts import Inference, PromptSources, Step
 from prompted_agent.runtime.prompts import RenderedPrompts
 from prompted_agent.targets import DROPPED, Abilities, KnowledgeBaseValues
 from prompted_agent.targets.harness import (
-    L1_EDIT,
+    UNSUPPORTED,
     HarnessArguments,
     HarnessSpec,
     build_harness_properties,
     build_harness_tools,
     check_deployed,
+    check_endpoint,
     list_gateway_targets,
+    list_own_skills,
 )
 from prompted_agent.tools import ToolGroup
 
-
-class PromptedHarnessOptions(CommonOptions, total=False):
-    """The optional keywords of `PromptedHarness`."""
-
-    max_iterations: int
-    max_tokens: int
-    timeout: Duration | None
-    shell: bool
-    file_operations: bool
+if TYPE_CHECKING:
+    from prompted_agent.cdk.harness._skills import SkillUpload
 
 
-class PromptedHarness(PromptedResource):
+class PromptedHarness(PromptedResource, HarnessMetrics):
     """An AgentCore harness whose prompt is a folder, with its role and a `live` endpoint that follows edits.
 
     The keywords that it shares with `PromptedAgent` mean the same there. These differ, or are its own:
@@ -60,14 +83,36 @@ class PromptedHarness(PromptedResource):
     Args:
         agent_name: Letters, digits and _, at most 40. Changing it replaces the harness.
         description: Describes the `live` endpoint, since a harness has no description.
-        encryption_key: Encrypts the memory.
+        tools: Also `McpServer` and `GatewayTools`.
+        memory: Also an AgentCore memory of your own, its ARN, or `ExistingMemory`.
+        collaborators: Harnesses or agents. Each becomes a tool.
+        encryption_key: Encrypts the managed memory and the gateway.
         user_input: Adds a sentence that tells the model to ask for what it lacks.
         idle_session_ttl: A session ends after 15 idle minutes when left out.
+        max_lifetime: A session ends after 8 hours in all when left out.
         max_iterations: The most turns of the agent's loop in one call.
         max_tokens: The most output tokens in one call. `inference` limits a single response.
         timeout: The longest that one call takes. 5 minutes when left out.
         shell: Whether the model may run commands in the session's machine.
-        file_operations: Whether it may read and write files there.
+        file_operations: Whether it may read, write and edit files there.
+        built_ins: Built-in tools by name, such as "read" or "web_fetch". All are off when left out.
+        browser: True for AWS's browser, or one of your own. `code_interpreter` likewise.
+        allowed_tools: Further patterns for the allow-list, for tools that callers bring.
+        skills: Beside those of agent.toml: a folder inside `prompts`, an s3:// or https:// address,
+            "aws:GLOB", "file:///PATH" in the image, or a `GitSkill`.
+        hooks: Functions, topics or buses that are told of each call and tool.
+        vpc: Sessions are on the public network when left out.
+        vpc_subnets: A selection, or the subnets' ids. The VPC's private subnets when left out.
+        security_groups: One is created when left out. `connections` opens others to it.
+        environment_variables: For the session's machine.
+        file_systems: Folders there that outlast it.
+        container_uri: An arm64 image in ECR, or its asset. AWS's own image when left out.
+        truncation: The latest 150 messages are kept when left out.
+        provider: Bedrock when left out.
+        api_format: Converse when left out, unless only the Responses API serves the model.
+        authorizer: Callers use IAM when left out.
+        deny_assume_role: Whether the role is denied sts:AssumeRole, which any caller could misuse.
+        log_retention: For each endpoint's log. The service keeps it for ever when left out.
 
     Raises:
         PromptError: The folder cannot be read, or names no model. Other errors fail the synthesis.
@@ -77,6 +122,7 @@ class PromptedHarness(PromptedResource):
     _arguments: HarnessArguments
     _gateway: Gateway | None = None
 
+    @explain_keywords(UNSUPPORTED, AGENT_KEYWORDS)
     def __init__(
         self,
         scope: Construct,
@@ -88,13 +134,13 @@ class PromptedHarness(PromptedResource):
         inference: Inference | None = None,
         steps: Mapping[str, Step] | None = None,
         variables: Mapping[str, object] | None = None,
-        tools: Sequence[LambdaTools | ClientTools] | None = None,
+        tools: Sequence[Tools] | None = None,
         knowledge_bases: Sequence[KnowledgeBase] | None = None,
         guardrail: GuardrailLike | None = None,
         guardrail_version: VersionLike | None = None,
-        memory: Memory | None = None,
+        memory: MemoryLike | None = None,
         user_input: bool = False,
-        code_interpreter: bool = False,
+        code_interpreter: bool | str | aws_cdk.aws_bedrockagentcore.ICodeInterpreterCustom = False,
         role: iam.IRole | None = None,
         encryption_key: aws_cdk.aws_kms.IKey | None = None,
         idle_session_ttl: Duration | None = None,
@@ -107,34 +153,63 @@ class PromptedHarness(PromptedResource):
         timeout: Duration | None = None,
         shell: bool = False,
         file_operations: bool = False,
+        built_ins: Sequence[str] | None = None,
+        browser: bool | str | aws_cdk.aws_bedrockagentcore.IBrowserCustom = False,
+        allowed_tools: Sequence[str] | None = None,
+        skills: Sequence[str | os.PathLike[str] | GitSkill] | None = None,
+        hooks: Sequence[Hook] | None = None,
+        collaborators: Sequence[Collaborator] | None = None,
+        vpc: aws_cdk.aws_ec2.IVpc | None = None,
+        vpc_subnets: aws_cdk.aws_ec2.SubnetSelection | Sequence[str] | None = None,
+        security_groups: Sequence[aws_cdk.aws_ec2.ISecurityGroup | str] | None = None,
+        environment_variables: Mapping[str, str] | None = None,
+        file_systems: Sequence[FileSystem] | None = None,
+        container_uri: str | HasImageUri | None = None,
+        truncation: Truncation | None = None,
+        max_lifetime: Duration | None = None,
+        provider: ModelProvider | None = None,
+        api_format: Literal["converse_stream", "responses", "chat_completions"] | None = None,
+        authorizer: JwtAuthorizer | None = None,
+        deny_assume_role: bool = True,
+        log_retention: aws_cdk.aws_logs.RetentionDays | None = None,
     ) -> None:
         where = call_site(self)
-        folder, common = read_keywords(locals(), find_facts(scope), where)
-        switches = {"shell": shell, "file_operations": file_operations}
-        arguments = HarnessArguments(
-            **vars(common),
-            max_iterations=max_iterations,
-            max_tokens=max_tokens,
-            timeout_seconds=read_duration("timeout", timeout, "seconds", where),
-            built_ins=tuple(name for name, is_on in switches.items() if is_on),
-        )
-        super().__init__(
-            scope, id, HarnessSpec.build(folder, Abilities(user_input=user_input)), arguments, checks
-        )
+        folder, arguments = read_harness_keywords(locals(), find_facts(scope), where)
+        abilities = Abilities(user_input=user_input, provider=provider.name if provider else None)
+        super().__init__(scope, id, HarnessSpec.build(folder, abilities), arguments, checks)
+        self._log_retention = log_retention
         self._take_name(40, "_")
-        self._create_harness(role)
+        self._place(place_in_vpc(self, vpc, vpc_subnets, security_groups, where))
+        upload = self._upload_skills()
+        self._create_harness(role, upload)
         self._create_live_endpoint()
-        self._grant_role()
+        self._grant_role(upload)
+        self._attach_hooks(read_list("hooks", hooks, Hook, where))
+        self._attach_team(read_list("collaborators", collaborators, Collaborator, where))
         self._finish(tools, removal_policy)
+
+    @staticmethod
+    def from_endpoint_arn(scope: Construct, id: str, arn: str) -> HarnessEndpoint:
+        """An endpoint that is defined elsewhere: to grant on, to connect to, or to use as a collaborator."""
+        pattern = r"arn:[\w-]+:bedrock-agentcore:[a-z0-9-]+:\d{12}:harness/[\w-]+/harness-endpoint/\w+"
+        fix = "Give one that ends in harness/ID/harness-endpoint/NAME."
+        if findings := list(check_pattern("The endpoint's ARN", arn, pattern, fix, call_site())):
+            refuse(findings)
+        return HarnessEndpoint(Construct(scope, id), arn)
 
     @property
     def cfn_harness(self) -> CfnHarness:
         return self._cfn_harness
 
     @property
-    def cfn_endpoint(self) -> CfnHarnessEndpoint:
+    def endpoint(self) -> HarnessEndpoint:
         """The `live` endpoint."""
-        return self._cfn_endpoint
+        return self._endpoints["live"]
+
+    @property
+    def cfn_endpoint(self) -> CfnHarnessEndpoint:
+        """The L1 of the `live` endpoint."""
+        return self._endpoints["live"].cfn_endpoint
 
     @property
     def harness_id(self) -> str:
@@ -145,9 +220,46 @@ class PromptedHarness(PromptedResource):
         return self._cfn_harness.attr_arn
 
     @property
+    def harness_version(self) -> str:
+        """The newest version, which `live` serves. Output it, to know which number to pin."""
+        return self._cfn_harness.attr_version
+
+    @property
     def endpoint_arn(self) -> str:
-        """The ARN of the `live` endpoint, which `AgentClient` takes."""
-        return self._cfn_endpoint.attr_arn
+        """The ARN of the `live` endpoint."""
+        return self._endpoints["live"].endpoint_arn
+
+    @property
+    def invoke_arn(self) -> str:
+        """What `AgentClient` takes: the ARN of the `live` endpoint."""
+        return self.endpoint_arn
+
+    @property
+    def gateway(self) -> aws_cdk.aws_bedrockagentcore.IGateway:
+        """The harness's own gateway, to add targets to. Asking for it makes one, if no tool has."""
+        gateway = self._use_gateway()
+        self._write_tools()
+        return gateway.l2
+
+    @property
+    def connections(self) -> aws_cdk.aws_ec2.Connections:
+        """Its security groups, as in `database.connections.allow_default_port_from(harness.connections)`."""
+        if self._placement is None:
+            raise AttributeError("A harness outside a VPC has no connections. Pass vpc=.")
+        return self._placement.connections
+
+    def add_endpoint(self, name: str, version: str | float | None = None) -> HarnessEndpoint:
+        """Another endpoint: pinned to `version`, or following every edit as `live` does."""
+        where, pinned = call_site(), as_text(version)
+        if is_token(name) or name in self._endpoints:
+            refuse(
+                [ARGUMENT.at(where, f"The endpoint name {name!r} is taken, or is a token.", "Give another.")]
+            )
+        self._report(*check_endpoint(name, pinned, len(self._endpoints), where))
+        endpoint = self._create_endpoint(name, pinned, None)
+        # `live` waits for the skills, the targets and the policies.
+        endpoint.cfn_endpoint.node.add_dependency(self.cfn_endpoint)
+        return endpoint
 
     def grant_invoke(self, grantee: iam.IGrantable) -> iam.Grant:
         """Allow `grantee` to call the harness and its `live` endpoint.
@@ -155,51 +267,112 @@ class PromptedHarness(PromptedResource):
         Whoever may invoke a harness can override its prompt, model, tools and guardrail for that call,
         switch the shell on, and so act with its role. Grant this only to backend code that you trust.
         """
-        self._dependencies.called_by(grantee, call_site())
-        return iam.Grant.add_to_principal(
-            grantee=grantee,
-            actions=["bedrock-agentcore:InvokeHarness", "bedrock-agentcore:InvokeAgentRuntime"],
-            resource_arns=[self.harness_arn, self.endpoint_arn],
-        )
+        return self._endpoints["live"].grant_invoke(grantee)
 
     def connect(self, function: aws_cdk.aws_lambda.IFunction, name: str | None = None) -> None:
         """Set a function up so that `AgentClient.from_env(name)` calls `live`. See `grant_invoke`."""
-        arn, prompts = self.endpoint_arn, self._render_prompts()
-        if connection := connect_function(
-            function, name, arn, prompts, self.grant_invoke, self._report, "bedrock-agentcore"
-        ):
-            self._connections.append(connection)
+        self._endpoints["live"].connect(function, name)
 
-    def _create_harness(self, role: iam.IRole | None) -> None:
+    def _place(self, placement: Placement | None) -> None:
+        self._placement = placement
+        if placement:
+            self._arguments = replace(
+                self._arguments, subnets=placement.subnets, security_groups=placement.security_groups
+            )
+
+    def _upload_skills(self) -> SkillUpload | None:
+        if not (skills := list_own_skills(self._spec.folder)):
+            return None
+        from prompted_agent.cdk.harness._skills import SkillUpload
+
+        return SkillUpload(self, "Skills", skills)
+
+    def _create_harness(self, role: iam.IRole | None, upload: SkillUpload | None) -> None:
         # The narrower source `harness/*` has failed the service's own test of the role.
         self._service_role = ServiceRole(self, self._facts, "bedrock-agentcore", "*", role)
-        properties = build_harness_properties(self._spec, self._arguments)
+        properties = build_harness_properties(self._spec, self._arguments, upload.addresses if upload else {})
         role_arn = self._service_role.role.role_arn
         self._cfn_harness = WatchedHarness(self, "Harness", execution_role_arn=role_arn, **properties)
         self._cfn_harness.watch(properties["system_prompt"], self._follow_edit)
-        self._tool_list = ToolList(self._cfn_harness)
-        self._connections: list[Connection] = []
-        self._functions: dict[str, object] = {}  # by ARN
         self.node.default_child = self._cfn_harness
+        reason = "The CDK's validator has an older schema than its own L1, without Hooks and OutboundAuth."
+        acknowledge(self._cfn_harness, {"CloudFormation-Validate::F3002": reason})
+        self._tool_list = ToolList(self._cfn_harness, has_skills=bool(properties["skills"]))
+        self._note_texts("skills", self._spec.list_skill_texts())
+        if upload:
+            self._cfn_harness.node.add_dependency(upload.upload)
+        if self._placement:
+            self._cfn_harness.node.add_dependency(*self._placement.dependencies)
 
     def _create_live_endpoint(self) -> None:
-        self._cfn_endpoint = CfnHarnessEndpoint(
-            self,
-            "Endpoint-live",
-            endpoint_name="live",
-            description=self._arguments.description,
-            harness_id=self._cfn_harness.attr_harness_id,
-            target_version=self._cfn_harness.attr_version,
+        self._connected: list[Connection] = []
+        self._own = OwnHarness(
+            self._cfn_harness,
+            self._dependencies,
+            self._report,
+            lambda: self._arguments,
+            self._render_prompts,
+            self._read_released_prompts,
+            self._connected.append,
         )
+        self._endpoints: dict[str, HarnessEndpoint] = {}
+        self._live = self._create_endpoint("live", None, self._arguments.description).cfn_endpoint
 
-    def _grant_role(self) -> None:
-        statements = list_harness_statements(self._model, self._arguments, self._facts)
-        self._service_role.start(list(statements), self._cfn_harness)
+    def _create_endpoint(self, name: str, version: str | None, description: str | None) -> HarnessEndpoint:
+        harness = self._cfn_harness
+        resource = CfnHarnessEndpoint(
+            self,
+            f"Endpoint-{name}",
+            endpoint_name=name,
+            description=description,
+            harness_id=harness.attr_harness_id,
+            target_version=harness.attr_version if version is None else version,
+        )
+        if self._log_retention:
+            from aws_cdk.aws_logs import LogRetention
+
+            # The service makes the group, so the stack cannot own it.
+            runtime = harness.attr_environment_agent_core_runtime_environment_agent_runtime_id
+            group = f"/aws/bedrock-agentcore/runtimes/{runtime}-{name}"
+            LogRetention(
+                self, f"Log-{name}", log_group_name=group, retention=self._log_retention
+            ).node.add_dependency(resource)
+            acknowledge_retention_helper(self._facts.stack)
+        self._endpoints[name] = HarnessEndpoint(self, resource, self._own, is_pinned=version is not None)
+        return self._endpoints[name]
+
+    def _grant_role(self, upload: SkillUpload | None) -> None:
+        statements = list(list_harness_statements(self._spec, self._arguments, self._facts))
+        if upload:
+            statements += list_skill_statements(upload.bucket.bucket_arn, "")
+            self._live.node.add_dependency(upload.upload)
+        self._service_role.start(statements, self._cfn_harness)
         if self._arguments.memory:
             # The service names the memory, so this cannot be in the policy that the harness waits for.
             statement = memory_statement(self._cfn_harness.attr_memory_managed_memory_configuration_arn)
             if policy := self._service_role.create_policy([statement], "MemoryPolicy"):
-                self._cfn_endpoint.node.add_dependency(policy)
+                self._live.node.add_dependency(policy)
+
+    def _attach_hooks(self, hooks: Sequence[Hook]) -> None:
+        for hook in (hook for hook in hooks if hasattr(hook.target, "function_arn")):
+            from prompted_agent.cdk._layer import add_layer, why_no_layer
+
+            self._dependencies.calls(hook.target, "hook", hook._where)
+            if not why_no_layer(hook.target) and not add_layer(hook.target):
+                message = (
+                    "The hook's function has five layers already, so it lacks the one with hook_handler."
+                )
+                self._report(
+                    CONNECTION.at(hook._where, message, "Remove one, if it uses hook_handler.", certain=False)
+                )
+
+    def _attach_team(self, team: Sequence[Collaborator]) -> None:
+        # What each target of the gateway reaches, by its ARN.
+        self._sources: dict[str, object] = {
+            helper.arn: entry for helper, entry in zip(self._arguments.helpers, team, strict=True)
+        }
+        for callee in filter(None, map(find_callee, team)):
+            self._dependencies.delegates_to(callee.dependencies)
 
     def _render_prompts(self) -> RenderedPrompts:
         """A per-call prompt replaces the deployed one, so the caller needs that as it now is."""
@@ -209,43 +382,57 @@ class PromptedHarness(PromptedResource):
 
     def _follow_edit(self) -> None:
         self._tool_list.allow(self._arguments)
-        for connection in self._connections:
+        for connection in self._connected:
             connection.send_prompts(self._render_prompts())
 
     def _wire_group(self, entry: LambdaTools | ClientTools, group: ToolGroup) -> None:
         if isinstance(entry, LambdaTools) and group.function_arn:
-            self._functions[group.function_arn] = entry.function
+            self._sources[group.function_arn] = entry.function
+
+    def _add_server(self, entry: McpServer | GatewayTools) -> None:
+        server = read_server(entry, self._facts)
+        self._arguments = replace(self._arguments, servers=(*self._arguments.servers, server))
+        statements = [
+            each
+            for key in server.keys
+            for each in list_key_statements(key, self._arguments.name, self._facts)
+        ]
+        if isinstance(entry, GatewayTools):
+            statements.append(allow(["bedrock-agentcore:InvokeGateway"], [server.address]))
+        for statement in statements:
+            self._service_role.add(statement)
 
     def _write_tools(self) -> None:
         for target in list_gateway_targets(self._arguments):
             gateway = self._use_gateway()
             if target.id not in gateway.targets:
-                resource = gateway.add_target(target, target.name_for(self._model))
-                if target.resource in self._functions:
-                    resource.node.add_dependency(
-                        *gateway.permit(self._functions[target.resource], target.resource)
-                    )
-                self._cfn_endpoint.node.add_dependency(resource)
+                source = self._sources.get(target.resource)
+                resource = gateway.add_target(
+                    target, target.name_for(self._model), source, self._arguments.timeout
+                )
+                self._live.node.add_dependency(resource)
         gateway_arn = self._gateway.resource.attr_gateway_arn if self._gateway else None
         self._tool_list.add(build_harness_tools(self._arguments, gateway_arn), self._arguments)
+
+    def _use_gateway(self) -> Gateway:
+        if self._gateway is None:
+            self._arguments = arguments = replace(self._arguments, has_gateway=True)
+            key_arn = None if arguments.key_is_alias else arguments.key_arn
+            self._gateway = Gateway(self, "Gateway", self._facts, key_arn, self._log_retention)
+            self._service_role.add(
+                allow(["bedrock-agentcore:InvokeGateway"], [self._gateway.resource.attr_gateway_arn])
+            )
+        return self._gateway
 
     def _check_resources(self) -> Iterator[Finding]:
         yield from super()._check_resources()
         where, stack = self._arguments.where, self._facts.stack
         deployed = self._cfn_harness.render(stack)
         yield from check_deployed(deployed, self._tool_list.names, where)
-        if self._connections:
-            blocks = deployed.get("systemprompt")
-            texts = [block.get("text") for block in blocks] if isinstance(blocks, list) else [None]
-            expected = flatten_to_text(stack.resolve(self._render_prompts().system))
-            if "\n\n".join(map(flatten_to_text, texts)) != expected:
-                message = (
-                    "The system prompt was changed in a way that connect cannot follow, "
-                    "so a variant would undo it."
-                )
-                yield L1_EDIT.at(
-                    where, message, "Set cfn_harness.system_prompt to a list of texts.", certain=False
-                )
+        if self._connected:
+            yield from check_connected_prompt(deployed, stack.resolve(self._render_prompts().system), where)
+        if self._arguments.denies_assume_role and self._service_role.policy:
+            yield from check_denial(self._service_role.role, self._service_role.policy, stack, where)
 
     def _list_model_statements(self, model: ModelRef) -> list[Statement]:
         return model_statements(model, self._facts, describe=False)
@@ -253,21 +440,17 @@ class PromptedHarness(PromptedResource):
     def _keep_tools(
         self, bases: Sequence[KnowledgeBaseValues], functions: Sequence[tuple[object, str]], where: Location
     ) -> None:
-        if bases or functions:
-            message = "A gateway has no versions, so a pinned endpoint has the tools of the newest."
-            self._report(
-                DROPPED.at(where, message, "Leave the tools and knowledge bases on the harness itself.")
-            )
-
-    def _use_gateway(self) -> Gateway:
-        if self._gateway is None:
-            self._gateway = Gateway(self, "Gateway", self._facts)
-            self._service_role.add(
-                allow(["bedrock-agentcore:InvokeGateway"], [self._gateway.resource.attr_gateway_arn])
-            )
-        return self._gateway
+        """A version's functions are its hooks. Its tools are the gateway's, which has no versions."""
+        for _, arn in functions:
+            self._service_role.add(allow(["lambda:InvokeFunction"], [arn]))
+        if bases:
+            message = "A gateway has no versions, so a pinned endpoint has the knowledge bases of the newest."
+            self._report(DROPPED.at(where, message, "Leave them on the harness itself."))
 
     def _list_deployed(self) -> object:
         return self._spec.system, [
             tool.description for group in self._arguments.groups for tool in group.tools
         ]
+
+    def _metric_dimensions(self) -> dict[str, str]:
+        return self._endpoints["live"]._metric_dimensions()

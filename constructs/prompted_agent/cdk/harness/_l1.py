@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from aws_cdk import Stack
 from aws_cdk.aws_bedrockagentcore import CfnHarness
 
 from prompted_agent.cdk._internals import read_l1_properties
-from prompted_agent.cloudformation import is_intrinsic
+from prompted_agent.cloudformation import flatten_to_text, is_intrinsic
+from prompted_agent.findings import Finding, Location
+from prompted_agent.targets.harness import L1_EDIT
 
 
 class WatchedHarness(CfnHarness):
@@ -107,3 +109,14 @@ def _lower_keys(value: Any) -> Any:
             else {str(key).lower(): _lower_keys(item) for key, item in value.items()}
         )
     return list(map(_lower_keys, value)) if isinstance(value, list | tuple) else value
+
+
+def check_connected_prompt(deployed: Mapping[str, Any], sent: object, where: Location) -> Iterator[Finding]:
+    """`sent` is the prompt that connected functions add their variants to, resolved."""
+    blocks = deployed.get("systemprompt")
+    texts = [block.get("text") for block in blocks] if isinstance(blocks, list) else [None]
+    if "\n\n".join(map(flatten_to_text, texts)) != flatten_to_text(sent):
+        message = (
+            "The system prompt was changed in a way that connect cannot follow, so a variant would undo it."
+        )
+        yield L1_EDIT.at(where, message, "Set cfn_harness.system_prompt to a list of texts.", certain=False)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from aws_cdk.aws_bedrockagentcore import CfnHarness
 
@@ -12,8 +12,9 @@ from prompted_agent.targets.harness import HarnessArguments, build_allowed_tools
 
 
 class ToolList:
-    def __init__(self, resource: WatchedHarness) -> None:
-        self._resource = resource
+    def __init__(self, resource: WatchedHarness, has_skills: bool) -> None:
+        self._resource, self._has_skills = resource, has_skills
+        self._signing: dict[str, Mapping[str, str]] = {}  # by the path of its override
         self.names: list[str] = []  # of the construct's own tools
 
     def add(self, tools: Sequence[Properties], arguments: HarnessArguments) -> None:
@@ -29,10 +30,24 @@ class ToolList:
                 [*resource.values["tools"], *(CfnHarness.HarnessToolProperty(**tool) for tool in new)],
             )
         if "allowed_tools" in resource.edited and resource.values["allowed_tools"] is not None:
-            patterns = [each for tool in new for each in list_patterns(tool["name"], tool["type"])]
+            patterns = [
+                each for tool in new for each in list_patterns(tool["name"], tool["type"], arguments.servers)
+            ]
             resource.put("allowed_tools", [*resource.values["allowed_tools"], *patterns])
         self.allow(arguments)
 
     def allow(self, arguments: HarnessArguments) -> None:
-        if "allowed_tools" not in self._resource.edited:
-            self._resource.put("allowed_tools", build_allowed_tools(arguments, self._resource.list_tools()))
+        resource, kinds = self._resource, self._resource.list_tools()
+        if "allowed_tools" not in resource.edited:
+            resource.put("allowed_tools", build_allowed_tools(arguments, kinds, self._has_skills))
+        # The L1 lacks this property, and an override goes by the tool's place, which may have changed.
+        signing = {
+            f"Tools.{list(kinds).index(server.name)}.Config.RemoteMcp.OutboundAuth": server.iam
+            for server in arguments.servers
+            if server.iam and server.name in kinds
+        }
+        for path in self._signing:
+            resource.put_override(path, None)
+        for path, iam_settings in signing.items():
+            resource.put_override(path, {"AwsIam": dict(iam_settings)})
+        self._signing = signing

@@ -3,10 +3,16 @@
 from prompted_agent.runtime.backends._agents import AgentsExchange
 from prompted_agent.runtime.backends._agents_trace import TRACE_PARTS, TRACE_STAGES, read_usage
 from prompted_agent.runtime.backends._arn import choose_backend
-from prompted_agent.runtime.backends._aws import TIMEOUT, make_client, translated_errors, unless_throttled
+from prompted_agent.runtime.backends._aws import (
+    TIMEOUT,
+    BearerToken,
+    make_client,
+    translated_errors,
+    unless_throttled,
+)
 from prompted_agent.runtime.backends._harness import HarnessExchange
 
 __all__ = [
-    "TIMEOUT", "TRACE_PARTS", "TRACE_STAGES", "AgentsExchange", "HarnessExchange", "choose_backend",
-    "make_client", "read_usage", "translated_errors", "unless_throttled",
+    "TIMEOUT", "TRACE_PARTS", "TRACE_STAGES", "AgentsExchange", "BearerToken", "HarnessExchange",
+    "choose_backend", "make_client", "read_usage", "translated_errors", "unless_throttled",
 ]  # fmt: skip

@@ -27,6 +27,7 @@ from prompted_agent.runtime.conversation import Backend
 from prompted_agent.runtime.prompts import MODELS_FOLDER
 
 T = TypeVar("T")
+BearerToken = str | Callable[[], str]
 
 TIMEOUT = 900.0
 _LAYER_MODELS = Path(__file__).parents[3] / MODELS_FOLDER
@@ -64,7 +65,13 @@ _BY_MESSAGE = (
 
 
 def make_client(
-    service: str, operation: str, region: str | None, session: Any, timeout: float, attempts: int = 1
+    service: str,
+    operation: str,
+    region: str | None,
+    session: Any,
+    timeout: float,
+    attempts: int = 1,
+    is_signed: bool = True,
 ) -> Any:
     """A client that does not repeat a request by itself, unless it is given more `attempts`."""
     try:
@@ -76,6 +83,7 @@ def make_client(
         read_timeout=timeout,
         # By default botocore sends the question again after a timeout, and every tool runs again.
         retries={"mode": "standard", "total_max_attempts": attempts},
+        signature_version=None if is_signed else import_module("botocore").UNSIGNED,
         tcp_keepalive=True,
         max_pool_connections=50,
     )
@@ -130,7 +138,9 @@ class AwsBackend(Backend):
     def __init__(self, arn: str, region: str, address: Mapping[str, str]) -> None:
         self.arn, self.region, self.address = arn, region, address
 
-    def connect(self, session: Any, timeout: float) -> None:
+    def connect(self, session: Any, timeout: float, bearer_token: BearerToken | None) -> None:
+        if bearer_token is not None:
+            raise ConfigurationError("Bedrock Agents takes only IAM callers. Leave bearer_token out.")
         self._client = make_client(self.service, self.operation, self.region, session, timeout)
 
     @abstractmethod
@@ -164,7 +174,7 @@ def _translate(error: Any, when_denied: str, runs_tools: bool) -> AgentError | N
     if isinstance(error, boto.ClientError):
         code = _code(error)
         kind, advice = _BY_CODE.get(code, (ServiceError, repeat))
-        if code == "AccessDeniedException":
+        if code in ("AccessDeniedException", "UnauthorizedException"):
             kind, advice = AccessDeniedError, when_denied
         said = error.response.get("Error", {}).get("Message") or "no reason was given"
         advice = next((text for pattern, text in _BY_MESSAGE if re.search(pattern, said, re.I)), advice)
@@ -195,7 +205,7 @@ def _shorten(message: str) -> str:
 def _code(error: Any) -> str:
     # Within a stream, the same codes start in lower case.
     code = str(error.response.get("Error", {}).get("Code") or "")
-    return {"429": "ThrottlingException", "403": "AccessDeniedException"}.get(
+    return {"429": "ThrottlingException", "403": "AccessDeniedException", "401": "AccessDeniedException"}.get(
         code, code[:1].upper() + code[1:]
     )
 

@@ -2,15 +2,17 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import dropwhile, takewhile
 from typing import Any
 
 from prompted_agent.runtime._errors import AgentConnectionError, ConfigurationError, IncompleteAnswerError
 from prompted_agent.runtime._values import Event, Source, TraceStep
 from prompted_agent.runtime.backends._agents_trace import read_sources, read_usage
-from prompted_agent.runtime.backends._aws import AwsBackend
+from prompted_agent.runtime.backends._aws import AwsBackend, BearerToken, make_client
 from prompted_agent.runtime.conversation import (
     Call,
     Exchange,
@@ -54,6 +56,16 @@ class HarnessBackend(AwsBackend):
     service, operation, stream_key = "bedrock-agentcore", "invoke_harness", "stream"
     replaces_prompt, marks_calls = True, False
 
+    _has_token = False
+
+    def connect(self, session: Any, timeout: float, bearer_token: BearerToken | None) -> None:
+        self._has_token = bearer_token is not None
+        self._client = make_client(
+            self.service, self.operation, self.region, session, timeout, is_signed=not self._has_token
+        )
+        if bearer_token is not None:
+            self._client.meta.events.register("before-send", partial(_authorize, bearer_token))
+
     def check_request(self, request: Request) -> None:
         if request.session_attributes or request.prompt_session_attributes:
             raise ConfigurationError(
@@ -64,9 +76,11 @@ class HarnessBackend(AwsBackend):
         return HarnessExchange(request, transcript, system)
 
     def advise_on_denial(self, parameters: Mapping[str, Any]) -> str:
+        if self._has_token:
+            return "Check that the token has not expired, and that the harness's authorizer takes its client."
         return (
             "The caller needs bedrock-agentcore:InvokeHarness and InvokeAgentRuntime on the harness and "
-            "its endpoint, which grant_invoke gives."
+            "its endpoint, which grant_invoke gives. A harness with a JwtAuthorizer needs bearer_token."
         )
 
 
@@ -198,6 +212,14 @@ class HarnessExchange(Exchange):
                 yield self._transcript.record(
                     TraceStep("tool_call", name=call.name, details=details, call_id=key)
                 )
+
+
+def _authorize(bearer_token: BearerToken, request: Any, **_: Any) -> None:
+    token = bearer_token() if callable(bearer_token) else bearer_token
+    found = re.fullmatch(r"(?:Bearer )?([!-~]+)", token.strip()) if isinstance(token, str) else None
+    if not found:
+        raise ConfigurationError("bearer_token must be a token's text, or a function that returns it.")
+    request.headers["Authorization"] = f"Bearer {found[1]}"
 
 
 def _call(start: Mapping[str, Any], text: str) -> Call:

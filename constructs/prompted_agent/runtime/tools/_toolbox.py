@@ -6,6 +6,7 @@ import json
 import logging
 import reprlib
 from collections.abc import (
+    Awaitable,
     Callable,
     ItemsView,
     Iterable,
@@ -59,10 +60,7 @@ class _Tool:
             if declared.kind is declared.POSITIONAL_ONLY:
                 positional.append(values.pop(name, declared.default))
         result = self._function(*positional, **values)
-        if inspect.isawaitable(result):
-            from prompted_agent.runtime.tools._shared_loop import wait_for  # asyncio is slow to load
-
-            result = wait_for(result)
+        result = run_to_end(result) if inspect.isawaitable(result) else result
         return list(result) if isinstance(result, Iterator) else result
 
 
@@ -101,6 +99,12 @@ class Toolbox:
                 True,
             )
         return outcome
+
+
+def run_to_end(awaitable: Awaitable[Any]) -> Any:
+    from prompted_agent.runtime.tools._shared_loop import wait_for  # asyncio is slow to load
+
+    return wait_for(awaitable)
 
 
 def _summary(error: Exception) -> str:

@@ -6,10 +6,13 @@ from dataclasses import dataclass
 
 from prompted_agent import _evidence
 from prompted_agent.checks import (
+    AGENTS_NAME,
     ARGUMENT,
     COLLABORATION,
     DUPLICATE_TOOL,
+    HARNESS_ONLY,
     RANGE,
+    ToolLimits,
     check_groups,
     check_joined_name,
     check_length,
@@ -62,6 +65,13 @@ def check_agent_arguments(arguments: AgentArguments) -> Iterator[Finding]:
     yield from check_length("description", arguments.description, 200, where)
     yield from check_range("idle_session_ttl in seconds", arguments.idle_seconds, 60, 5400, where)
     if memory := arguments.memory:
+        if memory.strategies:
+            yield HARNESS_ONLY.at(
+                memory.where,
+                "An agent's memory holds summaries alone, so strategies is left out.",
+                "Remove it.",
+                certain=False,
+            )
         yield from check_range("The memory's retention in days", memory.days, 1, 365, memory.where)
         yield from check_range("max_sessions", memory.max_sessions, 1, 2**31 - 1, memory.where)
     for index, base in enumerate(arguments.knowledge_bases):
@@ -102,7 +112,7 @@ def _check_team(arguments: AgentArguments) -> Iterator[Finding]:
 
 
 def _check_tools(arguments: AgentArguments) -> Iterator[Finding]:
-    yield from check_groups(arguments.groups)
+    yield from check_groups(arguments.groups, ToolLimits(*AGENTS_NAME, 1200, 500, takes_any_parameter=False))
     for group in arguments.groups:
         if group.name in arguments.built_in_groups:
             yield DUPLICATE_TOOL.at(group.where, f"{group.name} is a built-in group.", "Rename it.")

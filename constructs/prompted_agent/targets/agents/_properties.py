@@ -10,7 +10,7 @@ from prompted_agent.targets._spec import BuiltStep, Properties
 from prompted_agent.targets.agents._arguments import AgentArguments, CollaboratorValues
 from prompted_agent.targets.agents._inference import API_NAMES
 from prompted_agent.targets.agents._spec import AgentSpec
-from prompted_agent.tools import Tool, describe_in_words
+from prompted_agent.tools import FLAT_TYPES, Tool, describe_in_words
 
 
 def build_agent_properties(
@@ -87,7 +87,9 @@ def _build_function(tool: Tool, confirm: bool) -> Properties:
     """A function schema has a type and a description for each parameter, and nothing more."""
     parameters = {
         name: drop_empty(
-            type=schema["type"], description=describe_in_words(schema), required=name in tool.required
+            type=schema["type"] if schema.get("type") in FLAT_TYPES else "string",  # or it is reported
+            description=describe_in_words(schema),
+            required=name in tool.required,
         )
         for name, schema in tool.properties.items()
     }

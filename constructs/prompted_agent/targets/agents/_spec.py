@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
-from prompted_agent.checks import NOT_SERVED, check_hyphens, check_model, check_sampling
+from prompted_agent.checks import HARNESS_ONLY, NOT_SERVED, check_hyphens, check_model, check_sampling
 from prompted_agent.files import drop_empty
 from prompted_agent.findings import Finding
 from prompted_agent.prompts import ORCHESTRATION, Folder
@@ -91,6 +91,11 @@ class AgentSpec(Spec):
         folder, orchestration = self.folder, self.steps.get(ORCHESTRATION)
         yield from check_instruction(folder, self.instruction)
         yield from self.expansions
+        if listed := folder.settings.get(("skills",)):
+            message = "Bedrock Agents has no skills, so they are left out."
+            yield HARNESS_ONLY.at(
+                listed.where, message, "Use PromptedHarness, or move their text to a part.", certain=False
+            )
         yield from check_templates(self.enabled_steps)
         if folder.model:
             yield from check_model(folder.model, folder.settings["model",].where, region)

@@ -1,19 +1,30 @@
 """AgentCore Harness."""
 
-from prompted_agent.targets.harness._arguments import HarnessArguments
+from prompted_agent.targets.harness._arguments import UNSUPPORTED, check_endpoint
 from prompted_agent.targets.harness._deployed import L1_EDIT, check_deployed
+from prompted_agent.targets.harness._gateway import Adapter, GatewayTarget, list_gateway_targets
 from prompted_agent.targets.harness._properties import build_harness_properties
+from prompted_agent.targets.harness._skills import list_own_skills
 from prompted_agent.targets.harness._spec import HarnessSpec
-from prompted_agent.targets.harness._tools import (
-    GatewayTarget,
-    build_allowed_tools,
-    build_harness_tools,
-    list_gateway_targets,
-    list_patterns,
+from prompted_agent.targets.harness._tool_rules import BUILT_INS
+from prompted_agent.targets.harness._tools import build_allowed_tools, build_harness_tools, list_patterns
+from prompted_agent.targets.harness._values import (
+    ApiKeyValues,
+    AuthorizerValues,
+    GitSkillValues,
+    HarnessArguments,
+    HelperValues,
+    HookValues,
+    MountValues,
+    OwnMemoryValues,
+    ProviderValues,
+    ServerValues,
 )
 
 __all__ = [
-    "L1_EDIT", "GatewayTarget", "HarnessArguments", "HarnessSpec", "build_allowed_tools",
-    "build_harness_properties", "build_harness_tools", "check_deployed", "list_gateway_targets",
+    "BUILT_INS", "L1_EDIT", "UNSUPPORTED", "Adapter", "ApiKeyValues", "AuthorizerValues", "GatewayTarget",
+    "GitSkillValues", "HarnessArguments", "HarnessSpec", "HelperValues", "HookValues", "MountValues",
+    "OwnMemoryValues", "ProviderValues", "ServerValues", "build_allowed_tools", "build_harness_properties",
+    "build_harness_tools", "check_deployed", "check_endpoint", "list_gateway_targets", "list_own_skills",
     "list_patterns",
 ]  # fmt: skip

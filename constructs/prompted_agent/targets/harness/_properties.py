@@ -1,51 +1,143 @@
 """A spec and its arguments as the properties of `CfnHarness`, in the CDK's spelling."""
 
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from typing import cast
+
+from prompted_agent._tokens import is_token
 from prompted_agent.files import drop_empty
-from prompted_agent.targets._arguments import GuardrailValues, MemoryValues
 from prompted_agent.targets._spec import Properties
-from prompted_agent.targets.harness._arguments import HarnessArguments
+from prompted_agent.targets.harness._skills import build_skills
 from prompted_agent.targets.harness._spec import HarnessSpec
+from prompted_agent.targets.harness._values import AuthorizerValues, HarnessArguments, HookValues
+
+_MODEL_BLOCKS = {
+    "openai": "openAiModelConfig",
+    "gemini": "geminiModelConfig",
+    "litellm": "liteLlmModelConfig",
+}
 
 
-def build_harness_properties(spec: HarnessSpec, arguments: HarnessArguments) -> Properties:
-    """All but the role and the tools. An update keeps whatever it omits, so every limit is always given."""
-    lifecycle = {"idleRuntimeSessionTimeout": arguments.idle_seconds or 900, "maxLifetime": 28_800}
+def build_harness_properties(
+    spec: HarnessSpec, arguments: HarnessArguments, uploaded: Mapping[str, str]
+) -> Properties:
+    """All but the role and the tools. `uploaded` has the S3 address of each skill of the folder.
+
+    An update keeps whatever it omits, so every limit and list is always given.
+    """
+    strategy, settings = arguments.truncation
+    truncation = drop_empty(**{_to_camel_case(strategy): dict(settings)})
     return {
         "harness_name": arguments.name,
-        "model": _build_model(spec, arguments.guardrail),
+        "model": _build_model(spec, arguments),
         "system_prompt": [{"text": spec.system}],
-        "memory": _build_memory(arguments.memory, arguments.key_arn),
+        "memory": _build_memory(arguments),
         "max_iterations": arguments.max_iterations,
         "max_tokens": arguments.max_tokens,
-        "timeout_seconds": arguments.timeout_seconds or 300,
-        "truncation": {"strategy": "sliding_window", "config": {"slidingWindow": {"messagesCount": 150}}},
-        "environment": {"agentCoreRuntimeEnvironment": {"lifecycleConfiguration": lifecycle}},
+        "timeout_seconds": arguments.timeout,
+        "truncation": drop_empty(
+            strategy=strategy, config=truncation if strategy in ("sliding_window", "summarization") else None
+        ),
+        "environment": {"agentCoreRuntimeEnvironment": _build_environment(arguments)},
+        "skills": build_skills(spec.folder, arguments, uploaded),
+        "hooks": list(map(_build_hook, arguments.hooks)),
+    } | drop_empty(
+        environment_variables={name: str(value) for name, value in arguments.environment_variables.items()},
+        environment_artifact=arguments.container_uri
+        and {"containerConfiguration": {"containerUri": arguments.container_uri}},
+        authorizer_configuration=arguments.authorizer and _build_authorizer(arguments.authorizer),
+    )
+
+
+def _build_model(spec: HarnessSpec, arguments: HarnessArguments) -> Properties:
+    provider, guardrail = arguments.provider, arguments.guardrail
+    api_format = arguments.choose_api_format(spec.folder.model)
+    extra = spec.request_fields
+    if api_format == "converse_stream":
+        # The loop blanks a blocked message only when the reply has the guardrail's trace.
+        guard = guardrail and guardrail.configuration | {"trace": "enabled"}
+        extra = drop_empty(guardrailConfig=guard, additionalModelRequestFields=extra)
+    configuration = drop_empty(
+        modelId=spec.prompts.model,
+        apiFormat=api_format,
+        temperature=spec.inference.get("temperature"),
+        topP=spec.inference.get("top_p"),
+        topK=spec.inference.get("top_k") if "top_k" not in spec.lacking else None,
+        maxTokens=spec.inference.get("max_tokens"),
+        additionalParams=extra,
+    )
+    if provider is None:
+        return {"bedrockModelConfig": configuration}
+    # A key that is missing, or is no provider's ARN, is reported at validation and never written.
+    key = provider.key.provider_arn if provider.key else None
+    if key is None and provider.name != "litellm":
+        key = "missing"
+    block = _MODEL_BLOCKS.get(provider.name, "liteLlmModelConfig")
+    return {block: configuration | drop_empty(apiKeyArn=key, apiBase=provider.api_base)}
+
+
+def _build_memory(arguments: HarnessArguments) -> Properties:
+    if own := arguments.own_memory:
+        return {"agentCoreMemoryConfiguration": {"arn": own.arn, **own.settings}}
+    if arguments.memory is None:
+        return {"disabled": {}}  # left unset, the service would create one, and bill for it
+    managed = drop_empty(
+        # Summaries are filed by session, so only SEMANTIC's facts are found from a later one.
+        strategies=list(dict.fromkeys(arguments.memory.strategies or ("SEMANTIC", "SUMMARIZATION"))),
+        eventExpiryDuration=arguments.memory.days or 30,
+        encryptionKeyArn=arguments.key_arn,
+    )
+    return {"managedMemoryConfiguration": managed}
+
+
+def _build_environment(arguments: HarnessArguments) -> Properties:
+    lifetime = arguments.lifetime_seconds or 28_800
+    idle = arguments.idle_seconds or (900 if is_token(lifetime) else min(900, lifetime))
+    network = None
+    if arguments.subnets is not None:
+        places = {"subnets": list(arguments.subnets), "securityGroups": list(arguments.security_groups)}
+        network = {"networkMode": "VPC", "networkModeConfig": places}
+    return drop_empty(
+        lifecycleConfiguration={"idleRuntimeSessionTimeout": idle, "maxLifetime": lifetime},
+        networkConfiguration=network,
+        filesystemConfigurations=[
+            {mount.kind: drop_empty(mountPath=mount.path, accessPointArn=mount.arn)}
+            for mount in arguments.mounts
+        ],
+    )
+
+
+def _build_hook(hook: HookValues) -> Properties:
+    target = drop_empty(arn=hook.arn, timeoutSeconds=hook.seconds, failureMode=hook.failure_mode)
+    return {_to_camel_case(hook.event): {"name": hook.name, "target": {hook.kind: target}}}
+
+
+def _build_authorizer(authorizer: AuthorizerValues) -> Properties:
+    claims = []
+    for name, wanted in authorizer.claims.items():
+        kind, operator, value = (
+            "STRING_ARRAY",
+            "CONTAINS_ANY",
+            {"matchValueStringList": cast(object, list(wanted))},
+        )
+        if isinstance(wanted, str):
+            kind, operator, value = "STRING", "EQUALS", {"matchValueString": wanted}
+        match = {"claimMatchOperator": operator, "claimMatchValue": value}
+        claims.append(
+            {
+                "inboundTokenClaimName": name,
+                "inboundTokenClaimValueType": kind,
+                "authorizingClaimMatchValue": match,
+            }
+        )
+    return {
+        "customJwtAuthorizer": drop_empty(
+            discoveryUrl=authorizer.discovery_url, customClaims=claims, **authorizer.allowed
+        )
     }
 
 
-def _build_model(spec: HarnessSpec, guardrail: GuardrailValues | None) -> Properties:
-    # The loop blanks a blocked message only when the reply has the guardrail's trace.
-    guard = guardrail and guardrail.configuration | {"trace": "enabled"}
-    has_converse = spec.folder.model is None or spec.folder.model.has_converse
-    extra = drop_empty(guardrailConfig=guard, additionalModelRequestFields=spec.request_fields)
-    configuration = drop_empty(
-        modelId=spec.prompts.model,
-        apiFormat="converse_stream" if has_converse else "responses",
-        temperature=spec.inference.get("temperature"),
-        topP=spec.inference.get("top_p"),
-        maxTokens=spec.inference.get("max_tokens"),
-        additionalParams=extra if has_converse else spec.request_fields,
-    )
-    return {"bedrockModelConfig": configuration}
-
-
-def _build_memory(memory: MemoryValues | None, key_arn: str | None) -> Properties:
-    if memory is None:
-        return {"disabled": {}}  # left unset, the service would create one, and bill for it
-    # Summaries are filed by session, so only SEMANTIC's facts are found from a later one.
-    managed = drop_empty(
-        strategies=["SEMANTIC", "SUMMARIZATION"],
-        eventExpiryDuration=memory.days or 30,
-        encryptionKeyArn=key_arn,
-    )
-    return {"managedMemoryConfiguration": managed}
+def _to_camel_case(name: str) -> str:
+    return re.sub("_(.)", lambda found: found[1].upper(), str(name))

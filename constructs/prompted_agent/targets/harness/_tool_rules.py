@@ -1,23 +1,37 @@
 """The tools that a harness cannot have."""
 
+import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from prompted_agent import _evidence
 from prompted_agent._tokens import is_token
-from prompted_agent.checks import DUPLICATE_TOOL, check_groups, check_hyphens, check_joined_name
-from prompted_agent.findings import Finding, Rule
+from prompted_agent.checks import (
+    DUPLICATE_TOOL,
+    ToolLimits,
+    check_groups,
+    check_hyphens,
+    check_joined_name,
+    check_length,
+    check_pattern,
+    check_schema_text,
+    check_text,
+)
+from prompted_agent.findings import Finding, Location, Rule
 from prompted_agent.models import ModelRef
 from prompted_agent.targets._arguments import KnowledgeBaseValues
-from prompted_agent.targets.harness._arguments import HarnessArguments
-from prompted_agent.targets.harness._tools import list_gateway_targets
+from prompted_agent.targets._plain_prompt import DROPPED
+from prompted_agent.targets.harness._arguments import (
+    SETTING,
+    UNSUPPORTED,
+    check_agentcore_arn,
+    check_choice,
+    check_secrets,
+)
+from prompted_agent.targets.harness._gateway import GatewayTarget, list_gateway_targets
+from prompted_agent.targets.harness._values import HarnessArguments, HelperValues, ServerValues
 from prompted_agent.tools import Tool, ToolGroup
 
-UNSUPPORTED = Rule(
-    "harness-unsupported",
-    "error",
-    "A harness cannot do this, and going on without it would remove a tool or a safeguard.",
-    _evidence.HARNESS_TOOLS,
-)
 UNNAMED = Rule(
     "knowledge-base-unnamed",
     "warning",
@@ -26,38 +40,128 @@ UNNAMED = Rule(
 )
 KNOWLEDGE_BASE_KIND = Rule(
     "harness-knowledge-base",
-    "error",
-    "A gateway's connector takes only a managed knowledge base. A warning where the type is unknown.",
+    "warning",
+    "A managed knowledge base is reached by a connector, and any other by a function, "
+    "so its type must be known.",
     _evidence.GATEWAY_CONNECTORS,
 )
 
+_LIMITS = ToolLimits(
+    r"[a-zA-Z0-9_-]{1,100}", "Use letters, digits, - and _.", 4096, 100_000, takes_any_parameter=True
+)
 BUILT_INS = ("shell", "web_fetch", "todo_write", "read", "write", "edit", "retrieve_context", "subagent")
 # As a pattern, `@builtin` is every built-in tool.
 _RESERVED = ("shell", "file_operations", "code_interpreter", "builtin")
 
 
 def check_harness_tools(arguments: HarnessArguments, model: ModelRef | None) -> Iterator[Finding]:
-    yield from check_groups(arguments.groups)
-    names: set[str] = set()
-    for target in list_gateway_targets(arguments):
-        name = target.name_for(model)
-        if {name, target.id} & names:
-            yield DUPLICATE_TOOL.at(
-                target.where,
-                f"Two tool groups or knowledge bases are named {target.label}.",
-                "Give one name=.",
-            )
-        names |= {name, target.id}
-        for tool in target.tools:
-            yield from check_joined_name(f"{name}___{tool}", tool, target.where)
-            yield from check_hyphens(tool, model, target.where)
     for group in arguments.groups:
         yield from _check_group(group)
         for function in () if group.function_arn else group.functions:
             yield from _check_inline_function(function, model)
-            if names and function.name == "gateway":
-                yield DUPLICATE_TOOL.at(group.where, "Two tools are named gateway.", "Rename one.")
+    yield from check_groups(arguments.groups, _LIMITS)
+    yield from _check_targets(list_gateway_targets(arguments), model)
+    yield from _check_names(arguments)
     yield from _check_knowledge_bases(arguments.knowledge_bases)
+    for server in arguments.servers:
+        yield from _check_server(server)
+    for helper in arguments.helpers:
+        yield from _check_helper(helper, arguments.timeout)
+    for name in arguments.built_ins:
+        yield from check_choice("A built-in tool", name, (*BUILT_INS, "file_operations"), arguments.where)
+    for pattern in arguments.allowed_tools:
+        yield from _check_allowed(pattern, arguments.where)
+    for name, arn in arguments.sandboxes.items():
+        yield from check_agentcore_arn(name, arn, name.replace("_", "-"), arguments.where) if arn else ()
+
+
+def _check_targets(targets: Sequence[GatewayTarget], model: ModelRef | None) -> Iterator[Finding]:
+    names: set[str] = set()
+    for target in targets:
+        name = target.name_for(model)
+        if {name, target.id} & names:
+            message = f"Two tool groups, knowledge bases or collaborators are named {target.label}."
+            yield DUPLICATE_TOOL.at(target.where, message, "Give one name=.")
+        names |= {name, target.id}
+        for tool, count in Counter([tool.name for tool in target.tools] or ["Retrieve"]).items():
+            yield from check_joined_name(f"{name}___{tool}", tool, target.where)
+            yield from check_hyphens(tool, model, target.where)
+            if count > 1:
+                yield DUPLICATE_TOOL.at(target.where, f"Two tools are named {tool}.", "Rename one.")
+
+
+def _check_names(arguments: HarnessArguments) -> Iterator[Finding]:
+    """Functions, servers and sandboxes share one list."""
+    taken = {*arguments.sandboxes, *(["gateway"] if arguments.has_gateway else [])}
+    inline = {
+        tool.name: group.where
+        for group in arguments.groups
+        if not group.function_arn
+        for tool in group.functions
+    }
+    for name, where in (*inline.items(), *((server.name, server.where) for server in arguments.servers)):
+        if name in taken and name != "code_interpreter":
+            yield DUPLICATE_TOOL.at(where, f"Two tools are named {name}.", "Rename one.")
+        taken.add(name)
+
+
+def _check_allowed(pattern: str, where: Location) -> Iterator[Finding]:
+    fix = "Keep it to 64 characters with the server's name, and to one /."
+    return check_pattern("A pattern of allowed tools", pattern, r"(?=.{1,64}$)[^/]+(/[^/]+)?", fix, where)
+
+
+def _check_server(server: ServerValues) -> Iterator[Finding]:
+    where, fix = server.where, "Use 1 to 61 letters, digits, - and _. `builtin` is taken."
+    yield from check_pattern(
+        "The server's name", server.name, r"(?!builtin$|code_interpreter$)[a-zA-Z0-9_-]{1,61}", fix, where
+    )
+    for tool in server.allow:
+        yield from _check_allowed(f"@{server.name}/{tool}", where)
+    if server.type != "remote_mcp":
+        yield from check_agentcore_arn("The gateway", server.address, "gateway", where)
+        if not server.takes_iam:
+            fix = "Give it authorizer_configuration=GatewayAuthorizer.using_aws_iam()."
+            yield SETTING.at(
+                where, f"The gateway {server.name} takes only JWTs, and the harness signs with its role.", fix
+            )
+        return
+    yield from check_pattern(
+        "The server's URL",
+        server.address,
+        r"https?://\S+",
+        "Give its HTTPS address. A harness cannot start a command.",
+        where,
+    )
+    if re.match(r"https?://(localhost|127\.[\d.]+|0\.0\.0\.0|\[::1\])(?![\w.-])", server.address):
+        message = f"{server.address} is the session's own machine on AWS, not yours."
+        yield SETTING.at(where, message, "Deploy the server, and give that address.", certain=False)
+    elif server.address.startswith("http://"):
+        yield SETTING.at(
+            where, f"{server.name} is reached without encryption.", "Use https://.", certain=False
+        )
+    yield from check_text("A header", dict(server.headers), where)
+    yield from check_secrets("header", server.headers, "Give it as ApiKey(provider).", where)
+
+
+def _check_helper(helper: HelperValues, timeout: float) -> Iterator[Finding]:
+    where = helper.where
+    pattern = r"arn:[\w-]+:bedrock(:.*:agent-alias/\w+/\w+|-agentcore:.*:harness/[\w-]+/harness-endpoint/\w+)"
+    yield from check_pattern(
+        "The collaborator's ARN", helper.arn, pattern, "Give that of an alias or an endpoint.", where
+    )
+    yield from check_length(f"The instruction for {helper.name}", helper.instruction or "", 4000, where)
+    yield from check_text(f"The instruction for {helper.name}", helper.instruction, where)
+    if helper.relays_history:
+        message = "A gateway passes on only the tool's arguments, so the conversation is not relayed."
+        yield DROPPED.at(where, message, "Say in the instruction what the message must hold.")
+    if helper.has_client_tools:
+        message = f"Nobody is there to run the ClientTools of {helper.name}, or to approve its calls."
+        yield SETTING.at(where, message, "Give it LambdaTools.", certain=False)
+    if not is_token(timeout) and (helper.timeout_seconds or 0) > min(timeout, 900):
+        message = (
+            f"{helper.name} may take longer than the {min(timeout, 900):g} seconds that it is waited for."
+        )
+        yield SETTING.at(where, message, "Lower its timeout, or raise this harness's.", certain=False)
 
 
 def _check_inline_function(function: Tool, model: ModelRef | None) -> Iterator[Finding]:
@@ -79,20 +183,28 @@ def _check_knowledge_bases(bases: Sequence[KnowledgeBaseValues]) -> Iterator[Fin
             "This knowledge base's tool is named by its place in the list, so reordering swaps the tools."
         )
         yield UNNAMED.at(base.where, message, "Give it name=.")
-    for base in (base for base in bases if base.type != "MANAGED"):
-        message = "A harness can search only a managed knowledge base, and this one "
-        message += f"is of type {base.type}." if base.type else "may be of another type."
-        fix = "For any other type, give the harness a Lambda tool that calls Retrieve."
-        yield KNOWLEDGE_BASE_KIND.at(base.where, message, fix, certain=base.type is not None)
+    for base in (base for base in bases if base.type is None):
+        message = "This knowledge base is taken for a managed one, and the gateway refuses any other."
+        yield KNOWLEDGE_BASE_KIND.at(
+            base.where, message, "Say which it is, with managed=True or False.", certain=False
+        )
 
 
 def _check_group(group: ToolGroup) -> Iterator[Finding]:
-    if group.api or group.in_s3:
+    operations = group.api.operations if group.api else []
+    if group.in_s3 or (group.api and not (group.function_arn and operations)):
         message = (
-            f"{group.name} has an OpenAPI schema, and a gateway calls a Lambda with function schemas only."
+            f"A harness can use the OpenAPI schema of {group.name} only with a Lambda function, "
+            "and by reading its operations."
         )
-        yield UNSUPPORTED.at(group.where, message, "Describe its operations with functions= or ToolSpec.")
-    if group.confirm:
-        message = f"A harness cannot ask for confirmation of {', '.join(group.confirm)}."
-        fix = "Make it a ClientTools function that asks the user before it acts, and remove confirm=."
+        yield UNSUPPORTED.at(
+            group.where, message, "Give LambdaTools the schema's file, or describe the tools with functions=."
+        )
+    yield from check_schema_text(group.api) if group.api else ()
+    marked = [each.name for each in operations if each.content.get("x-requireConfirmation") == "ENABLED"]
+    if confirmed := [*group.confirm, *marked]:
+        message = f"A harness cannot ask for confirmation of {', '.join(confirmed)}."
+        fix = (
+            "Make it a ClientTools function, and give AgentClient confirm=, which then decides on each call."
+        )
         yield UNSUPPORTED.at(group.where, message, fix)

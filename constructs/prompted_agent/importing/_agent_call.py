@@ -2,60 +2,26 @@
 
 import json
 import re
-import textwrap
-from collections import defaultdict
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
-from prompted_agent._terminal import one_line
-from prompted_agent._tokens import EXPANDED
-from prompted_agent.cloudformation import DEFERRED_MARKER, Deferred, Node, Resource, is_intrinsic
+from prompted_agent.cloudformation import DEFERRED_MARKER, Node, Resource, is_intrinsic
 from prompted_agent.findings import Location
-from prompted_agent.importing._agents import SavedAgent
-from prompted_agent.importing._folder import FolderFiles
+from prompted_agent.importing._call import ConstructCall
 from prompted_agent.importing._writers import Code, PythonCall, python, quoted
 from prompted_agent.targets.agents import check_alias
 from prompted_agent.tools import short_name
 
 _BUILT_IN = {"AMAZON.UserInput": "user_input", "AMAZON.CodeInterpreter": "code_interpreter"}
-_PSEUDO = {
-    "AWS::AccountId": "ACCOUNT_ID",
-    "AWS::Partition": "PARTITION",
-    "AWS::Region": "REGION",
-    "AWS::StackId": "STACK_ID",
-    "AWS::StackName": "STACK_NAME",
-    "AWS::URLSuffix": "URL_SUFFIX",
-}
 
 
-class Snippet:
-    """`source` is valid Python for a stack's `__init__`. `files` are the schemas that it names."""
+class AgentCall(ConstructCall):
+    construct, variable = "PromptedAgent", "agent"
 
-    def __init__(self, agent: SavedAgent, folder: FolderFiles, directory: Path) -> None:
-        self.files: dict[str, str] = {}
-        self._agent, self._notes, self._directory = agent, agent.notes, directory
-        self._imports: dict[str, set[str]] = defaultdict(set)
-        self._borrowed: dict[str, None] = {}  # what the call takes from the old template
-        self._id = agent.resource.logical_id if agent.resource else short_name(agent.names[0], 100)
-        arguments = (Code("self"), self._id)
-        statements = [f"agent = {python(self._ours('PromptedAgent', *arguments, **self._keywords(folder)))}"]
-        statements += self._adoption(agent.resource) if agent.resource else ()
-        self._note_the_rest()
-        imports = [
-            f"from {module} import {', '.join(sorted(names))}"
-            for module, names in sorted(self._imports.items())
-        ]
-        notes = ["# - " + one_line(note) for note in dict.fromkeys(self._notes)]
-        blocks = (imports, statements, ["# Not carried, or changed:", *notes] if notes else [])
-        self.source = "\n\n".join("\n".join(block) for block in blocks if block)
-
-    def _keywords(self, folder: FolderFiles) -> dict[str, Any]:
-        agent, properties = self._agent, self._agent.properties
+    def _list_keywords(self) -> dict[str, Any]:
+        agent, folder, properties = self._agent, self._folder, self._agent.properties
         guardrail = properties["GuardrailConfiguration"]
         overrides = properties["PromptOverrideConfiguration"]
-        ttl = properties["IdleSessionTTLInSeconds"].number()
-        key = self._text(properties["CustomerEncryptionKeyArn"])
         team = [self._collaborator(member) for member in agent.collaborators.tables()]
         mode = properties["AgentCollaboration"].choice("DISABLED", "SUPERVISOR", "SUPERVISOR_ROUTER")
         if mode in ("SUPERVISOR", "SUPERVISOR_ROUTER") and not team:
@@ -69,13 +35,12 @@ class Snippet:
             name: self._ours("Step", model=self._code(model)) for name, model in folder.step_models.items()
         }
         return {
-            "prompts": self._directory.as_posix(),
             "agent_name": self._text(properties["AgentName"]),
             "description": self._text(properties["Description"]),
             "model": self._code(folder.model),
             "steps": steps,
-            "variables": {name: self._code(marker) for name, marker in folder.variables.items()},
-            "idle_session_ttl": ttl and self._cdk("Duration.seconds", ttl),
+            "variables": self._list_variables(),
+            "idle_session_ttl": self._duration("seconds", properties["IdleSessionTTLInSeconds"]),
             # AWS's import tool replaces this table with the guardrail's own description.
             "guardrail": self._text(guardrail["GuardrailIdentifier"] or guardrail["guardrailId"]),
             "guardrail_version": self._text(guardrail["GuardrailVersion"] or guardrail["version"]),
@@ -85,8 +50,7 @@ class Snippet:
             "agent_collaboration": mode if team and mode == "SUPERVISOR_ROUTER" else None,
             "parser": self._text(overrides["OverrideLambda"]) if folder.has_custom_parser else None,
             "custom_orchestration": self._text(orchestrator) if orchestrator else None,
-            "encryption_key": key
-            and self._cdk("aws_kms.Key.from_key_arn", Code("self"), f"{self._id}Key", key),
+            "encryption_key": self._key(properties["CustomerEncryptionKeyArn"]),
             "skip_resource_in_use_check_on_delete": properties["SkipResourceInUseCheckOnDelete"].flag(),
             "test_alias_tags": {
                 k: self._text(v) or "" for k, v in properties["TestAliasTags"].entries().items()
@@ -96,14 +60,11 @@ class Snippet:
         }
 
     def _memory(self, node: Node) -> PythonCall | None:
-        days, sessions = (
-            node["StorageDays"].number(),
-            node["SessionSummaryConfiguration"]["MaxRecentSessions"],
-        )
+        days, sessions = node["StorageDays"], node["SessionSummaryConfiguration"]["MaxRecentSessions"]
         if not [kind.choice("SESSION_SUMMARY") for kind in node["EnabledMemoryTypes"].items()]:
+            days.finish()
             return None
-        retention = None if days is None else self._cdk("Duration.days", days)
-        return self._ours("Memory", retention=retention, max_sessions=sessions.number())
+        return self._ours("Memory", retention=self._duration("days", days), max_sessions=sessions.number())
 
     def _knowledge_bases(self) -> Iterator[PythonCall]:
         for base in self._agent.knowledge_bases.tables():
@@ -129,12 +90,6 @@ class Snippet:
             f"The alias of the collaborator {member['CollaboratorName'].shown()}. Fill in its ARN."
         )
         return "ALIAS_ARN"
-
-    def _removal_policy(self) -> Code | None:
-        resource = self._agent.resource
-        policies = {"Retain": "RETAIN", "RetainExceptOnCreate": "RETAIN_ON_UPDATE_OR_DELETE"}
-        policy = policies.get(resource.node["DeletionPolicy"].shown()) if resource else None
-        return Code(f"{self._imported('aws_cdk', 'RemovalPolicy')}.{policy}") if policy else None
 
     def _tools(self) -> dict[str, Any]:
         built_in: dict[str, bool] = {}
@@ -220,8 +175,10 @@ class Snippet:
             stem += "_"
         return stem + extension
 
-    def _adoption(self, resource: Resource) -> Iterator[str]:
+    def _list_statements(self) -> Iterator[str]:
         """Keeps the logical ids, so that CloudFormation updates what is there."""
+        if (resource := self._agent.resource) is None:
+            return
         yield f"agent.cfn_agent.override_logical_id({quoted(resource.logical_id)})"
         for alias in resource.aliases:
             name = alias.properties["AgentAliasName"].word()
@@ -243,99 +200,29 @@ class Snippet:
             if (name == "live" or not version) and not _is_ours(alias):
                 self._notes.append(f"The alias {name} now follows every edit.")
             for key in ("Tags",) if _is_ours(alias) else ("Description", "Tags"):
-                self._notes += [f"The property {key} of the alias {name}."] * bool(alias.properties[key])
+                if alias.properties[key]:
+                    self._notes.append(f"The property {key} of the alias {name}.")
             added = PythonCall("agent.add_alias", (name,), {"version": version})
             target = "agent.alias" if name == "live" else python(added, None)
             yield f"{target}.cfn_alias.override_logical_id({quoted(alias.logical_id)})"
-        for key, value in resource.properties["Tags"].entries().items():
-            tags = python(self._cdk("Tags.of", Code("agent.cfn_agent")))
-            yield python(PythonCall(f"{tags}.add", (key, self._text(value) or "")), None)
+        yield from self._add_tags("agent.cfn_agent", resource.properties["Tags"].entries())
 
     def _note_the_rest(self) -> None:
         agent, notes = self._agent, self._notes
         if role := agent.properties["AgentResourceRoleArn"].shown():
-            notes.append(f"The role {role}. The agent gets a new one, unless you pass role=.")
-        if agent.resource is None:
-            if not agent.has_lists:
-                notes.append("Tools, knowledge bases and collaborators, which this file lacks. Import by id.")
-            notes.append("Tags, which are not read.")
+            notes.append(f"The role {role}. The {self.variable} gets a new one, unless you pass role=.")
+        if agent.resource:
+            agent.properties["AutoPrepare"].finish()
+            self._note_unread()
+            self._note_template(agent.resource)
+            return
+        if not agent.has_lists:
+            notes.append("Tools, knowledge bases and collaborators, which this file lacks. Import by id.")
+        notes.append("Tags, which are not read.")
+        if self.variable == "agent":
             notes.append(
                 "The agent's id. Deploying makes a second agent, which needs an agent_name of its own."
             )
-            return
-        agent.properties["AutoPrepare"].finish()
-        for node in agent.properties.unread():
-            path = ".".join(map(str, node.path[3:])) or "Properties"
-            notes.append(
-                f"{path}, which depends on a deploy-time value."
-                if is_intrinsic(node.value)
-                else f"The property {path}."
-            )
-        if condition := agent.resource.node["Condition"].shown():
-            notes.append(f"The condition {condition}. Put the call under an if.")
-        if agent.resource.node["DependsOn"]:
-            notes.append(
-                "DependsOn. The agent waits for its role. Add others with agent.node.add_dependency."
-            )
-        for value in agent.flattener.deferred.values():
-            if value.known is not None and isinstance(value.expression, dict):
-                notes.append(
-                    f"The parameter {value.name} is replaced by its default. Check the deployed value."
-                )
-        if self._borrowed:
-            notes.append(
-                f"The call refers to {', '.join(self._borrowed)}. Keep each in the stack, or replace it."
-            )
-
-    def _leave(self, node: Node, note: str) -> None:
-        node.finish()
-        self._notes += [note] if note else []
-
-    def _text(self, node: Node) -> str | Code | None:
-        return self._code(node.text())
-
-    def _code(self, text: str | None) -> str | Code | None:
-        """Marked text as a string, or as a sum of strings and tokens."""
-        parts = self._agent.flattener.split(text or "")
-        for found in EXPANDED.findall(text or ""):
-            self._notes.append(f"The text {found} in the call would be expanded at deployment. Reword it.")
-        if all(isinstance(part, str) for part in parts):
-            return text or None
-        return Code(
-            " + ".join(quoted(part) if isinstance(part, str) else self._token(part) for part in parts)
-        )
-
-    def _token(self, value: Deferred) -> str:
-        match value.expression:
-            case {"Ref": name} if name in _PSEUDO:
-                return f"{self._imported('aws_cdk', 'Aws')}.{_PSEUDO[name]}"
-            case {"Ref": str(name)}:
-                self._borrowed[name] = None
-                return python(self._cdk("Fn.ref", name), None)
-            case {"Fn::GetAtt": [str(name), str(attribute)]}:
-                self._borrowed[name] = None
-                return f"{python(self._cdk('Fn.get_att', name, attribute), None)}.to_string()"
-        self._borrowed[_name_expression(value)] = None
-        return python(self._cdk("Token.as_string", value.expression), None)
-
-    def _ours(self, name: str, /, *arguments: Any, **keywords: Any) -> PythonCall:
-        return PythonCall(self._imported("prompted_agent", name), arguments, keywords)
-
-    def _cdk(self, name: str, *arguments: Any) -> PythonCall:
-        return PythonCall(self._imported("aws_cdk", name), arguments)
-
-    def _imported(self, module: str, name: str) -> str:
-        self._imports[module].add(name.partition(".")[0])
-        return name
-
-
-def _name_expression(value: Deferred) -> str:
-    match value.expression:
-        case {"Fn::If": [str(condition), *_]}:
-            return f"the condition {condition}"
-        case {"Fn::FindInMap": [str(mapping), *_]}:
-            return f"the mapping {mapping}"
-    return textwrap.shorten(value.shown, 120, placeholder=" ...")
 
 
 def _is_ours(alias: Resource) -> bool:

@@ -1,0 +1,184 @@
+"""The values that only a harness takes. Where a resource is wanted, its construct or its ARN will do."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, Literal
+
+from prompted_agent.cdk._features import Located
+from prompted_agent.cdk._lazy import aws_cdk
+
+
+@dataclass(frozen=True)
+class ApiKey(Located):
+    """A key in AgentCore's token vault. The service reads it at each call, so no template holds it.
+
+    Attributes:
+        provider: The API key credential provider.
+        prefix: In a header, what goes before the key, such as "Bearer ".
+        secret: The secret that holds the key, where the provider was given one of your own.
+    """
+
+    provider: object
+    _: KW_ONLY
+    prefix: str = ""
+    secret: object = None
+
+
+@dataclass(frozen=True)
+class McpServer(Located):
+    """An MCP server that the harness reaches by its URL.
+
+    Attributes:
+        name: What the allow-list and the trace call it.
+        url: Its HTTPS address.
+        allow: Names or globs of the tools that the model may use. All of them when left out.
+        headers: Sent with each request. Give a secret as an `ApiKey`.
+        iam_service: Sign requests for this service, such as "execute-api". Grant the call to the harness.
+        iam_region: The region to sign for. The harness's own when left out.
+    """
+
+    name: str
+    url: str
+    _: KW_ONLY
+    allow: Sequence[str] = ()
+    headers: Mapping[str, str | ApiKey] | None = None
+    iam_service: str | None = None
+    iam_region: str | None = None
+
+
+@dataclass(frozen=True)
+class GatewayTools(Located):
+    """The tools of a gateway of your own, which has to take IAM callers.
+
+    Attributes:
+        gateway: The gateway.
+        name: What the allow-list calls it. Its construct's id, or the name in its ARN, when left out.
+        allow: Names or globs such as `crm___find*`. All of its tools when left out.
+    """
+
+    gateway: object
+    _: KW_ONLY
+    name: str | None = None
+    allow: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class GitSkill(Located):
+    """A skill in a Git repository. It cannot be pinned: each session takes the default branch.
+
+    Attributes:
+        url: The repository's HTTPS address.
+        path: The skill's folder in it. The top when left out.
+        api_key: The token for a private repository.
+        username: Sent with the token. "oauth2" when left out.
+    """
+
+    url: str
+    _: KW_ONLY
+    path: str | None = None
+    api_key: ApiKey | None = None
+    username: str | None = None
+
+
+@dataclass(frozen=True)
+class Hook(Located):
+    """Sends one kind of event to a Lambda function, which can deny, or to an SNS topic or an event bus.
+
+    Attributes:
+        event: When it fires.
+        target: The function, topic or bus.
+        name: Shown in the trace. It is made from the event and the target when left out.
+        timeout: How long a function may take. One minute when left out.
+        failure_mode: What a function's error or timeout counts as. "deny" when left out.
+    """
+
+    event: Literal["before_invocation", "before_tool_call", "after_tool_call", "after_invocation"]
+    target: object
+    _: KW_ONLY
+    name: str | None = None
+    timeout: aws_cdk.Duration | None = None
+    failure_mode: Literal["allow", "deny"] | None = None
+
+
+@dataclass(frozen=True)
+class JwtAuthorizer(Located):
+    """Takes callers with a token of this issuer, in place of IAM callers. Give at least one restriction.
+
+    Attributes:
+        discovery_url: Ends in /.well-known/openid-configuration.
+        clients: The values of `client_id` that pass, as in Cognito's access tokens.
+        audiences: The values of `aud` that pass, as in its ID tokens.
+        scopes: The scopes that pass.
+        claims: Other claims: a text that the claim must equal, or a list of which it must hold one.
+    """
+
+    discovery_url: str
+    _: KW_ONLY
+    clients: Sequence[str] = ()
+    audiences: Sequence[str] = ()
+    scopes: Sequence[str] = ()
+    claims: Mapping[str, str | Sequence[str]] | None = None
+
+
+@dataclass(frozen=True)
+class ExistingMemory(Located):
+    """An AgentCore memory of your own, with settings. Without settings, pass the memory itself.
+
+    Attributes:
+        memory: The memory.
+        messages_count: How many recent messages are loaded. The service decides when left out.
+        retrieval_config: For each namespace, `topK`, `relevanceScore` and `strategyId`. It follows the
+            memory's strategies when left out.
+    """
+
+    memory: object
+    _: KW_ONLY
+    messages_count: int | None = None
+    retrieval_config: Mapping[str, Mapping[str, Any]] | None = None
+
+
+@dataclass(frozen=True)
+class FileSystem(Located):
+    """A folder in the session's machine that outlasts it.
+
+    Attributes:
+        mount_path: One level under /mnt.
+        access_point: Of EFS or S3 Files, which need a VPC. Storage for each session when left out.
+    """
+
+    mount_path: str
+    access_point: object = None
+
+
+@dataclass(frozen=True)
+class Truncation(Located):
+    """What becomes of a conversation that outgrows the context. The service fills in what is left out.
+
+    Attributes:
+        strategy: "sliding_window" takes `messages_count`, and "summarization" the other three.
+    """
+
+    strategy: Literal["sliding_window", "summarization", "none"]
+    _: KW_ONLY
+    messages_count: int | None = None
+    summary_ratio: float | None = None
+    preserve_recent_messages: int | None = None
+    summarization_system_prompt: str | None = None
+
+
+@dataclass(frozen=True)
+class ModelProvider(Located):
+    """Where the model runs, if not on Bedrock. `model` is then that provider's own id.
+
+    Attributes:
+        name: For "litellm", `model` has the form `provider/model`.
+        api_key: Required, except by "litellm".
+        api_base: The address of a server of your own. Not for "gemini".
+    """
+
+    name: Literal["openai", "gemini", "litellm"]
+    _: KW_ONLY
+    api_key: ApiKey | None = None
+    api_base: str | None = None

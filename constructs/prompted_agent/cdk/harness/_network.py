@@ -1,0 +1,63 @@
+"""Places a harness in a VPC."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from constructs import Construct
+
+from prompted_agent.cdk._errors import refuse_argument
+from prompted_agent.cdk._lazy import aws_cdk
+from prompted_agent.cdk._references import first_of, read_list
+from prompted_agent.findings import Location
+
+_SELECTION = (
+    "availability_zones",
+    "one_per_az",
+    "subnet_filters",
+    "subnet_group_name",
+    "subnets",
+    "subnet_type",
+)
+
+
+class Placement(NamedTuple):
+    subnets: list[str]
+    security_groups: list[str]
+    connections: aws_cdk.aws_ec2.Connections
+    dependencies: list[Any]  # what has to exist before a session can pull its image
+
+
+def place_in_vpc(scope: Construct, vpc: Any, subnets: Any, groups: Any, where: Location) -> Placement | None:
+    """Without `vpc`, the subnets and groups are given by their ids."""
+    if vpc is None and subnets is None and not groups:
+        return None
+    from aws_cdk import aws_ec2 as ec2
+
+    given = read_list("security_groups", groups, object, where)
+    members = [
+        ec2.SecurityGroup.from_security_group_id(scope, f"SecurityGroup{number}", group)
+        if isinstance(group, str)
+        else group
+        for number, group in enumerate(given)
+    ]
+    dependencies = []
+    if isinstance(subnets, list | tuple):
+        ids = [first_of(subnet, "subnet_id") for subnet in subnets]
+    elif hasattr(vpc, "select_subnets"):
+        selection = subnets or {}
+        if not isinstance(selection, Mapping):
+            selection = {name: getattr(subnets, name) for name in _SELECTION}
+        chosen = vpc.select_subnets(**selection)
+        ids, dependencies = chosen.subnet_ids, [chosen.internet_connectivity_established]
+    else:
+        refuse_argument("vpc", vpc, "a VPC, or else the ids of the subnets as vpc_subnets=[...]", where)
+    if vpc is not None and not members:
+        members = [ec2.SecurityGroup(scope, "SecurityGroup", vpc=vpc, description="Sessions of a harness")]
+    return Placement(
+        ids,
+        [group.security_group_id for group in members],
+        ec2.Connections(security_groups=members),
+        dependencies,
+    )

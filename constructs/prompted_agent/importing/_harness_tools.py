@@ -1,0 +1,100 @@
+"""Writes the keywords for a harness's tools, and for the list that allows them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+from typing import Any
+
+from prompted_agent.cloudformation import Node
+from prompted_agent.importing._call import ConstructCall
+from prompted_agent.importing._writers import PythonCall
+from prompted_agent.targets.harness import BUILT_INS
+
+_SANDBOXES = {
+    "agentcore_browser": ("browser", "AgentCoreBrowser", "BrowserArn"),
+    "agentcore_code_interpreter": ("code_interpreter", "AgentCoreCodeInterpreter", "CodeInterpreterArn"),
+}
+# The construct writes these by itself wherever they are needed.
+_IMPLIED = ("@no_tools", "@builtin/retrieve_context", "skills", "@builtin/skills")
+
+
+class HarnessTools(ConstructCall):
+    def _list_tool_keywords(self) -> dict[str, Any]:
+        properties = self._agent.properties
+        patterns = [word for each in properties["AllowedTools"].items() if (word := each.word())]
+        if not patterns or "*" in patterns:
+            patterns = ["*"]
+            self._notes.append(
+                "AllowedTools: as in the source, every tool is allowed, the shell too. Remove allowed_tools "
+                "to allow only what the call names."
+            )
+        self._notes.append("AllowedTools also names each tool as @NAME, and @builtin/retrieve_context.")
+        keywords: dict[str, Any] = {"tools": []}
+        functions, used = [], set(_IMPLIED)
+        for tool in properties["Tools"].tables():
+            kind = tool["Type"].required().shown()
+            name = tool["Name"].shown() or _SANDBOXES.get(kind, [kind])[0]
+            own = [each for each in patterns if each.partition("/")[0] in (name, f"@{name}")]
+            wider = [each for each in patterns if each not in own and _selects(each, name)]
+            used.update(own)
+            if not (own or wider):
+                self._leave(tool, f"The tool {name}, which AllowedTools hides.")
+            elif kind == "inline_function":
+                functions.append(self._function(name, tool["Config"]["InlineFunction"]))
+            elif kind in _SANDBOXES:
+                keyword, member, arn = _SANDBOXES[kind]
+                keywords[keyword] = self._text(tool["Config"][member][arn]) or True
+                if name != keyword:
+                    self._notes.append(f"The tool {name} is renamed {keyword}.")
+            elif server := self._server(name, kind, tool, _list_allowed(own + wider)):
+                keywords["tools"].append(server)
+        if functions:
+            keywords["tools"].append(self._ours("ClientTools", functions=functions))
+        rest = [each for each in patterns if each not in used]
+        built_ins = [each for each in rest if each in (*BUILT_INS, "file_operations")]
+        return keywords | {"built_ins": built_ins, "allowed_tools": [e for e in rest if e not in built_ins]}
+
+    def _function(self, name: str, function: Node) -> PythonCall:
+        schema = function["InputSchema"]
+        schema.finish()
+        if not isinstance(schema.value, dict | None):
+            raise schema.wrong("a JSON Schema")
+        parameters = [{"type": "object", **schema.value}] if schema.value else []
+        return self._ours("ToolSpec", name, self._text(function["Description"]) or "", *parameters)
+
+    def _server(self, name: str, kind: str, tool: Node, allow: list[str]) -> PythonCall | None:
+        if kind == "remote_mcp":
+            server = tool["Config"]["RemoteMcp"]
+            signing = server["OutboundAuth"]["AwsIam"]
+            return self._ours(
+                "McpServer",
+                name,
+                self._text(server["Url"].required()),
+                allow=allow,
+                headers={key: self._text(value) or "" for key, value in server["Headers"].entries().items()},
+                iam_service=self._text(signing["Service"]),
+                iam_region=self._text(signing["Region"]),
+            )
+        if kind != "agentcore_gateway":
+            self._leave(tool, f"The tool {name}, whose type {kind} is unknown.")
+            return None
+        gateway = tool["Config"]["AgentCoreGateway"]
+        if {key.lower() for key in gateway["OutboundAuth"].entries()} - {"awsiam"}:
+            self._leave(
+                gateway["OutboundAuth"], f"How the gateway {name} is called: the harness signs with IAM."
+            )
+        return self._ours(
+            "GatewayTools", self._text(gateway["GatewayArn"].required()), name=name, allow=allow
+        )
+
+
+def _selects(pattern: str, name: str) -> bool:
+    server = pattern.partition("/")[0]
+    return server == "*" or (server.startswith("@") and fnmatchcase(name, server[1:]))
+
+
+def _list_allowed(patterns: Sequence[str]) -> list[str]:
+    """The tools of a server that these patterns select. Empty for all."""
+    tools = [pattern.partition("/")[2] or "*" for pattern in patterns]
+    return [] if "*" in tools else tools

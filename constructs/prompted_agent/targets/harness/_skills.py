@@ -1,0 +1,110 @@
+"""A harness's skills: where each comes from, and what it needs."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from fnmatch import fnmatchcase
+
+from prompted_agent import _evidence
+from prompted_agent._tokens import is_token
+from prompted_agent.checks import check_source
+from prompted_agent.files import drop_empty
+from prompted_agent.findings import Finding, Location, Rule
+from prompted_agent.prompts import INVALID_SKILL, Folder, Skill
+from prompted_agent.targets._spec import Properties
+from prompted_agent.targets.harness._values import HarnessArguments
+
+SKILL_UNUSABLE = Rule(
+    "skill-unusable",
+    "warning",
+    "A skill is deployed only when it is listed. Its references need `read`, and its scripts `shell`.",
+    _evidence.HARNESS_SKILLS,
+)
+
+
+def list_own_skills(folder: Folder) -> dict[str, Skill]:
+    """Those of the folder that are deployed."""
+    return {path: skill for path, skill in folder.skills.items() if path in folder.listed_skills}
+
+
+def build_skills(
+    folder: Folder, arguments: HarnessArguments, uploaded: Mapping[str, str]
+) -> list[Properties]:
+    entries = [_build_source(uploaded.get(source, source)) for source in folder.listed_skills]
+    for skill in arguments.git_skills:
+        auth = skill.key and drop_empty(credentialArn=skill.key.provider_arn, username=skill.username)
+        entries.append({"git": drop_empty(url=skill.url, path=skill.path, auth=auth)})
+    return entries
+
+
+def _build_source(source: str) -> Properties:
+    if source.startswith("aws:"):
+        glob = source.removeprefix("aws:")
+        return {"awsSkills": {} if glob in ("", "*") else {"paths": [glob]}}
+    if source.startswith("file://"):
+        return {"path": source.removeprefix("file://")}
+    if source.startswith(("https://", "http://")):
+        return {"git": {"url": source}}
+    return {"s3": {"uri": source if source.endswith("/") or not source.startswith("s3://") else f"{source}/"}}
+
+
+def check_skills(folder: Folder, arguments: HarnessArguments | None) -> Iterator[Finding]:
+    own = list_own_skills(folder)
+    for source, where in folder.listed_skills.items():
+        yield from () if source in own else _check_address(source, where)
+    for remote in arguments.git_skills if arguments else ():
+        yield from _check_address(remote.url, remote.where, only_git=True)
+    for name, count in Counter(skill.name for skill in own.values()).items():
+        if count > 1:
+            yield INVALID_SKILL.at(folder.where, f"Two skills are named {name}.", "Rename one.")
+    for path, skill in folder.skills.items():
+        if path in own:
+            yield from check_source(skill.text) if skill.text else ()
+            yield from _check_tools(skill, arguments) if arguments else ()
+        elif arguments:
+            fix = f'Add "{path}" to skills in agent.toml, or start its name with an underscore.'
+            yield SKILL_UNUSABLE.at(
+                skill.where, f"Nothing lists the skill {skill.name}, so it is not deployed.", fix
+            )
+        else:
+            # Code may list it.
+            yield from (replace(finding, severity="warning") for finding in skill.findings)
+
+
+def _check_address(source: str, where: Location, *, only_git: bool = False) -> Iterator[Finding]:
+    git = r"https://[^\s@/]+/\S+"
+    others = r"s3://[a-z0-9.-]+/(?!.*(SKILL\.md|\.zip)$).*|aws:(?!/)(?!.*\.\.)[^?\[\]]*|file:///.+"
+    if not is_token(source) and not re.fullmatch(git if only_git else f"{git}|{others}", source):
+        fix = (
+            "Give a skill's folder as s3://BUCKET/PREFIX/, https://REPOSITORY with no password, "
+            "aws:GLOB or file:///PATH."
+        )
+        yield INVALID_SKILL.at(
+            where, f"{re.sub('//.*@', '//…@', source):.200} is not the address of a skill.", fix
+        )
+
+
+def _check_tools(skill: Skill, arguments: HarnessArguments) -> Iterator[Finding]:
+    patterns = [
+        each.removeprefix("@builtin").lstrip("/") or "*"
+        for each in (*arguments.built_ins, *arguments.allowed_tools)
+    ]
+    patterns += ["read"] if "file_operations" in patterns else []
+    # The shell can read files too.
+    for subfolder, tools in (
+        ("references", ("read", "shell")),
+        ("assets", ("read", "shell")),
+        ("scripts", ("shell",)),
+    ):
+        is_on = any(fnmatchcase(tool, pattern) for tool in tools for pattern in patterns)
+        if not is_on and any(path.startswith(f"{subfolder}/") for path in skill.files):
+            message = (
+                f"The skill {skill.name} has {subfolder}/, "
+                f"which the model cannot use while {tools[0]} is off."
+            )
+            yield SKILL_UNUSABLE.at(
+                skill.where, message, f'Pass built_ins=["{tools[0]}"], or move what matters into SKILL.md.'
+            )

@@ -1,0 +1,149 @@
+"""What only a harness is given, as plain values. A text may hold CDK tokens."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from types import MappingProxyType
+from typing import Any
+
+from prompted_agent.checks import check_pattern
+from prompted_agent.findings import Finding, Location
+from prompted_agent.models import ModelRef
+from prompted_agent.targets._arguments import Arguments
+
+
+@dataclass(frozen=True)
+class ApiKeyValues:
+    provider_arn: str
+    secret_arn: str  # may end in *
+    where: Location
+
+
+@dataclass(frozen=True)
+class ServerValues:
+    """An MCP server, or a gateway of the user's."""
+
+    name: str
+    type: str
+    address: str  # a URL, or a gateway's ARN
+    allow: tuple[str, ...]
+    where: Location
+    headers: Mapping[str, str] = field(default_factory=dict)
+    iam: Mapping[str, str] = field(default_factory=dict)
+    keys: tuple[ApiKeyValues, ...] = ()
+    takes_iam: bool = True  # False for a gateway that is known not to
+
+
+@dataclass(frozen=True)
+class GitSkillValues:
+    url: str
+    path: str | None
+    key: ApiKeyValues | None
+    username: str | None
+    where: Location
+
+
+@dataclass(frozen=True)
+class HookValues:
+    event: str
+    name: str
+    kind: str  # lambda, sns or eventBridge
+    arn: str
+    seconds: float | None
+    failure_mode: str | None
+    where: Location
+
+
+@dataclass(frozen=True)
+class HelperValues:
+    """A collaborator."""
+
+    name: str
+    arn: str
+    instruction: str
+    where: Location
+    relays_history: bool = False
+    timeout_seconds: float | None = None
+    has_client_tools: bool = False
+
+
+@dataclass(frozen=True)
+class OwnMemoryValues:
+    arn: str
+    key_arn: str | None
+    settings: Mapping[str, Any]
+    where: Location
+
+
+@dataclass(frozen=True)
+class MountValues:
+    path: str
+    kind: str  # sessionStorage, efsAccessPoint or s3FilesAccessPoint
+    arn: str | None
+    where: Location
+
+
+@dataclass(frozen=True)
+class ProviderValues:
+    name: str
+    key: ApiKeyValues | None
+    api_base: str | None
+    where: Location
+
+
+@dataclass(frozen=True)
+class AuthorizerValues:
+    discovery_url: str
+    allowed: Mapping[str, Sequence[str]]  # by the property's name
+    claims: Mapping[str, str | Sequence[str]]
+    where: Location
+
+
+@dataclass(frozen=True, kw_only=True)
+class HarnessArguments(Arguments):
+    max_iterations: int
+    max_tokens: int
+    timeout_seconds: float | None
+    lifetime_seconds: float | None = None
+    built_ins: tuple[str, ...] = ()
+    allowed_tools: tuple[str, ...] = ()
+    sandboxes: Mapping[str, str | None] = field(
+        default_factory=dict
+    )  # browser, code_interpreter: a custom ARN
+    servers: tuple[ServerValues, ...] = ()
+    git_skills: tuple[GitSkillValues, ...] = ()
+    hooks: tuple[HookValues, ...] = ()
+    helpers: tuple[HelperValues, ...] = ()
+    own_memory: OwnMemoryValues | None = None
+    subnets: Sequence[str] | None = None  # None outside a VPC
+    security_groups: Sequence[str] = ()
+    environment_variables: Mapping[str, str] = field(default_factory=dict)
+    mounts: tuple[MountValues, ...] = ()
+    container_uri: str | None = None
+    repository: str | None = None  # its name, where the image's address does not show it
+    truncation: tuple[str, Mapping[str, Any]] = ("sliding_window", MappingProxyType({"messagesCount": 150}))
+    provider: ProviderValues | None = None
+    api_format: str | None = None
+    authorizer: AuthorizerValues | None = None
+    denies_assume_role: bool = True
+    has_gateway: bool = False
+
+    @property
+    def timeout(self) -> float:
+        return self.timeout_seconds or 300
+
+    @property
+    def api_keys(self) -> list[ApiKeyValues]:
+        keys = [self.provider and self.provider.key, *(skill.key for skill in self.git_skills)]
+        return [key for key in (*keys, *(key for server in self.servers for key in server.keys)) if key]
+
+    def check_name(self, name: object) -> Iterator[Finding]:
+        fix = "Start with a letter, and use at most 40 letters, digits and _. A harness's name has no hyphen."
+        return check_pattern("agent_name", name, "[a-zA-Z][a-zA-Z0-9_]{0,39}", fix, self.where, is_name=True)
+
+    def choose_api_format(self, model: ModelRef | None) -> str | None:
+        """None where the provider has only one, or its own default."""
+        if self.api_format or self.provider:
+            return self.api_format
+        return "converse_stream" if model is None or model.has_converse else "responses"

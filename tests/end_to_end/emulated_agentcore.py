@@ -1,0 +1,122 @@
+"""CloudFormation handlers for harnesses and gateways, which keep them in memory.
+
+Each resource's resolved properties are held to botocore's shape of its Create call.
+"""
+
+import json
+import os
+import re
+import uuid
+from pathlib import Path
+
+import botocore.session
+from botocore.validate import ParamValidator
+
+ARN = "arn:aws:bedrock-agentcore:us-east-1:000000000000:"
+STATE = {"harnesses": {}, "endpoints": {}, "gateways": {}, "targets": {}}
+
+
+def as_request(kind, properties):
+    """The properties as the parameters of Create<kind>. Raises where botocore's model refuses them."""
+    model = botocore.session.get_session().get_service_model("bedrock-agentcore-control")
+    shape = model.operation_model(f"Create{kind}").input_shape
+    request = convert(properties, shape, kind)
+    report = ParamValidator().validate(request, shape)
+    if report.has_errors():
+        raise ValueError(report.generate_report())
+    return request
+
+
+def convert(value, shape, path):
+    """The validator passes bad patterns, choices and maximums, so those are checked on the way."""
+    if shape.type_name == "structure" and not shape.is_document_type:
+        names = {name.lower(): name for name in shape.members}
+        named = {names[key.lower()]: item for key, item in value.items()}
+        return {name: convert(item, shape.members[name], f"{path}.{name}") for name, item in named.items()}
+    if shape.type_name == "list":
+        value = [convert(item, shape.member, path) for item in value]
+    elif shape.type_name == "map":
+        pairs = [(tag["Key"], tag["Value"]) for tag in value] if isinstance(value, list) else value.items()
+        value = {key: convert(item, shape.value, path) for key, item in pairs}
+    limits = shape.metadata
+    size = len(value) if isinstance(value, str | list | dict) else value
+    if (
+        value not in limits.get("enum", [value])
+        or ("max" in limits and size > limits["max"])
+        or ("pattern" in limits and not re.fullmatch(limits["pattern"], value))
+    ):
+        raise ValueError(f"{path} is {value!r}, and has to meet {limits}")
+    return value
+
+
+def new_id(name):
+    return f"{name}-{uuid.uuid4().hex[:10]}"
+
+
+def put_harness(id, properties):
+    versions = STATE["harnesses"].setdefault(id, [])
+    # An update keeps whatever it omits.
+    versions.append({**(versions[-1] if versions else {}), **as_request("Harness", properties)})
+    return id, {
+        "Arn": f"{ARN}harness/{id}",
+        "HarnessId": id,
+        "Version": str(len(versions)),
+        "Memory.ManagedMemoryConfiguration.Arn": f"{ARN}memory/{id}",
+    }
+
+
+def put_endpoint(properties):
+    endpoint = as_request("HarnessEndpoint", properties)
+    if int(endpoint["targetVersion"]) > len(STATE["harnesses"][endpoint["harnessId"]]):
+        raise ValueError(f"There is no version {endpoint['targetVersion']}.")
+    arn = f"{ARN}harness/{endpoint['harnessId']}/harness-endpoint/{endpoint['endpointName']}"
+    STATE["endpoints"][arn] = endpoint
+    return arn, {"Arn": arn}
+
+
+def put_gateway(id, properties):
+    STATE["gateways"][id] = as_request("Gateway", properties)
+    return id, {"GatewayIdentifier": id, "GatewayArn": f"{ARN}gateway/{id}"}
+
+
+def put_target(id, properties):
+    target = STATE["targets"][id] = as_request("GatewayTarget", properties)
+    if target["gatewayIdentifier"] not in STATE["gateways"]:
+        raise ValueError("There is no such gateway.")
+    return id, {}
+
+
+def delete(kind, id):
+    if id in json.dumps([*STATE["endpoints"].values(), *STATE["targets"].values()]):
+        raise ValueError(f"{id} still has endpoints or targets.")
+    STATE[kind].pop(id, None)
+
+
+def saving(handler):
+    """Tests read the state from a file."""
+
+    def handle(*arguments):
+        result = handler(*arguments)
+        Path(os.environ["AGENTCORE_STATE"]).write_text(json.dumps(STATE))
+        return result
+
+    return handle
+
+
+def handlers(kind, put, make_id):
+    return {
+        "create": saving(lambda name, new, stack: put(make_id(new), new)),
+        "update": saving(lambda id, old, new, stack: put(id, new)),
+        "delete": saving(lambda id, old: delete(kind, id)),
+    }
+
+
+AGENTCORE_HANDLERS = {
+    f"AWS::BedrockAgentCore::{name}": each
+    for name, each in {
+        "Harness": handlers("harnesses", put_harness, lambda new: new_id(new["HarnessName"])),
+        "HarnessEndpoint": handlers("endpoints", lambda id, new: put_endpoint(new), lambda new: None),
+        "Gateway": handlers("gateways", put_gateway, lambda new: new_id(new["Name"].lower())),
+        "GatewayTarget": handlers("targets", put_target, lambda new: new_id("target")),
+    }.items()
+}
