@@ -1,6 +1,9 @@
 """Keeps every test on loopback, with dummy keys, and holds the fixtures that all of them use."""
 
+import asyncio
 import os
+import threading
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 import pytest
@@ -79,12 +82,29 @@ def boto_session():
     return boto3.Session()
 
 
-@pytest.fixture
-def connect(server, boto_session):
-    """Makes a client for a service, aimed at the loopback server."""
-    from prompted_agent.runtime import AgentClient
+@pytest.fixture(scope="session")
+def background_loop():
+    loop = asyncio.new_event_loop()
+    threading.Thread(target=loop.run_forever, daemon=True).start()
+    return loop
 
-    return lambda service, **options: AgentClient(service.arn, boto_session=boto_session, **options)
+
+@pytest.fixture(params=["sync", "async"])
+def connect(request, server, boto_session, background_loop):
+    """Makes a client of either kind for a service, aimed at the loopback server."""
+    from prompted_agent.runtime import AgentClient, AsyncAgentClient
+    from runtime_support.blocking import Blocking
+
+    def make(service, **options):
+        options["boto_session"] = boto_session
+        if request.param == "sync":
+            return clients.enter_context(AgentClient(service.arn, **options))
+        return clients.enter_context(
+            closing(Blocking(AsyncAgentClient(service.arn, **options), background_loop))
+        )
+
+    with ExitStack() as clients:
+        yield make
 
 
 @pytest.fixture

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import copy
 import inspect
 import warnings
 from collections.abc import Awaitable, Callable, Mapping
-from typing import Any
+from typing import Any, Literal
 
 from prompted_agent.prompts import PromptSources
 from prompted_agent.runtime.prompts import choose_variants
@@ -32,6 +33,8 @@ def prompt_middleware(
     *,
     variables: Mapping[str, Any] | None = None,
     dynamic_prompt: _DynamicPrompt | None = None,
+    separate_blocks: bool = False,
+    cache_marker: Literal["anthropic", "bedrock"] | None = None,
 ) -> AgentMiddleware[Any, Any]:
     """Middleware for `create_agent` that sets the system prompt, in place of `system_prompt`.
 
@@ -40,16 +43,30 @@ def prompt_middleware(
         variables: Values for the folder's templates.
         dynamic_prompt: Takes the run's context and returns text to add, or None. It may be async where
             the agent is run with `ainvoke` or `astream`.
+        separate_blocks: Send the fixed prompt as a block of its own, so that it can be cached.
+        cache_marker: Do so, and mark the first block in this provider's way.
     """
+    if cache_marker not in (None, "anthropic", "bedrock"):
+        raise ValueError(f'cache_marker is {cache_marker!r}. Give "anthropic" or "bedrock".')
     spec, findings = load_for_caller(prompts, variables=variables)
     for finding in findings:
         warnings.warn(str(finding), stacklevel=2)
-    return _PromptMiddleware(RenderedPrompts(spec.system, spec.folder.variant_texts), dynamic_prompt)
+    fixed: list[dict[str, Any]] = (
+        [{"type": "text", "text": spec.system}] if separate_blocks or cache_marker else []
+    )
+    if cache_marker == "anthropic":
+        fixed[0]["cache_control"] = {"type": "ephemeral"}
+    elif cache_marker == "bedrock":
+        fixed.append({"cachePoint": {"type": "default"}})
+    return _PromptMiddleware(RenderedPrompts(spec.system, spec.folder.variant_texts), dynamic_prompt, fixed)
 
 
 class _PromptMiddleware(AgentMiddleware[Any, Any]):
-    def __init__(self, prompts: RenderedPrompts, dynamic_prompt: _DynamicPrompt | None) -> None:
+    def __init__(
+        self, prompts: RenderedPrompts, dynamic_prompt: _DynamicPrompt | None, fixed: list[dict[str, Any]]
+    ) -> None:
         super().__init__()
+        self._fixed_blocks = fixed
         self._prompts = prompts
         self._dynamic_prompt = dynamic_prompt or (lambda context: None)
 
@@ -61,7 +78,7 @@ class _PromptMiddleware(AgentMiddleware[Any, Any]):
         context = _context(request)
         choice = self._choice(context, self._dynamic_prompt(context))
         prompt = choice.invoke(context_values(self._prompts.variants, context))
-        return handler(request.override(system_message=SystemMessage(prompt)))
+        return handler(request.override(system_message=self._build_message(prompt)))
 
     async def awrap_model_call(
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], Awaitable[Any]]
@@ -70,7 +87,14 @@ class _PromptMiddleware(AgentMiddleware[Any, Any]):
         dynamic = self._dynamic_prompt(context)
         choice = self._choice(context, await dynamic if inspect.isawaitable(dynamic) else dynamic)
         prompt = await choice.ainvoke(context_values(self._prompts.variants, context))
-        return await handler(request.override(system_message=SystemMessage(prompt)))
+        return await handler(request.override(system_message=self._build_message(prompt)))
+
+    def _build_message(self, prompt: str) -> SystemMessage:
+        if not self._fixed_blocks:
+            return SystemMessage(prompt)
+        added = prompt.removeprefix(join_prompt(self._prompts.system)).removeprefix("\n\n")
+        own = [{"type": "text", "text": added}] if added else []
+        return SystemMessage([*copy.deepcopy(self._fixed_blocks), *own])
 
     def _choice(self, context: Any, dynamic: object) -> RunnableLambda[dict[str, str], str]:
         """The prompt as a runnable, which is what MLflow and LangChain's other tracers show as a span.

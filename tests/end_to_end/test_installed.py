@@ -2,15 +2,19 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
 import sysconfig
+from importlib import metadata
 from pathlib import Path
 
 import pytest
+from packaging.requirements import Requirement
 
 from helpers import INSTRUCTION, ROOT
+from runtime_support import Harness
 
 COMPANY = """
 from importlib.resources import files
@@ -133,3 +137,39 @@ def test_installing_from_a_git_url(source, tmp_path):
     run(*command, "init", "new", "--strategy", "direct", **options)
     assert "0 errors" in run(*command, "check", "new", **options)
     assert (tmp_path / "site/prompted_agent/py.typed").exists()
+
+
+SLIM = """
+import asyncio, importlib.util, sys
+from prompted_agent.runtime import AgentClient, AsyncAgentClient
+from prompted_agent.testing import ScriptedAgent
+
+async def ask():
+    async with AsyncAgentClient(sys.argv[1]) as client:
+        return await client.ask("Hi")
+
+first = AgentClient(sys.argv[1], prompts=sys.argv[2]).ask("Hi")
+answers = first, asyncio.run(ask()), ScriptedAgent(["c"]).ask("Hi")
+print([answer.text for answer in answers], importlib.util.find_spec("aws_cdk"))
+"""
+
+
+def link_with_dependencies(name, site):
+    for entry in {file.parts[0] for file in metadata.files(name)} - {"..", "__pycache__"}:
+        if not (site / entry).exists():
+            (site / entry).symlink_to(Path(sysconfig.get_path("purelib"), entry))
+    for needed in map(Requirement, metadata.requires(name) or ()):
+        if needed.marker is None or needed.marker.evaluate({"extra": ""}):
+            link_with_dependencies(needed.name, site)
+
+
+def test_the_slim_install_has_what_the_manual_says(source, server, tmp_path):
+    install(source, tmp_path / "site")
+    for names in re.findall(
+        r"^pip install ([a-z][\w -]+?) +#", (ROOT / "docs/back-ends.md").read_text(), re.M
+    ):
+        for name in names.split():
+            link_with_dependencies(name, tmp_path / "site")
+    server.queue(Harness.says("a"), Harness.says("b"))
+    command = [sys.executable, "-S", "-c", SLIM, Harness.arn, ROOT / "prompts/support"]
+    assert run(*command, cwd=tmp_path / "site") == "['a', 'b', 'c'] None\n"

@@ -16,6 +16,8 @@ def reply(request):
     question = request.body.get("inputText")
     if question is None:
         return Agents.says(Agents.results(request)[0][0])
+    if "JSON Schema" in question:
+        return Agents.says('{"city": "Bergen", "rain": true}')
     if question.startswith("Cancel"):
         return Agents.calls(("cancel_order", {"order_id": 42}), wanted="USER_CONFIRMATION_AND_RESULT")
     return [*Agents.begins("First,"), CUT] if "report" in question else Agents.says("Ye", "s.")
@@ -33,7 +35,10 @@ def run_page(server, tmp_path, monkeypatch, capsys):
 
     def run(name):
         page = (ROOT / "docs" / name).read_text(encoding="utf-8")
-        exec(compile("\n".join(re.findall(r"```python\n(.*?)```", page, re.S)), name, "exec"), {})
+        exec(
+            compile("\n".join(re.findall(r"```python\n(.*?)```", page, re.S)), name, "exec"),
+            {"__name__": "__main__"},
+        )
         return capsys.readouterr().out.splitlines()
 
     return run
@@ -45,11 +50,17 @@ def test_runtime(run_page, server):
         "Yes. 3",
         "Yes. (end_turn)",
         "Order 42 is cancelled.",
-        "(ToolCall(name='cancel_order', arguments={'order_id': 42}),)",
     ]
     assert error.endswith("So far: First,")
     assert tool == """{"city": "Bergen", "temperature": 14} {'last_city': 'Bergen'}"""
     assert re.search("meteorologist.*Use Fahrenheit", Agents.prompt(server.requests[3]), re.S)
+
+
+def test_back_ends(run_page):
+    first, *_, calls, cancelled, forecast = run_page("back-ends.md")
+    assert first == '{"type": "text_delta", "text": "Ye"}'
+    assert calls == "(ToolCall(name='cancel_order', arguments={'order_id': 42}),)"
+    assert (cancelled, forecast) == ("Order 42 of ann is cancelled.", "Forecast(city='Bergen', rain=True)")
 
 
 def test_traces(run_page, capsys):

@@ -119,3 +119,25 @@ for trace in mlflow.search_traces(return_type="list", order_by=["timestamp_ms AS
     assert lines[2].startswith("tools: Bergen") and lines[3] == "model: Rain"
     spans = [[({"user_role": role}, prompt_for(role))] * 2 for role in ("expert", "beginner")]
     assert lines[-3:] == [*map(repr, spans), repr([({"user_role": "pilot"}, BASE)])]
+
+
+@pytest.mark.parametrize("use_async", [False, True])
+def test_the_fixed_prompt_can_be_a_block_of_its_own(sent, use_async):
+    middleware = prompt_middleware(WEATHER, separate_blocks=True)
+    [(fixed, added)] = sent(middleware, {"user_role": "expert"}, use_async)
+    assert (fixed["text"], f"{BASE}\n\n{added['text']}") == (BASE, prompt_for("expert"))
+    assert sent(middleware, None, use_async) == [[fixed]]
+
+
+@pytest.mark.parametrize(
+    ("provider", "blocks"),
+    [
+        ("anthropic", [{"type": "text", "text": BASE, "cache_control": {"type": "ephemeral"}}]),
+        ("bedrock", [{"type": "text", "text": BASE}, {"cachePoint": {"type": "default"}}]),
+    ],
+)
+def test_that_block_can_be_marked_for_caching(sent, provider, blocks):
+    [(*fixed, added)] = sent(
+        prompt_middleware(WEATHER, cache_marker=provider, dynamic_prompt=lambda context: "Be brief.")
+    )
+    assert (fixed, added["text"]) == (blocks, "Be brief.")

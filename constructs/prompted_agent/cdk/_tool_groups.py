@@ -56,6 +56,7 @@ def read_group(tools: LambdaTools | ClientTools, reader: Reader, dependencies: D
     if api:
         functions = [api.describe(operation, where) for operation in api.operations]
     confirm = (tools.confirm,) if isinstance(tools.confirm, str) else tuple(tools.confirm)
+    confirm += tuple(tool.name for tool in functions if tool.needs_approval and tool.name not in confirm)
     arn = _prepare_function(tools, dependencies) if isinstance(tools, LambdaTools) else None
     return ToolGroup(
         name,

@@ -68,7 +68,10 @@ class _Reply(NamedTuple):
 class DirectModel(Backend):
     """A model by itself: no tools, no session, and one reply for each question."""
 
+    is_remote = False
+
     def __init__(self, model: str, inference: Mapping[str, Any], left_out: Sequence[str]) -> None:
+        self.name = model
         self.model, self.left_out = model, left_out  # the settings that there is no way to send
         self.inference = {name: value for name, value in inference.items() if name not in left_out}
 

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING
 from prompted_agent import _on_first_use
 
 if TYPE_CHECKING:
-    from prompted_agent.runtime._client import AgentClient
     from prompted_agent.runtime._errors import (
         AccessDeniedError,
         AgentConnectionError,
@@ -13,6 +12,7 @@ if TYPE_CHECKING:
         ConfigurationError,
         ConfirmationRequired,
         IncompleteAnswerError,
+        InvalidOutputError,
         MissingToolError,
         NotFoundError,
         ServiceError,
@@ -32,25 +32,29 @@ if TYPE_CHECKING:
         TraceStep,
         Usage,
     )
-    from prompted_agent.runtime.tools import ToolContext, tool_handler
+    from prompted_agent.runtime.clients import AgentClient
+    from prompted_agent.runtime.clients.asynchronous import AsyncAgentClient
+    from prompted_agent.runtime.tools import ToolContext, needs_approval, tool_handler
 
 # A tool's cold start, and `check`, do not pay for the client.
 _HOMES = {
     "_hooks": "HookEvent hook_handler",
-    "_client": "AgentClient",
+    "clients": "AgentClient",
+    "clients.asynchronous": "AsyncAgentClient",
     "_errors": """
         AccessDeniedError AgentConnectionError AgentError ConfigurationError ConfirmationRequired
-        IncompleteAnswerError MissingToolError NotFoundError ServiceError ThrottledError""",
+        IncompleteAnswerError InvalidOutputError MissingToolError NotFoundError ServiceError
+        ThrottledError""",
     "_values": "Answer Citation Event File Finished Source TextDelta ToolCall Trace TraceStep Usage",
-    "tools": "ToolContext tool_handler",
+    "tools": "ToolContext needs_approval tool_handler",
 }
 
 __all__ = [
-    "AccessDeniedError", "AgentClient", "AgentConnectionError", "AgentError", "Answer", "Citation",
-    "ConfigurationError", "ConfirmationRequired", "Event", "File", "Finished", "HookEvent",
-    "IncompleteAnswerError", "MissingToolError", "NotFoundError", "ServiceError", "Source", "TextDelta",
-    "ThrottledError", "ToolCall", "ToolContext", "Trace", "TraceStep", "Usage", "hook_handler",
-    "tool_handler",
+    "AccessDeniedError", "AgentClient", "AgentConnectionError", "AgentError", "Answer", "AsyncAgentClient",
+    "Citation", "ConfigurationError", "ConfirmationRequired", "Event", "File", "Finished", "HookEvent",
+    "IncompleteAnswerError", "InvalidOutputError", "MissingToolError", "NotFoundError", "ServiceError",
+    "Source", "TextDelta", "ThrottledError", "ToolCall", "ToolContext", "Trace", "TraceStep", "Usage",
+    "hook_handler", "needs_approval", "tool_handler",
 ]  # fmt: skip
 
 if not TYPE_CHECKING:

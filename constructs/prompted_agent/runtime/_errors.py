@@ -9,6 +9,7 @@ AgentError
 │   └── ThrottledError
 ├── AgentConnectionError      no connection, a cut one, or too long a silence
 ├── IncompleteAnswerError     the agent stopped short of an answer
+│   └── InvalidOutputError
 └── ConfirmationRequired      a call waits for a person
 """
 
@@ -61,6 +62,10 @@ class AgentConnectionError(AgentError):
 
 class IncompleteAnswerError(AgentError):
     """The agent ran into a limit, or ended with no answer."""
+
+
+class InvalidOutputError(IncompleteAnswerError):
+    """The answer is not the value that `output=` asked for, and could not be repaired."""
 
 
 class ConfirmationRequired(AgentError):

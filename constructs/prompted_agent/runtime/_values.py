@@ -1,9 +1,24 @@
 """What a client hands to its caller. More fields and kinds may be added, so build these by keyword."""
 
+import base64
 import json
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast
+
+from prompted_agent.runtime._plain import to_plain
+
+if TYPE_CHECKING:
+    import typing_extensions
+
+    Output = typing_extensions.TypeVar("Output", default=Any)
+else:
+    Output = TypeVar("Output")
+
+
+def _write_event(type: str, fields: Mapping[str, Any]) -> str:
+    # ASCII, since some readers of server-sent events also end a line at U+2028.
+    return json.dumps({"type": type, **fields}, default=to_plain)
 
 
 @dataclass(frozen=True)
@@ -22,6 +37,10 @@ class TextDelta:
 
     text: str
 
+    def to_json(self) -> str:
+        """One line, for a server-sent event. Every event has this method, and a `type` of its own."""
+        return _write_event("text_delta", {"text": self.text})
+
 
 @dataclass(frozen=True)
 class Source:
@@ -39,14 +58,21 @@ class Citation:
     passage: str
     sources: tuple[Source, ...]
 
+    def to_json(self) -> str:
+        return _write_event("citation", vars(self))
+
 
 @dataclass(frozen=True)
 class File:
-    """A file from the code interpreter. The model chose `name`, so do not use it as a path."""
+    """A file to send, or one from the code interpreter. There the model chose `name`: use it as no path."""
 
     name: str
     media_type: str
     data: bytes = field(repr=False)
+
+    def to_json(self) -> str:
+        """`data` is in base64."""
+        return _write_event("file", vars(self) | {"data": base64.b64encode(self.data).decode()})
 
 
 @dataclass(frozen=True)
@@ -79,6 +105,10 @@ class TraceStep:
     call_id: str = field(default="", kw_only=True, compare=False)
     timestamp: float | None = field(default=None, kw_only=True, compare=False)
 
+    def to_json(self) -> str:
+        """A step can hold the prompt or a tool's result, so think before you send it to a browser."""
+        return _write_event("trace_step", vars(self))
+
 
 @dataclass(frozen=True)
 class Trace:
@@ -103,11 +133,11 @@ class Trace:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Answer:
+class Answer(Generic[Output]):
     """An agent's answer. Pass `session` with the next question to continue the conversation.
 
     `sources` are the documents that were retrieved, cited or not. `variants` has the value of each key
-    whose variant was used.
+    whose variant was used. `output` is the value that `output=` asked for, or else None.
     """
 
     text: str
@@ -119,6 +149,7 @@ class Answer:
     trace: Trace = field(repr=False)
     sources: tuple[Source, ...] = ()
     variants: Mapping[str, str] = field(default_factory=dict, hash=False)
+    output: Output = field(default=cast(Any, None), hash=False)
 
 
 @dataclass(frozen=True)
@@ -126,6 +157,11 @@ class Finished:
     """The last event of a stream."""
 
     answer: Answer
+
+    def to_json(self) -> str:
+        """The answer, without its trace and files, which were events of their own."""
+        kept = {name: value for name, value in vars(self.answer).items() if name not in ("trace", "files")}
+        return _write_event("finished", {"answer": kept})
 
 
 Event = TextDelta | TraceStep | Citation | File | Finished

@@ -14,9 +14,9 @@ from collections.abc import Mapping
 from functools import cache
 from typing import Any
 
-from prompted_agent.runtime._client import AgentClient
 from prompted_agent.runtime._errors import AgentError
 from prompted_agent.runtime.backends import TIMEOUT, make_client, unless_throttled
+from prompted_agent.runtime.clients import AgentClient
 
 # The environment variable that holds the ARN or id of what is called.
 TARGET_VARIABLE = "PROMPTED_AGENT_TARGET"

@@ -33,7 +33,7 @@ _SCHEMA_KEYS = (
 
 
 def describe_tool(tool: Callable[..., Any] | ToolSpec, where: Location, findings: list[Finding]) -> Tool:
-    from prompted_agent.runtime.tools import read_parameters, tool_name
+    from prompted_agent.runtime.tools import is_marked_for_approval, read_parameters, tool_name
 
     if isinstance(tool, ToolSpec):
         return _written_out(tool, where, findings)
@@ -55,7 +55,13 @@ def describe_tool(tool: Callable[..., Any] | ToolSpec, where: Location, findings
         properties[parameter.name] = parameter.shape.schema | drop_empty(description=description)
         if parameter.required:
             required.append(parameter.name)
-    return Tool(name, summary, build_object_schema(properties, required), where)
+    return Tool(
+        name,
+        summary,
+        build_object_schema(properties, required),
+        where,
+        needs_approval=is_marked_for_approval(tool),
+    )
 
 
 @functools.lru_cache(maxsize=256)

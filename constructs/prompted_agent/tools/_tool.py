@@ -27,6 +27,7 @@ class Tool:
     parameters: Schema  # JSON Schema for an object
     where: Location
     written_out: bool = False  # it has no docstring or hints to mend
+    needs_approval: bool = False  # it is marked so, which the client sees too
 
     @property
     def properties(self) -> Mapping[str, Schema]:

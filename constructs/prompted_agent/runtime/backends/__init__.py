@@ -7,9 +7,9 @@ from prompted_agent.runtime.backends._aws import (
     TIMEOUT,
     BearerToken,
     make_client,
-    translated_errors,
     unless_throttled,
 )
+from prompted_agent.runtime.backends._failures import translated_errors
 from prompted_agent.runtime.backends._harness import HarnessExchange
 
 __all__ = [

@@ -1,7 +1,6 @@
 """The InvokeAgent protocol of Bedrock Agents."""
 
 import codecs
-from collections import deque
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -24,9 +23,8 @@ class AgentsBackend(AwsBackend):
     def start_exchange(self, request: Request, transcript: Transcript, system: str) -> Exchange:
         return AgentsExchange(request, transcript)
 
-    def end_session(self, request: Request) -> None:
-        with self.open_stream({**_name_session(request), "endSession": True}) as stream:
-            deque(stream, maxlen=0)
+    def build_ending(self, request: Request) -> dict[str, Any]:
+        return {**_name_session(request), "endSession": True}
 
     def advise_on_denial(self, parameters: Mapping[str, Any]) -> str:
         caller = "The caller needs bedrock:InvokeAgent on the alias, which grant_invoke gives"
@@ -46,6 +44,8 @@ class AgentsExchange(Exchange):
         self._traces = TraceReader()
         self._calls: list[Call] = []
         self._answered = False
+        self._text, self._files = request.text, request.files
+        self._harmless: set[str] = set()  # the tools that the caller runs, and so can refuse
 
     def build_request(self, results: Sequence[Result]) -> dict[str, Any]:
         request = self._request
@@ -60,15 +60,27 @@ class AgentsExchange(Exchange):
             state["sessionAttributes"] = as_attributes(request.session_attributes)
         self._given_attributes = dict(request.session_attributes)
         if results:
+            self._harmless.update(result.call.name for result in results if result.call.needs_result)
             state["invocationId"] = results[0].call.address["invocation"]
             state["returnControlInvocationResults"] = [_result(result) for result in results]
         else:
-            parameters["inputText"] = request.question
+            parameters["inputText"], state["files"] = self._text, list(self._files)
+        # With every request, since one without it would search all the documents.
+        state["knowledgeBaseConfigurations"] = [
+            {"knowledgeBaseId": id, "retrievalConfiguration": {"vectorSearchConfiguration": {"filter": each}}}
+            for id, each in request.filters.items()
+        ]
         if state := {key: value for key, value in state.items() if value}:
             parameters["sessionState"] = state
         if request.streaming:
             parameters["streamingConfigurations"] = {"streamFinalResponse": True}
         return parameters
+
+    def follow_up(self, text: str) -> bool:
+        """The service has no way to switch a Lambda tool off for one request."""
+        self._text, self._files = text, ()
+        called = {step.name for step in self._transcript.steps if step.kind == "tool_call"} - self._harmless
+        return all(name.startswith(("knowledge base ", "code interpreter")) for name in called)
 
     def start_stream(self) -> Iterable[Event]:
         self._calls, self._answered = [], False
@@ -144,6 +156,6 @@ def _result(result: Result) -> dict[str, Any]:
     fields = dict(result.call.address["fields"])
     if result.call.needs_confirmation:
         fields["confirmationState"] = "CONFIRM" if result.approved else "DENY"
-    if result.approved and result.outcome:
+    if result.outcome and (result.approved or not result.call.needs_confirmation):
         fields.update(function_result(result.outcome))
     return {result.call.address["kind"]: fields}

@@ -10,7 +10,8 @@ from prompted_agent.runtime.backends._harness import HarnessBackend
 _PLACE = r"(?P<region>[a-z0-9-]+):\d+"
 _ALIAS = re.compile(rf"arn:[a-z-]+:bedrock:{_PLACE}:agent-alias/(?P<agent>\w+)/(?P<alias>\w+)")
 _HARNESS = re.compile(
-    rf"(?P<harness>arn:[a-z-]+:bedrock-agentcore:{_PLACE}:harness/[\w-]+)(/harness-endpoint/(?P<endpoint>\w+))?"
+    rf"(?P<harness>arn:[a-z-]+:bedrock-agentcore:{_PLACE}:harness/(?P<id>[\w-]+))"
+    r"(/harness-endpoint/(?P<endpoint>\w+))?"
 )
 
 
@@ -18,11 +19,16 @@ def choose_backend(arn: str) -> AwsBackend:
     text = str(arn).strip()
     if found := _ALIAS.fullmatch(text):
         return AgentsBackend(
-            arn, found["region"], {"agentId": found["agent"], "agentAliasId": found["alias"]}
+            arn, found["region"], found["agent"], {"agentId": found["agent"], "agentAliasId": found["alias"]}
         )
     if found := _HARNESS.fullmatch(text):
         endpoint = {"qualifier": found["endpoint"]} if found["endpoint"] else {}
-        return HarnessBackend(arn, found["region"], {"harnessArn": found["harness"], **endpoint})
+        return HarnessBackend(
+            arn,
+            found["region"],
+            found["id"].rpartition("-")[0] or found["id"],
+            {"harnessArn": found["harness"], **endpoint},
+        )
     if ":agent/" in text and len(text) < 200:
         draft = text.replace(":agent/", ":agent-alias/") + "/TSTALIASID"
         raise ConfigurationError(

@@ -1,11 +1,10 @@
-"""The boundary with boto3: making a client, repeating what is safe to repeat, and translating errors."""
+"""The boundary with boto3: making a client, and repeating what is safe to repeat."""
 
 import os
 import random
-import re
 from abc import abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import closing, contextmanager, suppress
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping
+from contextlib import asynccontextmanager, closing, contextmanager, suppress
 from functools import partial
 from importlib import import_module
 from itertools import chain, tee
@@ -15,15 +14,11 @@ from types import SimpleNamespace
 from typing import Any, TypeVar
 
 from prompted_agent.runtime._errors import (
-    AccessDeniedError,
     AgentConnectionError,
-    AgentError,
     ConfigurationError,
-    NotFoundError,
-    ServiceError,
-    ThrottledError,
 )
-from prompted_agent.runtime.conversation import Backend
+from prompted_agent.runtime.backends._failures import MAY_HAVE_RUN, read_code, translated_errors
+from prompted_agent.runtime.conversation import Backend, Batches
 from prompted_agent.runtime.prompts import MODELS_FOLDER
 
 T = TypeVar("T")
@@ -31,37 +26,7 @@ BearerToken = str | Callable[[], str]
 
 TIMEOUT = 900.0
 _LAYER_MODELS = Path(__file__).parents[3] / MODELS_FOLDER
-_PAUSES = (0.5, 1.0, 2.0)
-_MAY_HAVE_RUN = "The question was not sent again, because a tool may have run."
-_CREDENTIALS = (AccessDeniedError, "Renew the AWS credentials, or choose others with AWS_PROFILE.")
-_BY_CODE: dict[str, tuple[type[ServiceError], str]] = {
-    "ExpiredTokenException": _CREDENTIALS,
-    "InvalidSignatureException": _CREDENTIALS,
-    "UnrecognizedClientException": _CREDENTIALS,
-    "ResourceNotFoundException": (NotFoundError, "Check the id, and that the credentials are its account's."),
-    "ThrottlingException": (ThrottledError, "If this is frequent, have the quota raised. Ask again later."),
-    "ServiceQuotaExceededException": (
-        ThrottledError,
-        "If this is frequent, have the quota raised. Ask again later.",
-    ),
-    "DependencyFailedException": (ServiceError, "A tool or the model failed: see the tool's log."),
-    "RuntimeClientError": (ServiceError, "Check the harness's role, its model's quota and its log."),
-    "ValidationException": (ServiceError, "Correct what it names: the same request would fail again."),
-    "ConflictException": (ServiceError, "Let the session's previous question finish first."),
-}
-# These arrive under several codes.
-_BY_MESSAGE = (
-    (
-        r"expected toolResult blocks|tool_use.{0,40}without.{0,10}tool_result",
-        "This session holds a tool call with no result, and stays broken. Start a new session.",
-    ),
-    (
-        "aws-marketplace|marketplace subscription",
-        "An account's first call of this model starts a one-time AWS Marketplace subscription. Have an "
-        "administrator call the model once. The role needs no further rights.",
-    ),
-    ("use.case details", "Anthropic asks each account for a one-time form. Send it in the Bedrock console."),
-)
+PAUSES = (0.5, 1.0, 2.0)
 
 
 def make_client(
@@ -118,11 +83,11 @@ def _use_layer_models(session: Any) -> Any:
 
 def unless_throttled(send: Callable[[], T]) -> T:
     """Repeat a request that was turned away at the door. Once a stream has begun, a tool may have run."""
-    for pause in _PAUSES:
+    for pause in PAUSES:
         try:
             return send()
         except import_module("botocore.exceptions").ClientError as error:
-            if _code(error) != "ThrottlingException":
+            if read_code(error) != "ThrottlingException":
                 raise
         sleep(pause * random.uniform(0.5, 1))
     return send()
@@ -135,13 +100,40 @@ class AwsBackend(Backend):
     operation: str
     stream_key: str
 
-    def __init__(self, arn: str, region: str, address: Mapping[str, str]) -> None:
-        self.arn, self.region, self.address = arn, region, address
+    def __init__(self, arn: str, region: str, name: str, address: Mapping[str, str]) -> None:
+        self.arn, self.region, self.name, self.address = arn, region, name, address
 
     def connect(self, session: Any, timeout: float, bearer_token: BearerToken | None) -> None:
         if bearer_token is not None:
             raise ConfigurationError("Bedrock Agents takes only IAM callers. Leave bearer_token out.")
-        self._client = make_client(self.service, self.operation, self.region, session, timeout)
+        self._make_client(session, timeout, is_signed=True)
+
+    def _make_client(self, session: Any, timeout: float, is_signed: bool) -> None:
+        self._client = make_client(
+            self.service, self.operation, self.region, session, timeout, is_signed=is_signed
+        )
+
+    def use_event_loop(self) -> None:
+        """From now on, boto3 only signs requests. `open_async_stream` sends them."""
+        try:
+            from prompted_agent.runtime.backends._aiohttp import AsyncTransport
+        except ImportError as error:
+            raise ConfigurationError(
+                "AsyncAgentClient needs the extra `async`, which is one package: pip install aiohttp"
+            ) from error
+        self._transport = AsyncTransport(self._client, self.operation, self.stream_key)
+
+    @asynccontextmanager
+    async def open_async_stream(self, parameters: dict[str, Any]) -> AsyncIterator[Batches]:
+        with translated_errors(self.advise_on_denial(parameters)):
+            async with self._transport.open_stream({**self.address, **parameters}) as batches:
+                yield batches
+
+    def close(self) -> None:
+        self._client.close()
+
+    async def close_async(self) -> None:
+        await self._transport.close()
 
     @abstractmethod
     def advise_on_denial(self, parameters: Mapping[str, Any]) -> str: ...
@@ -154,60 +146,6 @@ class AwsBackend(Backend):
             closing(unless_throttled(send)[self.stream_key]) as stream,
         ):
             yield stream
-
-
-@contextmanager
-def translated_errors(when_denied: str = "", *, runs_tools: bool = True) -> Iterator[None]:
-    """Turn the errors of botocore and urllib3, which raises its own in mid-stream, into ours."""
-    try:
-        yield
-    except Exception as error:
-        if ours := _translate(error, when_denied, runs_tools):
-            raise ours from error
-        raise
-
-
-def _translate(error: Any, when_denied: str, runs_tools: bool) -> AgentError | None:
-    repeat = "Ask again if the tools can safely run twice." if runs_tools else "Try again."
-    unsent = _MAY_HAVE_RUN if runs_tools else repeat
-    boto, urllib3 = import_module("botocore.exceptions"), import_module("urllib3.exceptions")
-    if isinstance(error, boto.ClientError):
-        code = _code(error)
-        kind, advice = _BY_CODE.get(code, (ServiceError, repeat))
-        if code in ("AccessDeniedException", "UnauthorizedException"):
-            kind, advice = AccessDeniedError, when_denied
-        said = error.response.get("Error", {}).get("Message") or "no reason was given"
-        advice = next((text for pattern, text in _BY_MESSAGE if re.search(pattern, said, re.I)), advice)
-        ours = kind(f"{code or 'AWS failed'}: {_shorten(said).rstrip('.')}. {advice}")
-        ours.code = code
-        return ours
-    if isinstance(error, boto.ReadTimeoutError | urllib3.ReadTimeoutError):
-        return AgentConnectionError(
-            f"Nothing arrived within the timeout{': raise it' * runs_tools}. {unsent}"
-        )
-    if isinstance(error, boto.ConnectionError):
-        return AgentConnectionError(f"{error}. Check the network and the Region.")
-    broken = (boto.HTTPClientError, urllib3.HTTPError, import_module("botocore.eventstream").ParserError)
-    if isinstance(error, (*broken, import_module("botocore.parsers").ResponseParserError)):
-        return AgentConnectionError(f"The connection broke ({type(error).__name__}). {unsent}")
-    if isinstance(error, boto.NoCredentialsError):
-        return ConfigurationError("No AWS credentials were found. Sign in, or set AWS_PROFILE.")
-    if isinstance(error, boto.NoRegionError):
-        return ConfigurationError("No AWS Region is set. Set AWS_REGION.")
-    return ConfigurationError(_shorten(str(error))) if isinstance(error, boto.BotoCoreError) else None
-
-
-def _shorten(message: str) -> str:
-    """AWS and botocore may quote a whole request."""
-    return message if len(message) <= 1000 else f"{message[:600]} … {message[-300:]}"
-
-
-def _code(error: Any) -> str:
-    # Within a stream, the same codes start in lower case.
-    code = str(error.response.get("Error", {}).get("Code") or "")
-    return {"429": "ThrottlingException", "403": "AccessDeniedException", "401": "AccessDeniedException"}.get(
-        code, code[:1].upper() + code[1:]
-    )
 
 
 def _watch_frames(response_dict: dict[str, Any], **_: Any) -> None:
@@ -239,5 +177,5 @@ def _check_frames(kept: Iterator[bytes]) -> Iterator[bytes]:
     while position < len(data):
         position += max(int.from_bytes(data[position : position + 4]), 4)
     if position > len(data):
-        raise AgentConnectionError(f"The stream ended in the middle of an event. {_MAY_HAVE_RUN}")
+        raise AgentConnectionError(f"The stream ended in the middle of an event. {MAY_HAVE_RUN}")
     yield from ()

@@ -12,7 +12,7 @@ from typing import Any
 from prompted_agent.runtime._errors import AgentConnectionError, ConfigurationError, IncompleteAnswerError
 from prompted_agent.runtime._values import Event, Source, TraceStep
 from prompted_agent.runtime.backends._agents_trace import read_sources, read_usage
-from prompted_agent.runtime.backends._aws import AwsBackend, BearerToken, make_client
+from prompted_agent.runtime.backends._aws import AwsBackend, BearerToken
 from prompted_agent.runtime.conversation import (
     Call,
     Exchange,
@@ -56,13 +56,11 @@ class HarnessBackend(AwsBackend):
     service, operation, stream_key = "bedrock-agentcore", "invoke_harness", "stream"
     replaces_prompt, marks_calls = True, False
 
-    _has_token = False
+    _token: BearerToken | None = None
 
     def connect(self, session: Any, timeout: float, bearer_token: BearerToken | None) -> None:
-        self._has_token = bearer_token is not None
-        self._client = make_client(
-            self.service, self.operation, self.region, session, timeout, is_signed=not self._has_token
-        )
+        self._token = bearer_token
+        self._make_client(session, timeout, is_signed=bearer_token is None)
         if bearer_token is not None:
             self._client.meta.events.register("before-send", partial(_authorize, bearer_token))
 
@@ -71,12 +69,20 @@ class HarnessBackend(AwsBackend):
             raise ConfigurationError(
                 "A harness has no session attributes. Give the model the values with dynamic_prompt."
             )
+        if request.files:
+            raise ConfigurationError(
+                "A harness takes no files. Put their text in the question, or let a tool fetch them."
+            )
+        if request.filters:
+            raise ConfigurationError(
+                "A harness takes no knowledge base filter. Search in a client tool, which knows the caller."
+            )
 
     def start_exchange(self, request: Request, transcript: Transcript, system: str) -> Exchange:
         return HarnessExchange(request, transcript, system)
 
     def advise_on_denial(self, parameters: Mapping[str, Any]) -> str:
-        if self._has_token:
+        if self._token is not None:
             return "Check that the token has not expired, and that the harness's authorizer takes its client."
         return (
             "The caller needs bedrock-agentcore:InvokeHarness and InvokeAgentRuntime on the harness and "
@@ -94,16 +100,26 @@ class HarnessExchange(Exchange):
         self._answered: set[str] = set()
         self._from_model = True
         self._new_message = False
+        self._text, self._has_tools = request.text, True
+
+    def follow_up(self, text: str) -> bool:
+        self._text, self._has_tools = text, False
+        return True
 
     def build_request(self, results: Sequence[Result]) -> dict[str, Any]:
         request = self._request
         content: list[Any] = [{"toolResult": _result(result)} for result in results]
         parameters = {
             "runtimeSessionId": valid_id(request.session, _SESSION_ID),
-            "messages": [{"role": "user", "content": content or [{"text": request.question}]}],
+            "messages": [{"role": "user", "content": content or [{"text": self._text}]}],
         }
         if self._system:
             parameters["systemPrompt"] = [{"text": self._system}]
+        if not self._has_tools:
+            parameters["allowedTools"] = ["@no_tools"]
+        for header, name in (("traceparent", "traceParent"), ("tracestate", "traceState")):
+            if header in request.trace_context:
+                parameters[name] = request.trace_context[header]
         # Without one, every caller would be the same actor, and be shown what the others have said.
         stranger = "session-" + hashlib.sha256(request.session.encode(errors="surrogatepass")).hexdigest()
         parameters["actorId"] = valid_id(request.memory_id, _ACTOR_ID) if request.memory_id else stranger
@@ -115,7 +131,7 @@ class HarnessExchange(Exchange):
         transcript.stop_reason, self._from_model = None, True
         # A harness does not report its prompt, so the trace has only one that we sent.
         if self._system and not transcript.steps:
-            yield transcript.record(prompt_step(self._system, self._request.question))
+            yield transcript.record(prompt_step(self._system, self._text))
         yield from transcript.next_message()
 
     def read_event(self, event: Mapping[str, Any]) -> Iterable[Event]:

@@ -1,12 +1,22 @@
 """One question's course, with no I/O, and the driver that does the I/O for it."""
 
 from prompted_agent.runtime.conversation._driver import converse, wait_for_answer
-from prompted_agent.runtime.conversation._exchange import Backend, Call, Exchange, Request, Result, valid_id
-from prompted_agent.runtime.conversation._loop import Caller, Confirm, Conversation
-from prompted_agent.runtime.conversation._pending import read_pending
+from prompted_agent.runtime.conversation._exchange import (
+    Backend,
+    Batches,
+    Call,
+    Exchange,
+    Request,
+    Result,
+    valid_id,
+)
+from prompted_agent.runtime.conversation._loop import AsyncConfirm, Caller, Confirm, Conversation
+from prompted_agent.runtime.conversation._output import WantedOutput
+from prompted_agent.runtime.conversation._pending import Pending, read_pending
 from prompted_agent.runtime.conversation._transcript import Transcript, prompt_step, total_usage
 
 __all__ = [
-    "Backend", "Call", "Caller", "Confirm", "Conversation", "Exchange", "Request", "Result", "Transcript",
-    "converse", "prompt_step", "read_pending", "total_usage", "valid_id", "wait_for_answer",
+    "AsyncConfirm", "Backend", "Batches", "Call", "Caller", "Confirm", "Conversation", "Exchange", "Pending",
+    "Request", "Result", "Transcript", "WantedOutput", "converse", "prompt_step", "read_pending",
+    "total_usage", "valid_id", "wait_for_answer",
 ]  # fmt: skip

@@ -3,19 +3,25 @@
 import hashlib
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Container, Iterable, Mapping, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import AsyncIterable, Container, Iterable, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager, AbstractContextManager
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 from prompted_agent.runtime._values import Event
+from prompted_agent.runtime.conversation._output import WantedOutput
 from prompted_agent.runtime.conversation._transcript import Transcript
 from prompted_agent.runtime.tools import Outcome
+
+# Events in the groups in which they arrive, since a step of an async iterator costs more than an event.
+Batches = AsyncIterable[Iterable[Mapping[str, Any]]]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Request:
-    """One question. It holds plain JSON values, so that it can wait for a confirmation."""
+    """One question. All but the fields of `TRANSIENT` are plain JSON, so that it can wait for a person."""
+
+    TRANSIENT: ClassVar = ("files", "output", "trace_context")
 
     question: str
     session: str
@@ -25,6 +31,16 @@ class Request:
     prompt_session_attributes: dict[str, str] = field(default_factory=dict)
     streaming: bool = False
     variants: dict[str, str] = field(default_factory=dict)
+    context: Any = None  # it waits only if JSON can hold it
+    filters: dict[str, Any] = field(default_factory=dict)  # by knowledge base
+    files: Sequence[Mapping[str, Any]] = ()
+    output: WantedOutput | None = None
+    trace_context: Mapping[str, str] = field(default_factory=dict)  # the headers of W3C's Trace Context
+
+    @property
+    def text(self) -> str:
+        """What is sent as the user's words."""
+        return f"{self.question}\n\n{self.output.demand}" if self.output else self.question
 
 
 @dataclass(frozen=True)
@@ -35,8 +51,13 @@ class Call:
     arguments: Any
     address: Mapping[str, Any]
     needs_result: bool = True
-    needs_confirmation: bool = False
+    needs_confirmation: bool = False  # the service waits for the decision too
     id: str = ""
+    is_marked: bool = False  # with @needs_approval
+
+    @property
+    def needs_approval(self) -> bool:
+        return self.needs_confirmation or self.is_marked
 
 
 class Result(NamedTuple):
@@ -51,6 +72,10 @@ class Exchange(ABC):
     @abstractmethod
     def build_request(self, results: Sequence[Result]) -> dict[str, Any]:
         """The parameters that send the question, or else the results."""
+
+    def follow_up(self, text: str) -> bool:
+        """Make `text` the next question. False if the service could then run a tool a second time."""
+        return False
 
     def start_stream(self) -> Iterable[Event]:
         return ()
@@ -71,8 +96,16 @@ class Backend(ABC):
     """A service that answers questions. This is the one seam for I/O."""
 
     arn = ""
+    name = ""  # the agent's, for telemetry
+    is_remote = True
     replaces_prompt = False  # text that a request adds has to come with the whole prompt
     marks_calls = True  # the service says which calls need approval
+
+    def connect(self, session: Any, timeout: float, bearer_token: Any) -> None:  # noqa: B027
+        """Called once, before any request."""
+
+    def use_event_loop(self) -> None:  # noqa: B027
+        """Called after `connect`, where requests will go through `open_async_stream`."""
 
     def check_request(self, request: Request) -> None:  # noqa: B027
         """Raise `ConfigurationError` for what the service has no place for."""
@@ -84,8 +117,19 @@ class Backend(ABC):
     def open_stream(self, parameters: dict[str, Any]) -> AbstractContextManager[Iterable[Mapping[str, Any]]]:
         """Send a request. Whatever fails, also halfway through the events, is raised as an `AgentError`."""
 
-    def end_session(self, request: Request) -> None:  # noqa: B027
-        """Tell the service that the session is over, if it wants to know."""
+    def open_async_stream(self, parameters: dict[str, Any]) -> AbstractAsyncContextManager[Batches]:
+        """Likewise, for an event loop."""
+        raise NotImplementedError
+
+    def build_ending(self, request: Request) -> dict[str, Any] | None:
+        """The request that ends a session, if the service wants one."""
+        return None
+
+    def close(self) -> None:  # noqa: B027
+        """Drop the connections that are kept open."""
+
+    async def close_async(self) -> None:
+        self.close()
 
 
 def valid_id(name: str, pattern: str) -> str:

@@ -23,6 +23,7 @@ class Ledger:
         """The call's result to be, and whether the caller is the first, and so has to supply it."""
         with self._lock:
             future: Future[Result] = Future()
+            future.set_running_or_notify_cancel()  # so that a waiter who gives up cannot cancel it
             if key in self._calls:
                 future.set_result(Result(call, _FORGOTTEN, True))
                 return self._results.get(key, future), False

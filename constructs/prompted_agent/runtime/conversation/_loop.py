@@ -2,10 +2,10 @@
 
 import re
 import reprlib
-from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, cast
 
 from prompted_agent.runtime._errors import (
@@ -13,18 +13,22 @@ from prompted_agent.runtime._errors import (
     ConfigurationError,
     ConfirmationRequired,
     IncompleteAnswerError,
+    InvalidOutputError,
     MissingToolError,
 )
-from prompted_agent.runtime._values import Event, Finished, ToolCall, TraceStep
-from prompted_agent.runtime.conversation._exchange import Backend, Call, Request, Result
+from prompted_agent.runtime._values import Event, Finished, ToolCall, Trace, TraceStep
+from prompted_agent.runtime.conversation._exchange import Backend, Call, Exchange, Request, Result
 from prompted_agent.runtime.conversation._ledger import Ledger
+from prompted_agent.runtime.conversation._output import WantedOutput
 from prompted_agent.runtime.conversation._pending import Pending, write_pending
 from prompted_agent.runtime.conversation._transcript import Transcript
 from prompted_agent.runtime.tools import Outcome, Toolbox, ToolContext, WrongArguments
 
 Confirm = Callable[[ToolCall], bool]
+AsyncConfirm = Callable[[ToolCall], bool | Awaitable[bool]]
 _ASK_AGAIN = re.compile(r" Ask again[^.]*\.")
 _DENIED = Outcome("The user refused this call, and it was not run. Do not try it again.", failed=True)
+_NOT_AGAIN = Outcome("No tool is run now. Give the answer from what you have.", failed=True)
 _INTERRUPTED = Outcome("This call was interrupted, and may have taken effect. Do not try it again.", True)
 
 
@@ -38,7 +42,7 @@ class Send(NamedTuple):
 class Decide(NamedTuple):
     """Ask `confirm` about the call, and send back its decision."""
 
-    confirm: Confirm
+    confirm: AsyncConfirm
     call: ToolCall
 
 
@@ -65,8 +69,10 @@ class Caller:
     backend: Backend
     system: str = ""
     toolbox: Toolbox = field(default_factory=lambda: Toolbox(()))
-    confirm: Confirm | None = None
+    confirm: AsyncConfirm | None = None
     max_rounds: int = 10
+    max_repairs: int = 2
+    records_text: bool = False  # in telemetry
     ledger: Ledger = field(default_factory=Ledger)
 
 
@@ -75,28 +81,66 @@ class Conversation:
         self._caller, self._request, self._transcript = caller, request, Transcript(clock)
         self._undelivered: Sequence[Result] = ()
 
-    def plan_actions(self, pending: Pending, decide: Confirm | None) -> Generator[Action, Any, None]:
+    def plan_actions(self, pending: Pending, decide: AsyncConfirm | None) -> Generator[Action, Any, None]:
         """Ask the question, or go on from calls that waited for `decide`."""
-        caller, transcript = self._caller, self._transcript
-        exchange = caller.backend.start_exchange(self._request, transcript, caller.system)
+        request = self._request
+        exchange = self._caller.backend.start_exchange(request, self._transcript, self._caller.system)
         results = pending.results or (yield from self._serve_calls(pending.calls, decide, pending.id))
+        yield from self._take_rounds(exchange, results)
+        output = (yield from self._read_output(exchange, request.output)) if request.output else None
+        yield Finished(self._transcript.answer(request.session, request.variants, output))
+
+    def _take_rounds(
+        self, exchange: Exchange, results: Sequence[Result], *, is_repair: bool = False
+    ) -> Generator[Action, Any, None]:
+        caller = self._caller
         for rounds_left in range(caller.max_rounds, -1, -1):
             yield from exchange.start_stream()
             self._undelivered = results
             yield Send(exchange.build_request(results), exchange.read_event)
             self._undelivered = ()
             yield from exchange.end_stream()
-            yield from transcript.flush()
+            yield from self._transcript.flush()
             calls = exchange.find_calls(caller.toolbox.tools)
             if not calls:
-                break
+                return
             if not rounds_left:
                 raise IncompleteAnswerError(
                     f"The agent still asked for {calls[0].name} after {caller.max_rounds} rounds of "
                     "tools. See the error's trace for a loop, or raise max_rounds."
                 )
-            results = yield from self._serve_calls(calls, caller.confirm)
-        yield Finished(transcript.answer(self._request.session, self._request.variants))
+            if is_repair:
+                results = [Result(call, _NOT_AGAIN, False) for call in calls]
+            else:
+                results = yield from self._serve_calls(list(map(self._mark, calls)), caller.confirm)
+
+    def _mark(self, call: Call) -> Call:
+        tool = self._caller.toolbox.tools.get(call.name)
+        return replace(call, is_marked=True) if tool and tool.needs_approval else call
+
+    def _read_output(self, exchange: Exchange, wanted: WantedOutput) -> Generator[Action, Any, Any]:
+        repairs = 0
+        while True:
+            if (reason := self._transcript.stop_reason) not in (None, "end_turn", "stop_sequence"):
+                raise InvalidOutputError(f"The answer ended with {reason}, so it is no whole {wanted.name}.")
+            try:
+                return wanted.read(self._transcript.text)
+            except WrongArguments as error:
+                mistake = str(error)
+            problem = f"The answer is no valid {wanted.name}. {mistake}"
+            if repairs == self._caller.max_repairs:
+                raise InvalidOutputError(f"{problem} Describe its fields, or raise max_repairs.")
+            if not exchange.follow_up(wanted.write_repair(mistake)):
+                raise InvalidOutputError(
+                    f"{problem} No repair was asked for, since that could repeat a tool."
+                )
+            repairs += 1
+            yield self._transcript.record(TraceStep("note", mistake, name="repair"))
+            yield from self._take_rounds(exchange, (), is_repair=True)
+
+    @property
+    def trace(self) -> Trace:
+        return self._transcript.trace
 
     @contextmanager
     def explain_failures(self) -> Iterator[None]:
@@ -126,7 +170,7 @@ class Conversation:
         error.args = (said,)
 
     def _serve_calls(
-        self, calls: Sequence[Call], confirm: Confirm | None, resumed: str = ""
+        self, calls: Sequence[Call], confirm: AsyncConfirm | None, resumed: str = ""
     ) -> Generator[Action, Any, list[Result]]:
         """Run the calls, but none until all are known to be possible and have been decided."""
         tools = self._caller.toolbox.tools
@@ -137,12 +181,12 @@ class Conversation:
             )
         # A call that cannot run goes back to the model, and nobody is asked about it.
         shown = [self._show_call(call) for call in calls]
-        waiting = [each for call, each in zip(calls, shown, strict=True) if each and call.needs_confirmation]
+        waiting = [each for call, each in zip(calls, shown, strict=True) if each and call.needs_approval]
         if waiting and confirm is None:
             raise self._suspend(calls, waiting)
         approvals = []
         for call, each in zip(calls, shown, strict=True):
-            is_asked = call.needs_confirmation or not (resumed or self._caller.backend.marks_calls)
+            is_asked = call.needs_approval or not (resumed or self._caller.backend.marks_calls)
             approvals.append(
                 not (confirm and each and is_asked) or (yield from self._seek_approval(each, confirm))
             )
@@ -154,6 +198,7 @@ class Conversation:
             results.append(result)
             if outcome := result.outcome:
                 details = {"failed": True} if outcome.failed else {}
+                details |= {} if result.approved else {"refused": True}
                 step = TraceStep(
                     "tool_result", outcome.text, name=call.name, details=details, call_id=call.id
                 )
@@ -168,6 +213,8 @@ class Conversation:
             session_attributes=self._request.session_attributes,
             prompt_session_attributes=self._request.prompt_session_attributes,
             call_id=call.id,
+            context=self._request.context,
+            memory_id=self._request.memory_id,
         )
         return Result(call, (yield Run(call, context)), approved)
 
@@ -183,7 +230,7 @@ class Conversation:
             future.set_result(result)
         return result
 
-    def _seek_approval(self, call: ToolCall, confirm: Confirm) -> Generator[Action, Any, bool]:
+    def _seek_approval(self, call: ToolCall, confirm: AsyncConfirm) -> Generator[Action, Any, bool]:
         decision = yield Decide(confirm, call)
         if not isinstance(decision, bool | None):
             # The text "no", or a coroutine, would count as approval.

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import uuid
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -23,9 +24,11 @@ class Pending:
 
 
 def write_pending(arn: str, request: Request, calls: Sequence[Call], results: Sequence[Result] = ()) -> str:
+    stored = {name: value for name, value in vars(request).items() if name not in Request.TRANSIENT}
     state: dict[str, Any] = {
         "arn": arn,
-        "request": asdict(request),
+        "request": stored | {"context": _keep_if_plain(request.context)},
+        "output": request.output and request.output.name,
         "calls": [asdict(call) for call in calls],
         "id": uuid.uuid4().hex,
     }
@@ -33,7 +36,15 @@ def write_pending(arn: str, request: Request, calls: Sequence[Call], results: Se
     return json.dumps(state, default=str)
 
 
-def read_pending(text: str, arn: str) -> tuple[Request, Pending]:
+def _keep_if_plain(context: Any) -> Any:
+    """A copy that differed would mislead a tool more than none."""
+    with suppress(TypeError, ValueError, RecursionError):
+        if type(context) is dict and json.loads(json.dumps(context, allow_nan=False)) == context:
+            return context
+    return None
+
+
+def read_pending(text: str, arn: str, has_output: bool) -> tuple[Request, Pending]:
     try:
         state = json.loads(text)
         owner, request = state["arn"], Request(**state["request"])
@@ -52,4 +63,6 @@ def read_pending(text: str, arn: str) -> tuple[Request, Pending]:
         ) from error
     if owner != arn:
         raise ConfigurationError(f"These calls belong to {owner}. Resume them with a client for that ARN.")
+    if state.get("output") and not has_output:
+        raise ConfigurationError(f"The question asked for output={state['output']}. Pass that again.")
     return request, Pending(calls, results, state.get("id") or request.session)

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import Any
 
 from prompted_agent.runtime._values import (
@@ -80,7 +80,7 @@ class Transcript:
         self._parts, self._seen, self._trim = [], 0, False
         return events
 
-    def answer(self, session: str, variants: Mapping[str, str]) -> Answer:
+    def answer(self, session: str, variants: Mapping[str, str], output: Any) -> Answer:
         text = self.text
         self.record(TraceStep("answer", text))
         trace = self.trace
@@ -96,6 +96,7 @@ class Transcript:
             trace=trace,
             sources=tuple(sources.values()),
             variants=variants,
+            output=output,
         )
 
     def _accept(self, pieces: Iterable[Segment]) -> list[Event]:
@@ -119,5 +120,5 @@ class Transcript:
 
 
 def total_usage(trace: Trace) -> Usage:
-    counted = [asdict(step.usage) for step in trace if step.usage]
-    return Usage(**{name: sum(used[name] for used in counted) for name in asdict(Usage())})
+    counted = [vars(step.usage) for step in trace if step.usage]
+    return Usage(**{name: sum(used[name] for used in counted) for name in vars(Usage())})

@@ -1,13 +1,16 @@
 """Python functions as tools: their signatures, their arguments, and running them."""
 
-from prompted_agent.runtime.tools._arguments import WrongArguments
+from prompted_agent.runtime.tools._approval import is_marked_for_approval, needs_approval
+from prompted_agent.runtime.tools._arguments import WrongArguments, convert_value
 from prompted_agent.runtime.tools._context import ToolContext, as_attributes
 from prompted_agent.runtime.tools._handler import function_result, tool_handler
 from prompted_agent.runtime.tools._limits import describe_limits
+from prompted_agent.runtime.tools._shapes import NotCarried, read_parameter
 from prompted_agent.runtime.tools._signature import read_parameters, tool_name
-from prompted_agent.runtime.tools._toolbox import Outcome, Toolbox, run_to_end
+from prompted_agent.runtime.tools._toolbox import Outcome, Toolbox, report_failure, run_to_end
 
 __all__ = [
-    "Outcome", "ToolContext", "Toolbox", "WrongArguments", "as_attributes", "describe_limits",
-    "function_result", "read_parameters", "run_to_end", "tool_handler", "tool_name",
+    "NotCarried", "Outcome", "ToolContext", "Toolbox", "WrongArguments", "as_attributes", "convert_value",
+    "describe_limits", "function_result", "is_marked_for_approval", "needs_approval", "read_parameter",
+    "read_parameters", "report_failure", "run_to_end", "tool_handler", "tool_name",
 ]  # fmt: skip

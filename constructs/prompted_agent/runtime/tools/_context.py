@@ -15,7 +15,7 @@ class ToolContext:
     tool puts there is not kept.
 
     `call_id` is the same whenever one call is delivered again, so a tool can store it to act only once.
-    Neither service gives it to a Lambda tool.
+    `context` and `memory_id` are what the question came with. A Lambda tool gets none of these three.
     """
 
     session_id: str | None = None
@@ -23,6 +23,8 @@ class ToolContext:
     prompt_session_attributes: dict[str, str] = field(default_factory=dict)
     lambda_context: Any = None
     call_id: str | None = None
+    context: Any = field(default=None, repr=False)
+    memory_id: str | None = None
 
 
 def as_attributes(values: Mapping[str, Any] | None) -> dict[str, str]:

@@ -4,9 +4,8 @@ import json
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from prompted_agent.runtime._errors import ConfigurationError
 from prompted_agent.runtime.tools._context import ToolContext, as_attributes
-from prompted_agent.runtime.tools._toolbox import MAX_RESULT_BYTES, Outcome, Toolbox
+from prompted_agent.runtime.tools._toolbox import MAX_RESULT_BYTES, Outcome, Toolbox, misconfigured
 
 
 def tool_handler(
@@ -20,7 +19,7 @@ def tool_handler(
     `max_result_bytes` becomes a reply that the model can act on.
     """
     if not functions:
-        raise ConfigurationError("tool_handler needs at least one function: tool_handler(get_weather).")
+        raise misconfigured("tool_handler needs at least one function: tool_handler(get_weather).")
     toolbox = Toolbox(functions, max_result_bytes)
 
     def handler(event: Any, context: Any = None) -> Any:
@@ -32,7 +31,7 @@ def tool_handler(
             return _serve_function(toolbox, event, context)
         if isinstance(event, Mapping) and "apiPath" in event:
             return _refuse_operation(event)
-        raise ConfigurationError(
+        raise misconfigured(
             "This event is from neither Bedrock Agents nor an AgentCore gateway. To try a tool, send "
             '{"function": NAME, "parameters": [{"name": NAME, "value": TEXT}]}.'
         )
@@ -49,6 +48,8 @@ def function_result(outcome: Outcome) -> dict[str, Any]:
 
 def _serve_gateway(toolbox: Toolbox, name: str, event: Any, lambda_context: Any) -> Any:
     tool = name.split("___", 1)[-1]
+    if tool in toolbox.tools and toolbox.tools[tool].needs_approval:
+        return {"error": f"{tool} needs a person's approval, which a gateway cannot ask for. It was not run."}
     outcome = toolbox.run(tool, {} if event is None else event, ToolContext(lambda_context=lambda_context))
     if outcome.failed:
         return {"error": outcome.text}

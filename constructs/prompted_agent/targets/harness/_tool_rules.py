@@ -202,9 +202,10 @@ def _check_group(group: ToolGroup) -> Iterator[Finding]:
         )
     yield from check_schema_text(group.api) if group.api else ()
     marked = [each.name for each in operations if each.content.get("x-requireConfirmation") == "ENABLED"]
-    if confirmed := [*group.confirm, *marked]:
+    can_wait = [] if group.function_arn else [tool.name for tool in group.functions if tool.needs_approval]
+    if confirmed := [name for name in (*group.confirm, *marked) if name not in can_wait]:
         message = f"A harness cannot ask for confirmation of {', '.join(confirmed)}."
         fix = (
-            "Make it a ClientTools function, and give AgentClient confirm=, which then decides on each call."
+            "Mark its Python function with @needs_approval, and give that to ClientTools and to AgentClient."
         )
         yield UNSUPPORTED.at(group.where, message, fix)

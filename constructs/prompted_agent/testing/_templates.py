@@ -13,7 +13,6 @@ if TYPE_CHECKING:
 else:
     Stack = Any
 
-__all__ = ["readable_template"]
 
 _PROSE = ("Instruction", "CollaborationInstruction", "Text", "SummarizationSystemPrompt")
 _DOCUMENTS = ("BasePromptTemplate", "Payload")

@@ -1,0 +1,158 @@
+"""Sends a request that botocore has signed with aiohttp, and has botocore parse the reply."""
+
+from __future__ import annotations
+
+import asyncio
+import contextvars
+import io
+import random
+import socket
+import ssl
+from collections.abc import AsyncGenerator, AsyncIterator, Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import aclosing, asynccontextmanager
+from typing import Any
+
+import aiohttp
+import botocore.session
+from botocore import exceptions
+from botocore.eventstream import EventStreamBuffer
+from botocore.httpsession import get_cert_path
+from botocore.parsers import EventStreamJSONParser, create_parser
+from botocore.utils import get_environ_proxies
+from yarl import URL
+
+from prompted_agent.runtime._errors import AgentConnectionError, ConfigurationError
+from prompted_agent.runtime.backends._aws import PAUSES
+from prompted_agent.runtime.backends._failures import MAY_HAVE_RUN, read_code
+from prompted_agent.runtime.conversation import Batches
+
+
+class _Signed(Exception):
+    """Carries a request out of boto3, in place of sending it."""
+
+
+class AsyncTransport:
+    def __init__(self, client: Any, operation: str, stream_key: str) -> None:
+        self._call, model = getattr(client, operation), client.meta.service_model
+        self._operation = model.operation_model(client.meta.method_to_api_mapping[operation])
+        self._event_shape = self._operation.output_shape.members[stream_key]
+        self._protocol = model.protocol
+        client.meta.events.register_last("before-send", _hand_over)
+        # Signing may wait for fresh credentials. Its own threads, so that slow tools cannot hold it up.
+        self._signers = ThreadPoolExecutor(2, "prompted-agent-sign")
+        config, endpoint = client.meta.config, URL(client.meta.endpoint_url)
+        self._timeout = aiohttp.ClientTimeout(
+            sock_connect=config.connect_timeout, sock_read=config.read_timeout
+        )
+        self._proxy = get_environ_proxies(str(endpoint)).get(endpoint.scheme)
+        self._ssl: ssl.SSLContext | bool = True
+        if endpoint.scheme == "https":
+            bundle = botocore.session.get_session().get_config_variable("ca_bundle")
+            self._ssl = ssl.create_default_context(cafile=bundle or get_cert_path(True))
+        self._sessions: dict[asyncio.AbstractEventLoop, aiohttp.ClientSession] = {}
+
+    @asynccontextmanager
+    async def open_stream(self, parameters: Mapping[str, Any]) -> AsyncIterator[Batches]:
+        """Fails with the errors that boto3 itself would raise."""
+        try:
+            async with (
+                await self._send_unless_throttled(parameters) as response,
+                aclosing(self._read(response)) as batches,
+            ):
+                yield batches
+        except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError) as error:
+            raise exceptions.ConnectionError(error=error) from error
+        except aiohttp.ServerTimeoutError as error:
+            raise exceptions.ReadTimeoutError(endpoint_url="") from error
+        except aiohttp.ClientError as error:
+            raise exceptions.HTTPClientError(error=error) from error
+
+    async def close(self) -> None:
+        if session := self._sessions.pop(asyncio.get_running_loop(), None):
+            await session.close()
+
+    async def _send_unless_throttled(self, parameters: Mapping[str, Any]) -> aiohttp.ClientResponse:
+        for pause in PAUSES:
+            try:
+                return await self._send(parameters)
+            except exceptions.ClientError as error:
+                if read_code(error) != "ThrottlingException":
+                    raise
+            await asyncio.sleep(pause * random.uniform(0.5, 1))
+        return await self._send(parameters)
+
+    async def _send(self, parameters: Mapping[str, Any]) -> aiohttp.ClientResponse:
+        loop = asyncio.get_running_loop()
+        request = await loop.run_in_executor(
+            self._signers, contextvars.copy_context().run, self._sign, parameters
+        )
+        if loop not in self._sessions:
+            connector = aiohttp.TCPConnector(limit=0, ssl=self._ssl, socket_factory=_open_socket)
+            self._sessions = {each: kept for each, kept in self._sessions.items() if not each.is_closed()}
+            self._sessions[loop] = aiohttp.ClientSession(
+                connector=connector, timeout=self._timeout, cookie_jar=aiohttp.DummyCookieJar()
+            )
+        response = await self._sessions[loop].request(
+            request.method,
+            URL(request.url, encoded=True),
+            headers={
+                name: each.decode() if isinstance(each, bytes) else each
+                for name, each in request.headers.items()
+            },
+            data=io.BytesIO(request.body),
+            proxy=self._proxy,
+            allow_redirects=False,
+        )
+        if response.status < 300:
+            return response
+        async with response:
+            reply = {
+                "status_code": response.status,
+                "headers": response.headers,
+                "body": await response.read(),
+            }
+        raise exceptions.ClientError(create_parser(self._protocol).parse(reply, None), self._operation.name)
+
+    def _sign(self, parameters: Mapping[str, Any]) -> Any:
+        try:
+            self._call(**parameters)
+        except _Signed as signed:
+            return signed.args[0]
+        raise ConfigurationError("A handler on the boto3 session answered the request by itself. Remove it.")
+
+    async def _read(
+        self, response: aiohttp.ClientResponse
+    ) -> AsyncGenerator[Iterable[Mapping[str, Any]], None]:
+        buffer, parser, unread = EventStreamBuffer(), EventStreamJSONParser(), 0
+
+        def parse() -> Iterator[Mapping[str, Any]]:
+            nonlocal unread
+            for message in buffer:
+                unread -= message.prelude.total_length
+                reply = message.to_response_dict()
+                event = parser.parse(reply, self._event_shape)
+                if reply["status_code"] != 200:
+                    raise exceptions.EventStreamError(event, self._operation.name)
+                if event:
+                    yield event
+
+        async for data in response.content.iter_any():
+            buffer.add_data(data)
+            unread += len(data)
+            yield parse()
+        if unread:
+            raise AgentConnectionError(f"The stream ended in the middle of an event. {MAY_HAVE_RUN}")
+
+
+def _hand_over(request: Any, **_: Any) -> None:
+    raise _Signed(request)
+
+
+def _open_socket(address: Any) -> socket.socket:
+    """A stream is silent while a hook or a tool runs, and a NAT drops what is idle for 350 seconds."""
+    opened = socket.socket(*address[:3])
+    opened.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+    if hasattr(socket, "TCP_KEEPIDLE"):
+        opened.setsockopt(socket.IPPROTO_TCP, socket.TCP_KEEPIDLE, 120)
+    return opened

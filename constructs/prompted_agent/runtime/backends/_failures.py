@@ -1,0 +1,104 @@
+"""Turns the errors of botocore and urllib3 into ours, each with its advice."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import import_module
+from typing import Any
+
+from prompted_agent.runtime._errors import (
+    AccessDeniedError,
+    AgentConnectionError,
+    AgentError,
+    ConfigurationError,
+    NotFoundError,
+    ServiceError,
+    ThrottledError,
+)
+
+MAY_HAVE_RUN = "The question was not sent again, because a tool may have run."
+_CREDENTIALS = (AccessDeniedError, "Renew the AWS credentials, or choose others with AWS_PROFILE.")
+_BY_CODE: dict[str, tuple[type[ServiceError], str]] = {
+    "ExpiredTokenException": _CREDENTIALS,
+    "InvalidSignatureException": _CREDENTIALS,
+    "UnrecognizedClientException": _CREDENTIALS,
+    "ResourceNotFoundException": (NotFoundError, "Check the id, and that the credentials are its account's."),
+    "ThrottlingException": (ThrottledError, "If this is frequent, have the quota raised. Ask again later."),
+    "ServiceQuotaExceededException": (
+        ThrottledError,
+        "If this is frequent, have the quota raised. Ask again later.",
+    ),
+    "DependencyFailedException": (ServiceError, "A tool or the model failed: see the tool's log."),
+    "RuntimeClientError": (ServiceError, "Check the harness's role, its model's quota and its log."),
+    "ValidationException": (ServiceError, "Correct what it names: the same request would fail again."),
+    "ConflictException": (ServiceError, "Let the session's previous question finish first."),
+}
+# These arrive under several codes.
+_BY_MESSAGE = (
+    (
+        r"expected toolResult blocks|tool_use.{0,40}without.{0,10}tool_result",
+        "This session holds a tool call with no result, and stays broken. Start a new session.",
+    ),
+    (
+        "aws-marketplace|marketplace subscription",
+        "An account's first call of this model starts a one-time AWS Marketplace subscription. Have an "
+        "administrator call the model once. The role needs no further rights.",
+    ),
+    ("use.case details", "Anthropic asks each account for a one-time form. Send it in the Bedrock console."),
+)
+
+
+@contextmanager
+def translated_errors(when_denied: str = "", *, runs_tools: bool = True) -> Iterator[None]:
+    """Turn the errors of botocore and urllib3, which raises its own in mid-stream, into ours."""
+    try:
+        yield
+    except Exception as error:
+        if ours := _translate(error, when_denied, runs_tools):
+            raise ours from error
+        raise
+
+
+def _translate(error: Any, when_denied: str, runs_tools: bool) -> AgentError | None:
+    repeat = "Ask again if the tools can safely run twice." if runs_tools else "Try again."
+    unsent = MAY_HAVE_RUN if runs_tools else repeat
+    boto, urllib3 = import_module("botocore.exceptions"), import_module("urllib3.exceptions")
+    if isinstance(error, boto.ClientError):
+        code = read_code(error)
+        kind, advice = _BY_CODE.get(code, (ServiceError, repeat))
+        if code in ("AccessDeniedException", "UnauthorizedException"):
+            kind, advice = AccessDeniedError, when_denied
+        said = error.response.get("Error", {}).get("Message") or "no reason was given"
+        advice = next((text for pattern, text in _BY_MESSAGE if re.search(pattern, said, re.I)), advice)
+        ours = kind(f"{code or 'AWS failed'}: {_shorten(said).rstrip('.')}. {advice}")
+        ours.code = code
+        return ours
+    if isinstance(error, boto.ReadTimeoutError | urllib3.ReadTimeoutError):
+        return AgentConnectionError(
+            f"Nothing arrived within the timeout{': raise it' * runs_tools}. {unsent}"
+        )
+    if isinstance(error, boto.ConnectionError):
+        return AgentConnectionError(f"{error}. Check the network and the Region.")
+    broken = (boto.HTTPClientError, urllib3.HTTPError, import_module("botocore.eventstream").ParserError)
+    if isinstance(error, (*broken, import_module("botocore.parsers").ResponseParserError)):
+        return AgentConnectionError(f"The connection broke ({type(error).__name__}). {unsent}")
+    if isinstance(error, boto.NoCredentialsError):
+        return ConfigurationError("No AWS credentials were found. Sign in, or set AWS_PROFILE.")
+    if isinstance(error, boto.NoRegionError):
+        return ConfigurationError("No AWS Region is set. Set AWS_REGION.")
+    return ConfigurationError(_shorten(str(error))) if isinstance(error, boto.BotoCoreError) else None
+
+
+def _shorten(message: str) -> str:
+    """AWS and botocore may quote a whole request."""
+    return message if len(message) <= 1000 else f"{message[:600]} … {message[-300:]}"
+
+
+def read_code(error: Any) -> str:
+    # Within a stream, the same codes start in lower case.
+    code = str(error.response.get("Error", {}).get("Code") or "")
+    return {"429": "ThrottlingException", "403": "AccessDeniedException", "401": "AccessDeniedException"}.get(
+        code, code[:1].upper() + code[1:]
+    )

@@ -1,0 +1,207 @@
+"""What the two clients share: their keywords, and making a request of a question."""
+
+from __future__ import annotations
+
+import reprlib
+import time
+import uuid
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, Self, TypedDict, Unpack
+
+from prompted_agent.runtime._errors import ConfigurationError
+from prompted_agent.runtime.backends import TIMEOUT, BearerToken, choose_backend
+from prompted_agent.runtime.clients._files import read_files, read_filters
+from prompted_agent.runtime.conversation import (
+    AsyncConfirm,
+    Backend,
+    Caller,
+    Conversation,
+    Pending,
+    Request,
+    WantedOutput,
+    read_pending,
+)
+from prompted_agent.runtime.prompts import (
+    REQUEST_ATTRIBUTE,
+    RenderedPrompts,
+    added_text,
+    choose_variants,
+    connected_arn,
+    connected_prompts,
+)
+from prompted_agent.runtime.tools import Toolbox, as_attributes
+
+if TYPE_CHECKING:
+    from prompted_agent.prompts import PromptSources
+else:
+    PromptSources = Any  # a Lambda layer has no reader
+
+
+class ClientOptions(TypedDict, total=False):
+    prompts: PromptSources | None
+    variables: Mapping[str, Any] | None
+    dynamic_prompt: Callable[[Any], str | Awaitable[str | None] | None] | None
+    tools: Iterable[Callable[..., Any]]
+    confirm: AsyncConfirm | None
+    max_rounds: int
+    timeout: float
+    boto_session: Any
+    user_input: bool
+    bearer_token: BearerToken | None
+    max_repairs: int
+    record_text: bool
+
+
+class Client:
+    def __init__(
+        self,
+        arn: str,
+        *,
+        prompts: PromptSources | RenderedPrompts | None = None,
+        variables: Mapping[str, Any] | None = None,
+        dynamic_prompt: Callable[[Any], str | Awaitable[str | None] | None] | None = None,
+        tools: Iterable[Callable[..., Any]] = (),
+        confirm: AsyncConfirm | None = None,
+        max_rounds: int = 10,
+        timeout: float = TIMEOUT,
+        boto_session: Any = None,
+        user_input: bool = False,
+        bearer_token: BearerToken | None = None,
+        max_repairs: int = 2,
+        record_text: bool = False,
+    ) -> None:
+        """
+        Args:
+            arn: What to call. It also gives the Region.
+            prompts: The agent's folder or layers, for the variants. Without it `context` selects nothing.
+            variables: Values for the folder's templates, as the construct was given.
+            dynamic_prompt: Takes a request's context and returns text to add to the prompt, or None.
+            tools: The functions that were deployed as `ClientTools`. They run in this process.
+            confirm: Decides on a call that needs approval. Without it such a call raises
+                `ConfirmationRequired`. On a harness it also decides on the tools without `@needs_approval`.
+            max_rounds: How often one question may come back for tools or approval.
+            timeout: The longest silence to wait through, in seconds.
+            boto_session: Where credentials come from. Without it, boto3's usual places.
+            user_input: As the harness was given it, so that a prompt made from `prompts` is the deployed one.
+            bearer_token: For a harness with a `JwtAuthorizer`: the token, or a function that gives one for
+                each request. No AWS credentials are then used.
+            max_repairs: How often an answer that does not fit `output` is asked for again.
+            record_text: Whether spans hold the question, the answer, and tools' arguments and results.
+        """
+        self.arn = arn
+        backend = self._choose_backend()
+        self._prompts = _rendered(
+            prompts, variables, user_input=user_input, variants_only=not backend.replaces_prompt
+        )
+        if backend.replaces_prompt and dynamic_prompt and not self._prompts.system:
+            raise ConfigurationError(
+                "On a harness, dynamic_prompt needs the base prompt too, because a prompt sent with a call "
+                "replaces the deployed one. Pass prompts= with the harness's folder."
+            )
+        if max_rounds < 1 or timeout <= 0:
+            raise ConfigurationError(f"max_rounds ({max_rounds}) and timeout ({timeout}) must be above 0.")
+        if not isinstance(max_repairs, int) or max_repairs < 0:
+            raise ConfigurationError(f"max_repairs is {max_repairs!r}. Give a whole number, from 0.")
+        self._dynamic_prompt = dynamic_prompt
+        self._caller = Caller(
+            backend, self._prompts.system, Toolbox(tools), confirm, max_rounds, max_repairs, record_text
+        )
+        backend.connect(boto_session, timeout, bearer_token)
+        self._finish_setting_up()
+
+    @classmethod
+    def from_env(cls, name: str | None = None, **options: Unpack[ClientOptions]) -> Self:
+        """The client for the agent that `connect(function, name=name)` gave to this Lambda function."""
+        arn = connected_arn(name)
+        given: dict[str, Any] = {**options, "prompts": options.get("prompts") or connected_prompts(name)}
+        return cls(arn, **given)
+
+    def _choose_backend(self) -> Backend:
+        return choose_backend(self.arn)
+
+    def _finish_setting_up(self) -> None:
+        pass
+
+    def _write_dynamic_prompt(self, context: Any) -> object:
+        return self._dynamic_prompt(context) if self._dynamic_prompt else None
+
+    def _read_question(self, given: Mapping[str, Any], *, streaming: bool) -> Request:
+        """`given` holds the arguments of `ask`."""
+        question, session, memory_id = given["question"], given["session"], given["memory_id"]
+        if not isinstance(question, str) or not question.strip():
+            raise ConfigurationError(
+                f"The question must be text that is not blank, and is {reprlib.repr(question)}."
+            )
+        if "" in (session, memory_id):
+            # Taken as a name, it would put every such caller in one conversation.
+            raise ConfigurationError("session and memory_id cannot be empty. Pass None for neither.")
+        if REQUEST_ATTRIBUTE in (given["prompt_session_attributes"] or {}):
+            raise ConfigurationError(f"The attribute {REQUEST_ATTRIBUTE} is taken. Use dynamic_prompt.")
+        context = {} if given["context"] is None else given["context"]
+        chosen = choose_variants(self._prompts.variants, context)
+        request = Request(
+            question=question,
+            # With its hyphens a UUID is long enough for a harness.
+            session=str(uuid.uuid4() if session is None else session),
+            added_text=added_text(self._prompts.variants, chosen, self._write_dynamic_prompt(context)),
+            variants=chosen,
+            memory_id=None if memory_id is None else str(memory_id),
+            session_attributes=as_attributes(given["session_attributes"]),
+            prompt_session_attributes=as_attributes(given["prompt_session_attributes"]),
+            streaming=streaming,
+            context=given["context"],
+            filters=read_filters(given["knowledge_base_filter"]),
+            files=read_files(given["files"] or (), given["files_for"]),
+            output=None if given["output"] is None else WantedOutput(given["output"]),
+        )
+        self._caller.backend.check_request(request)
+        return request
+
+    def _read_resumption(
+        self, given: Mapping[str, Any], *, streaming: bool
+    ) -> tuple[Request, Pending, AsyncConfirm]:
+        """`given` holds the arguments of `resume`."""
+        approve, context, output = given["approve"], given["context"], given["output"]
+        request, waiting = read_pending(given["pending"], self.arn, output is not None)
+        request = replace(
+            request,
+            streaming=streaming,
+            context=request.context if context is None else context,
+            output=None if output is None else WantedOutput(output),
+        )
+        return request, waiting, approve if callable(approve) else lambda call: approve
+
+    @contextmanager
+    def _end_session(self, session: str, memory_id: str | None) -> Iterator[dict[str, Any] | None]:
+        """The request to send, if there is one."""
+        request = Request(
+            question="", session=str(session), memory_id=None if memory_id is None else str(memory_id)
+        )
+        with Conversation(self._caller, request, time.time).explain_failures():
+            yield self._caller.backend.build_ending(request)
+
+
+def _rendered(
+    prompts: PromptSources | RenderedPrompts | None,
+    variables: Mapping[str, Any] | None,
+    *,
+    user_input: bool,
+    variants_only: bool,
+) -> RenderedPrompts:
+    if prompts is None or isinstance(prompts, RenderedPrompts):
+        if variables:
+            raise ConfigurationError("variables fill in a folder's templates. Pass the folder as prompts=.")
+        return prompts or RenderedPrompts("")
+    try:
+        from prompted_agent.targets.chat import load_for_caller
+    except ImportError as error:
+        raise ConfigurationError(
+            "Reading a prompt folder needs the whole prompted-agent package, and a Lambda layer has only "
+            "its run-time part. Use agent.connect(function) and AgentClient.from_env()."
+        ) from error
+    spec, _ = load_for_caller(
+        prompts, variables=variables, user_input=user_input, variants_only=variants_only
+    )
+    return RenderedPrompts(spec.system, spec.folder.variant_texts)
