@@ -101,7 +101,7 @@ def main():
     rounds = parser.parse_args().rounds
     line_counts.main()
     checking(rounds, synthesis(rounds))
-    for script in ("stream.py", "async_streams.py", "cold_start.py", "refusals.py"):
+    for script in ("stream.py", "async_streams.py", "cold_start.py", "refusals.py", "cases.py"):
         print(timed(HERE / script)[1], end="")
 
 

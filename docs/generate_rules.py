@@ -27,6 +27,7 @@ def page() -> str:
     for module in pkgutil.iter_modules(prompted_agent.__path__):
         if module.ispkg:
             import_module(f"prompted_agent.{module.name}")
+    import_module("prompted_agent.cdk.gate")
     for target in TARGETS:
         find_target(target)
     rows = []

@@ -18,7 +18,16 @@ from prompted_agent.cli import main
 from synthesis import Synthesized, lint, new_function, new_stack
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-ELSEWHERE = ("runtime.md", "back-ends.md", "traces.md", "langchain.md", "importing.md", "diff.md")
+ELSEWHERE = (
+    "runtime.md",
+    "back-ends.md",
+    "local-runs.md",
+    "cases.md",
+    "traces.md",
+    "langchain.md",
+    "importing.md",
+    "diff.md",
+)
 WITH_EXAMPLES = [
     page
     for page in PAGES

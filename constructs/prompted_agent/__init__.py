@@ -6,18 +6,17 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from prompted_agent.cdk import (
-        ApiKey,
         ClientTools,
         Collaborator,
         ExistingMemory,
         FileSystem,
+        Gate,
         GatewayTools,
         GitSkill,
         Hook,
         JwtAuthorizer,
         KnowledgeBase,
         LambdaTools,
-        McpServer,
         Memory,
         ModelProvider,
         Truncation,
@@ -27,26 +26,50 @@ if TYPE_CHECKING:
     from prompted_agent.findings import Finding, PromptError
     from prompted_agent.prompts import Inference, PromptSources, Step
     from prompted_agent.targets import Prompts
-    from prompted_agent.tools import ToolSpec
+    from prompted_agent.tools import ApiKey, McpServer, ToolSpec
 
 # Importing the CDK starts Node, and a Lambda layer has only runtime/, so names load on first use.
 _HOMES = {
     "cdk": """
-        ApiKey ClientTools Collaborator ExistingMemory FileSystem GatewayTools GitSkill Hook JwtAuthorizer
-        KnowledgeBase LambdaTools McpServer Memory ModelProvider Truncation""",
+        ClientTools Collaborator ExistingMemory FileSystem Gate GatewayTools GitSkill Hook JwtAuthorizer
+        KnowledgeBase LambdaTools Memory ModelProvider Truncation""",
     "cdk.agents": "AgentAlias PromptedAgent PromptedAgentOptions",
     "cdk.harness": "HarnessEndpoint PromptedHarness PromptedHarnessOptions",
     "findings": "Finding PromptError",
     "prompts": "Inference PromptSources Step",
     "targets": "Prompts",
-    "tools": "ToolSpec",
+    "tools": "ApiKey McpServer ToolSpec",
 }
 
 __all__ = [
-    "AgentAlias", "ApiKey", "ClientTools", "Collaborator", "ExistingMemory", "FileSystem", "Finding",
-    "GatewayTools", "GitSkill", "HarnessEndpoint", "Hook", "Inference", "JwtAuthorizer", "KnowledgeBase",
-    "LambdaTools", "McpServer", "Memory", "ModelProvider", "PromptError", "PromptSources", "PromptedAgent",
-    "PromptedAgentOptions", "PromptedHarness", "PromptedHarnessOptions", "Prompts", "Step", "ToolSpec",
+    "AgentAlias",
+    "ApiKey",
+    "ClientTools",
+    "Collaborator",
+    "ExistingMemory",
+    "FileSystem",
+    "Finding",
+    "Gate",
+    "GatewayTools",
+    "GitSkill",
+    "HarnessEndpoint",
+    "Hook",
+    "Inference",
+    "JwtAuthorizer",
+    "KnowledgeBase",
+    "LambdaTools",
+    "McpServer",
+    "Memory",
+    "ModelProvider",
+    "PromptError",
+    "PromptSources",
+    "PromptedAgent",
+    "PromptedAgentOptions",
+    "PromptedHarness",
+    "PromptedHarnessOptions",
+    "Prompts",
+    "Step",
+    "ToolSpec",
     "Truncation",
 ]  # fmt: skip
 

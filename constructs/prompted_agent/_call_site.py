@@ -3,6 +3,7 @@
 import os
 import sys
 from contextlib import suppress
+from dataclasses import dataclass, field
 from types import FrameType
 
 from prompted_agent.findings import Location
@@ -30,3 +31,10 @@ def code_location(file: str, line: int) -> Location:
         relative = os.path.relpath(file)
         file = file if relative.startswith("..") else relative
     return Location(file, line)
+
+
+@dataclass(frozen=True)
+class Located:
+    """A value that knows the line that made it."""
+
+    _where: Location = field(default_factory=call_site, init=False, repr=False, compare=False)

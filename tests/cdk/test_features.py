@@ -282,3 +282,10 @@ def test_a_harness_searches_another_kind_through_a_function(agent, stack):
         f"<{result.id_of('KnowledgeBase')}.KnowledgeBaseArn>"
     ]
     assert result.warnings == []
+
+
+def test_a_memory_shows_at_least_one_session(agent, stack):
+    from prompted_agent import Memory
+
+    agent(memory=Memory(max_sessions=0))
+    assert errors_of(stack) == ["value-range"]

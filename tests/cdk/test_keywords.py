@@ -49,6 +49,11 @@ def row(expected, files=None, **options):
 
 
 ON_BOTH = [
+    row(
+        {"PromptedAgentGate.ServiceTimeout": "660"},
+        {"cases.yaml": "cases: [{ask: Hi, lacks: x}]"},
+        gate=ours.Gate(),
+    ),
     row({"warnings": ["house-style"]}, checks=[nags]),
     row({"deletion": {"Retain"}}, removal_policy=RemovalPolicy.RETAIN),
     row(

@@ -177,3 +177,12 @@ def test_the_pre_commit_hook_passes_on_the_examples(run, monkeypatch):
     monkeypatch.chdir(ROOT)
     assert program == "prompted-agent"
     assert run(*arguments, "--strict")[:2] == (0, "Checked 3 folders: 0 errors, 0 warnings.\n")
+
+
+def test_render_says_that_a_step_is_off(folder, capsys):
+    files = agent_files(
+        {"POST_PROCESSING/prefix.md": "Use plain words."}, "[steps.POST_PROCESSING]\nenabled = false"
+    )
+    assert main(["render", str(folder(files)), "--step", "POST_PROCESSING"]) == 0
+    shown = capsys.readouterr().out
+    assert ("disabled" in shown or " off" in shown, "Use plain words." in shown) == (True, False)

@@ -1,16 +1,13 @@
 import os
 import shutil
-import socket
 import subprocess
 import sys
-import time
-from http.client import HTTPConnection
 from pathlib import Path
 
 import boto3
 import pytest
 
-from end_to_end.processes import running
+from end_to_end.processes import emulated_aws
 from helpers import ROOT
 
 
@@ -50,43 +47,8 @@ def cdk(project, environment):
     return run
 
 
-def is_ready(port):
-    try:
-        connection = HTTPConnection("127.0.0.1", port, timeout=5)
-        connection.request("GET", "/_ministack/ready")
-        return connection.getresponse().status == 200
-    except OSError:
-        return False
-
-
 @pytest.fixture
-def emulator(environment, tmp_path):
+def emulator(environment, tmp_path, server):
     """Makes a boto3 client for a service of the running emulator."""
-    with socket.socket() as free:
-        free.bind(("127.0.0.1", 0))
-        port = free.getsockname()[1]
-    url = f"http://127.0.0.1:{port}"
-    environment.update(
-        {f"AWS_ENDPOINT_URL{service}": url for service in ("", "_S3", "_S3_FOR_CLOUDFORMATION")}
-    )
-    settings = {
-        "BIND_HOST": "127.0.0.1",
-        "GATEWAY_PORT": str(port),
-        "TMPDIR": str(tmp_path),
-        "AGENTCORE_STATE": str(tmp_path / "agentcore.json"),
-        "SFTP_ENABLED": "0",
-        "IOT_MTLS_ENABLED": "0",
-        # Given a Docker daemon, the emulator would remove containers.
-        "DOCKER_HOST": f"unix://{tmp_path}/no-docker",
-    }
-    command = [ROOT / ".venv/emulator/bin/python", Path(__file__).with_name("emulator.py")]
-    log = tmp_path / "emulator.log"
-    with (
-        log.open("w") as output,
-        running(command, env=environment | settings, stdout=output, stderr=output) as server,
-    ):
-        deadline = time.monotonic() + 120
-        while not is_ready(port):
-            assert server.poll() is None and time.monotonic() < deadline, log.read_text()
-            time.sleep(0.2)
+    with emulated_aws(environment, tmp_path, server.url) as url:
         yield lambda service: boto3.client(service, endpoint_url=url)

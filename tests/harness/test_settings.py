@@ -30,6 +30,7 @@ from prompted_agent import (
 )
 from synthesis import (
     ACCOUNT,
+    ALIAS_ARN,
     FUNCTION_ARN,
     Synthesized,
     deployed,
@@ -62,6 +63,16 @@ ERRORS = [
         "cannot time out or deny",
     ),
     ({"hooks": [Hook("after_tool_call", FUNCTION_ARN, timeout=Duration.hours(1))]}, "value-range", "900"),
+    (
+        {"hooks": [Hook("after_tool_call", FUNCTION_ARN, failure_mode="open")]},
+        "harness-setting",
+        "failure_mode is",
+    ),
+    (
+        {"tools": [LambdaTools(FUNCTION_ARN, functions=[get_weather], name="w" * 51)]},
+        "tool-name",
+        "___get_weather",
+    ),
     ({"authorizer": JwtAuthorizer(ISSUER)}, "jwt-unrestricted", "Any token"),
     (
         {"authorizer": JwtAuthorizer("https://id.example.com", clients=["a"])},
@@ -241,3 +252,19 @@ def test_a_collaborator_whose_tool_calls_the_supervisor_is_a_cycle(agent, harnes
     child = agent(kind=kind, id="Child", tools=[LambdaTools(function, functions=[get_weather])])
     with pytest.raises(PromptError, match="its collaborator Shop/Child -> its tool Shop/Fn"):
         harness(collaborators=[Collaborator(child, "Weather.")]).connect(function)
+
+
+@pytest.mark.parametrize(
+    ("arn", "action"), [(ALIAS_ARN, "bedrock:InvokeAgent"), (ENDPOINT_ARN, "bedrock-agentcore:InvokeHarness")]
+)
+def test_an_adapter_may_call_its_collaborator_and_no_other_service(harness, stack, arn, action):
+    harness(collaborators=[Collaborator(arn, "Bills.")])
+    grants = Synthesized(stack).grants("AgentGatewayAdapter")
+    assert arn in grants[action]
+    assert {name.partition(":")[0] for name in grants} == {"logs", action.partition(":")[0]}
+
+
+def test_a_hooks_function_gets_the_layer(harness, stack):
+    harness(hooks=[Hook("before_tool_call", new_function(stack))])
+    result = Synthesized(stack)
+    assert result.one("Function")["Layers"] == [{"Ref": result.id_of("LayerVersion")}]

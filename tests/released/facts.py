@@ -14,10 +14,10 @@ from released.apps import APPS
 from synthesis import Synthesized, new_stack
 
 ROOT = Path(__file__).resolve().parents[2]
-PUBLIC = ("", ".runtime", ".langchain", ".testing", ".cli")
+PUBLIC = ("", ".runtime", ".langchain", ".testing", ".cli", ".local", ".cases")
 # Every property of these is deployed text, a digest or a name.
 PINNED_WHOLE = re.compile(r"AWS::Bedrock(::Agent|AgentCore::)")
-NOT_CONSTRUCTED = ("AgentAlias", "HarnessEndpoint")  # users are given these
+NOT_CONSTRUCTED = ("AgentAlias", "Case", "HarnessEndpoint")  # users are given these
 CREATE_ONLY = ("PolicyName", "RoleName", "FunctionName", "LayerName", "Principal", "SourceArn")
 
 

@@ -1,5 +1,7 @@
 """What only Bedrock Agents does."""
 
+import asyncio
+import inspect
 from base64 import b64encode
 
 import pytest
@@ -174,3 +176,17 @@ def test_an_operation_waits_and_another_client_resumes_it(server, connect, appro
         "user-7",
     )
     assert results_of(request) == [{"apiResult": {**address, "confirmationState": state}}]
+
+
+def test_half_a_character_at_the_end_is_not_lost_in_silence(server, connect):
+    server.queue(Agents.says("許可".encode()[:-1]))
+    assert connect(Agents).ask("Hi").text == "許\ufffd"
+
+
+def test_a_plain_client_refuses_an_async_dynamic_prompt_and_leaves_no_coroutine(server):
+    from prompted_agent.runtime import AgentClient
+
+    made = asyncio.sleep(0)
+    with pytest.raises(ValueError, match="not a coroutine"):
+        AgentClient(Agents.arn, dynamic_prompt=lambda context: made).ask("Hi")
+    assert inspect.getcoroutinestate(made) == "CORO_CLOSED"

@@ -7,7 +7,7 @@ with Server() as server:          # and put server.environment in the environmen
 """
 
 from runtime_support.server import CUT, Json, Server, event, failure, refusal
-from runtime_support.services import Agents, Harness, chat_completion, converse_reply
+from runtime_support.services import Agents, Harness, chat_completion, chat_stream, converse_reply, read_chat
 
 __all__ = [
     "CUT",
@@ -16,8 +16,10 @@ __all__ = [
     "Json",
     "Server",
     "chat_completion",
+    "chat_stream",
     "converse_reply",
     "event",
     "failure",
+    "read_chat",
     "refusal",
 ]

@@ -40,6 +40,16 @@ class Json:
     status: int = 200
     headers: dict = field(default_factory=dict)
 
+    def encode(self):
+        return "application/json", json.dumps(self.body).encode()
+
+
+class ServerSentEvents(Json):
+    def encode(self):
+        return "text/event-stream", "".join(
+            f"data: {line}\n\n" for line in (*map(json.dumps, self.body), "[DONE]")
+        ).encode()
+
 
 def refusal(status, code, message="Refused"):
     """An error in place of the stream."""
@@ -68,7 +78,10 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         url, body = urlsplit(self.path), self.rfile.read(int(self.headers.get("Content-Length", 0)))
         request = Request(
-            unquote(url.path), dict(parse_qsl(url.query)), self.headers, json.loads(body or "{}")
+            unquote(url.path),
+            dict(parse_qsl(url.query)),
+            self.headers,
+            json.loads(body) if body.startswith(b"{") else {},
         )
         self.server.requests.append(request)
         reply = self.server.replies.popleft() if self.server.replies else refusal(500, "NothingQueued")
@@ -76,13 +89,13 @@ class _Handler(BaseHTTPRequestHandler):
         if reply is CUT:
             self.close_connection = True
         elif isinstance(reply, Json):
-            data = json.dumps(reply.body).encode()
-            self._begin(reply.status, "application/json", {**reply.headers, "Content-Length": len(data)})
+            media_type, data = reply.encode()
+            self._begin(reply.status, media_type, {**reply.headers, "Content-Length": len(data)})
             self.wfile.write(data)
         else:
             self._stream(reply)
 
-    do_GET = do_POST
+    do_GET = do_PUT = do_POST
 
     def _begin(self, status, media_type, headers):
         self.send_response(status)

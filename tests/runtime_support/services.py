@@ -3,7 +3,7 @@
 import json
 from base64 import b64encode
 
-from runtime_support.server import Json, event
+from runtime_support.server import Json, ServerSentEvents, event
 
 USAGE = {"inputTokens": 10, "outputTokens": 3}
 
@@ -165,3 +165,39 @@ def chat_completion(text=None, call=None):
 def converse_reply(text, stop_reason="end_turn"):
     message = {"role": "assistant", "content": [{"text": text}]}
     return Json({"output": {"message": message}, "stopReason": stop_reason, "usage": USAGE})
+
+
+def chat_stream(*pieces, reason="stop"):
+    """A streamed OpenAI-compatible reply. Each piece is text, or a call as (name, arguments)."""
+    deltas = []
+    for index, piece in enumerate(pieces):
+        if isinstance(piece, str):
+            deltas.append({"content": piece})
+        else:
+            reason, function = "tool_calls", {"name": piece[0], "arguments": json.dumps(piece[1])}
+            deltas.append(
+                {
+                    "tool_calls": [
+                        {"index": index, "id": f"call-{index}", "type": "function", "function": function}
+                    ]
+                }
+            )
+    choices = [
+        *({"index": 0, "delta": delta} for delta in deltas),
+        {"index": 0, "delta": {}, "finish_reason": reason},
+    ]
+    usage = {"prompt_tokens": 10, "completion_tokens": 3, "total_tokens": 13}
+    return ServerSentEvents([*({"choices": [choice]} for choice in choices), {"choices": [], "usage": usage}])
+
+
+def read_chat(request):
+    """The messages of an OpenAI-compatible request, as (role, text)."""
+    return [
+        (
+            each["role"],
+            content
+            if isinstance(content := each.get("content") or "", str)
+            else "".join(part["text"] for part in content),
+        )
+        for each in request.body["messages"]
+    ]

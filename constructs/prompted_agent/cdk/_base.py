@@ -1,10 +1,12 @@
 """What `PromptedAgent` and `PromptedHarness` share: a spec, a role, tools, and a report at synthesis."""
 
+from __future__ import annotations
+
 import hashlib
 import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import cast
+from typing import TYPE_CHECKING, cast
 
 import jsii
 from aws_cdk import Aws, CfnResource, RemovalPolicies, RemovalPolicy, Resource
@@ -16,8 +18,9 @@ from prompted_agent._tokens import EXPANDED, TOKEN_MARKER, disarm_tokens
 from prompted_agent.cdk._accepted import FunctionLike, GuardrailLike, KnowledgeBaseLike, ModelLike
 from prompted_agent.cdk._cycles import Dependencies
 from prompted_agent.cdk._errors import refuse, refuse_argument, warn
-from prompted_agent.cdk._features import ClientTools, KnowledgeBase, LambdaTools
-from prompted_agent.cdk._harness_features import GatewayTools, McpServer
+from prompted_agent.cdk._features import ClientTools, Gate, KnowledgeBase, LambdaTools
+from prompted_agent.cdk._harness_features import GatewayTools
+from prompted_agent.cdk._internals import find_function_resource
 from prompted_agent.cdk._options import Check, Tools
 from prompted_agent.cdk._references import (
     read_function_arn,
@@ -35,9 +38,13 @@ from prompted_agent.files import strings_in
 from prompted_agent.findings import Finding, Location, has_errors
 from prompted_agent.models import ModelRef, look_up
 from prompted_agent.prompts import PromptSources, ReadOptions, check_variable, read_folder
+from prompted_agent.runtime.prompts import RenderedPrompts
 from prompted_agent.targets import Abilities, Arguments, KnowledgeBaseValues, Prompts, Spec
 from prompted_agent.targets.chat import ChatSpec
-from prompted_agent.tools import ToolGroup
+from prompted_agent.tools import McpServer, ToolGroup
+
+if TYPE_CHECKING:
+    from prompted_agent.cdk.gate import Candidate, GateResource
 
 _TOOLS = LambdaTools, ClientTools, McpServer, GatewayTools
 _MOST_NOTED = 30_000  # more would crowd the template
@@ -46,6 +53,7 @@ _MOST_NOTED = 30_000  # more would crowd the template
 @jsii.implements(iam.IGrantable)
 class PromptedResource(Resource):
     _service_role: ServiceRole
+    _gate: GateResource | None = None
 
     def __init__(
         self, scope: Construct, id: str, spec: Spec, arguments: Arguments, checks: Sequence[Check] | None
@@ -121,6 +129,35 @@ class PromptedResource(Resource):
         self._add_tools(read_list("tools", tools, _TOOLS, self._arguments.where))
         if removal_policy:
             RemovalPolicies.of(self).apply(removal_policy)
+
+    def _create_gate(self, gate: object, candidate: Candidate, live: Construct) -> None:
+        from prompted_agent.cdk.gate import GateResource, name_by_content
+
+        if not isinstance(gate, Gate):
+            refuse_argument("gate", gate, "Gate()", self._arguments.where)
+        self._gate = GateResource(
+            self,
+            gate,
+            candidate,
+            self._spec,
+            lambda: self._arguments,
+            self._render_prompts,
+            self._list_unversioned,
+        )
+        live.node.add_dependency(self._gate.resource)
+        if self._service_role.policy:
+            name_by_content(self._service_role.policy)
+
+    def _hold_callers(self, live: Construct, *needed: Construct) -> None:
+        """`live`, and the gate before it, wait for what a call needs."""
+        (self._gate.resource if self._gate else live).node.add_dependency(*needed)
+
+    def _list_unversioned(self) -> Iterator[CfnResource]:
+        """What changes the agent's behaviour without a new version."""
+        return map(find_function_resource, self._dependencies.functions)
+
+    def _render_prompts(self) -> RenderedPrompts:
+        return RenderedPrompts("", self._spec.folder.variant_texts)
 
     def _add_tools(self, entries: Sequence[Tools]) -> None:
         for entry in entries:
@@ -209,6 +246,7 @@ class PromptedResource(Resource):
                 if isinstance(resolved, str) and "{{resolve:" not in resolved:
                     yield from check_variable(name, resolved, where)
         yield from self._service_role.check_trust(self._arguments.where)
+        yield from self._gate.check() if self._gate else ()
         sizes = self._facts.prompt_bytes
         text = json.dumps(self._list_deployed(), ensure_ascii=False, default=str, separators=(",", ":"))
         sizes[id(self)] = len(text.encode(errors="replace"))

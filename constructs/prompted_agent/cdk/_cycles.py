@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from typing import Any
 
 from aws_cdk import aws_iam as iam
 
@@ -17,6 +18,7 @@ class Dependencies:
     def __init__(self, path: Callable[[], str]) -> None:
         self._path = path
         self._called: dict[str, str] = {}  # what each function is, by its role's path
+        self.functions: list[Any] = []  # those of them that this app defines
         self._callers: set[str] = set()
         self._collaborators: list[Dependencies] = []
         self._supervisors: list[Dependencies] = []
@@ -27,6 +29,7 @@ class Dependencies:
         from prompted_agent.cdk._layer import owned_function
 
         if (owned := owned_function(function)) and owned.role:
+            self.functions.append(owned)
             self._called[owned.role.node.path] = f"its {purpose} {owned.node.path}"
             self._refuse_cycles(where)
 

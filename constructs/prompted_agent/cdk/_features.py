@@ -3,19 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal
 
-from prompted_agent._call_site import call_site
-from prompted_agent.cdk._accepted import AliasLike, FunctionLike, IsApiSchema, KnowledgeBaseLike
+from prompted_agent._call_site import Located
+from prompted_agent.cdk._accepted import AliasLike, FunctionLike, IsApiSchema, KnowledgeBaseLike, ModelLike
 from prompted_agent.cdk._lazy import aws_cdk
-from prompted_agent.findings import Location
 from prompted_agent.tools import OpenApiSource, ToolSpec
-
-
-@dataclass(frozen=True)
-class Located:
-    _where: Location = field(default_factory=call_site, init=False, repr=False, compare=False)
 
 
 @dataclass(frozen=True)
@@ -106,3 +100,16 @@ class Collaborator(Located):
     _: KW_ONLY
     name: str | None = None
     relay_conversation_history: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Gate(Located):
+    """Runs the folder's cases inside each deployment, before `live` moves.
+
+    Attributes:
+        timeout: How long all the cases may take, up to 14 minutes. 10 minutes when left out.
+        judge_model: The model for `judge`. The agent's own when left out.
+    """
+
+    timeout: aws_cdk.Duration | None = None
+    judge_model: ModelLike | None = None

@@ -9,12 +9,13 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TypeAlias, TypedDict
 
 from prompted_agent.cdk._accepted import GuardrailLike, HasMemoryArn, IsL1Memory, ModelLike, VersionLike
-from prompted_agent.cdk._features import ClientTools, Collaborator, KnowledgeBase, LambdaTools, Memory
-from prompted_agent.cdk._harness_features import ExistingMemory, GatewayTools, McpServer
+from prompted_agent.cdk._features import ClientTools, Collaborator, Gate, KnowledgeBase, LambdaTools, Memory
+from prompted_agent.cdk._harness_features import ExistingMemory, GatewayTools
 from prompted_agent.cdk._lazy import aws_cdk
 from prompted_agent.findings import Finding
 from prompted_agent.prompts import Inference, Step
 from prompted_agent.targets import Prompts
+from prompted_agent.tools import McpServer
 
 Tools: TypeAlias = LambdaTools | ClientTools | McpServer | GatewayTools
 MemoryLike: TypeAlias = Memory | ExistingMemory | HasMemoryArn | IsL1Memory | str
@@ -38,4 +39,5 @@ class CommonOptions(TypedDict, total=False):
     agent_name: str | None
     description: str | None
     checks: Sequence[Check] | None
+    gate: Gate | None
     removal_policy: aws_cdk.RemovalPolicy | None

@@ -18,6 +18,8 @@ _COMMANDS = {
     "check": "name every mistake in prompt folders",
     "render": "show what the model would be sent",
     "ask": "put a question to a folder's model or to a deployed agent",
+    "chat": "hold a conversation with a folder or a deployed agent",
+    "test": "run the cases of prompt folders",
     "trace": "show a saved trace step by step",
     "import": "write a prompt folder from an existing agent",
     "diff": "compare the prompts of two folders, templates or cdk.out directories",

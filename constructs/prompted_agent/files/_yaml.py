@@ -34,8 +34,13 @@ _HINTS = (
 _WORDS = {"true": True, "false": False, "null": None, "~": None, "": None}
 
 
-def parse_yaml(source: TextFile, tagged: Callable[[str, Any], Any] | None = None) -> Any:
-    """The file's value. `tagged` gives the meaning of a value with a local tag, such as `!Ref`."""
+def parse_yaml(
+    source: TextFile, tagged: Callable[[str, Any], Any] | None = None, *, as_written: bool = False
+) -> Any:
+    """The file's value. `tagged` gives the meaning of a value with a local tag, such as `!Ref`.
+
+    With `as_written`, every scalar is its text.
+    """
     import yaml
 
     remaining = MAX_VALUES
@@ -57,7 +62,7 @@ def parse_yaml(source: TextFile, tagged: Callable[[str, Any], Any] | None = None
                 or is_tagged
                 or source.text.startswith("!!str", node.start_mark.index)
             )
-            value = node.value if quoted else _scalar(node.value)
+            value = node.value if quoted or as_written else _scalar(node.value)
         if is_tagged and tagged is None:
             raise PromptError(
                 [SYNTAX.at(_place(source, node.start_mark), f"{node.tag} is a tag.", "Remove it.")]

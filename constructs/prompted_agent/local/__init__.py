@@ -1,5 +1,5 @@
 """Runs a folder without deploying it."""
 
-from prompted_agent.local._direct import BedrockModel, DirectModel, ServedModel
+from prompted_agent.local._agent import LocalAgent
 
-__all__ = ["BedrockModel", "DirectModel", "ServedModel"]
+__all__ = ["LocalAgent"]

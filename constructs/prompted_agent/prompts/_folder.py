@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from importlib.resources.abc import Traversable
 
 from prompted_agent.files import TextFile
 from prompted_agent.findings import Finding, Location
@@ -66,6 +67,7 @@ class Folder:
     variants: Mapping[str, Mapping[str, Piece]]
     listed_skills: Mapping[str, Location]  # each path or address, and where it is listed
     skills: Mapping[str, Skill]  # by path, listed or not. Their findings count only on a target with skills.
+    case_files: tuple[Traversable, ...]  # of the highest layer alone, and not yet read
     findings: tuple[Finding, ...]
 
     @property

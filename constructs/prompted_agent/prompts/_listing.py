@@ -60,6 +60,7 @@ _NOT_A_PROMPT = re.compile(
 class Listing:
     folder: Traversable
     files: dict[Slot, Traversable] = field(default_factory=dict)
+    cases: list[Traversable] = field(default_factory=list)
     strays: list[Traversable] = field(default_factory=list)  # unused, unless a template includes them
     lost: dict[str, tuple[Traversable, str | None]] = field(
         default_factory=dict
@@ -94,7 +95,9 @@ def _is_left_out(entry: Traversable, readme: str) -> bool:
 def list_folder(folder: Traversable) -> Listing:
     listing = Listing(folder)
     for entry in entries(folder):
-        if entry.is_dir() or (_is_broken_link(entry) and "." not in entry.name):
+        if re.fullmatch(r"(?i)cases?\.ya?ml", entry.name):
+            listing.cases.append(entry)
+        elif entry.is_dir() or (_is_broken_link(entry) and "." not in entry.name):
             _sort_folder(listing, entry)
         else:
             _sort_file(listing, entry)
@@ -141,6 +144,11 @@ def _sort_folder(listing: Listing, folder: Traversable) -> None:
         elif folder.name.lower() == "variants":
             for key in entries(folder):
                 _sort_variants(listing, key)
+        elif folder.name.lower() == "cases":
+            with suppress(PromptError):  # it may be anything, so it need not be readable
+                listing.cases += (
+                    each for each in entries(folder) if split_name(each.name)[1] in (".yaml", ".yml")
+                )
         elif meant := nearest(folder.name, (*STEPS, "variants")):
             _misnamed(listing, folder, meant)
         elif split_name(folder.name)[1] in (*_PROSE, ".json", ".toml"):

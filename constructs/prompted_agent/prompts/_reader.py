@@ -78,6 +78,7 @@ def read_folder(sources: PromptSources, options: ReadOptions) -> Folder:
         variants=MappingProxyType(variants),
         listed_skills=MappingProxyType(listed),
         skills=MappingProxyType(skills),
+        case_files=tuple(layers.listings[-1].cases),
         findings=tuple(findings),
     )
 

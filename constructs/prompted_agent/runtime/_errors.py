@@ -28,6 +28,7 @@ class AgentError(Exception):
     text: str = ""
     trace: Trace = Trace()
     pending: str = ""
+    stop_reason: str | None = None  # the service's last one
 
 
 class ConfigurationError(AgentError, ValueError):
@@ -36,6 +37,8 @@ class ConfigurationError(AgentError, ValueError):
 
 class MissingToolError(ConfigurationError):
     """The agent asked the caller to run a tool that the client was not given."""
+
+    names: tuple[str, ...] = ()
 
 
 class ServiceError(AgentError):

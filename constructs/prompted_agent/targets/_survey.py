@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from prompted_agent.findings import Finding, PromptError, in_order
-from prompted_agent.prompts import NO_INSTRUCTION, ReadOptions, find_folders, read_folder
+from prompted_agent.prompts import NO_INSTRUCTION, Folder, ReadOptions, find_folders, read_folder
 from prompted_agent.targets._spec import Abilities, find_target
 
 
@@ -26,7 +26,9 @@ def check_folders(
             continue
         if path not in paths:
             folder = replace(folder, findings=tuple(map(_as_layer, folder.findings)))
-        findings += find_target(target).build(folder, Abilities()).check(region)
+        findings += (
+            find_target(target).build(folder, Abilities()).check(region, others=_check_cases(folder, options))
+        )
         bases.update(map(os.path.realpath, folder.layers[:-1]))
     # A base that another folder extends is judged as part of that folder, and may be incomplete alone.
     return len(found), in_order(
@@ -34,6 +36,14 @@ def check_folders(
         for finding in findings
         if not (finding.rule == NO_INSTRUCTION.id and os.path.realpath(finding.file or "") in bases)
     )
+
+
+def _check_cases(folder: Folder, options: ReadOptions) -> Sequence[Finding]:
+    if not folder.case_files:
+        return ()
+    from prompted_agent.cases.suite import read_suite
+
+    return read_suite(folder, options.reader).findings
 
 
 def _as_layer(finding: Finding) -> Finding:

@@ -16,6 +16,7 @@ else:
 
 _PROSE = ("Instruction", "CollaborationInstruction", "Text", "SummarizationSystemPrompt")
 _DOCUMENTS = ("BasePromptTemplate", "Payload")
+_GATES_DIGESTS = {"Cases", "Tools", "System", "Variants"}  # the texts are in the agent's own resource
 _OUR_TYPES = ("AWS::Bedrock::Agent", "AWS::BedrockAgentCore::Harness")
 
 
@@ -29,6 +30,9 @@ def readable_template(stack: Stack) -> dict[str, Any]:
 
     template: dict[str, Any] = _masked(Template.from_stack(stack).to_json())
     for resource in template.get("Resources", {}).values():
+        if resource.get("Type") == "Custom::PromptedAgentGate":
+            properties = resource["Properties"]
+            properties |= dict.fromkeys(properties.keys() & _GATES_DIGESTS, "<digest>")
         if resource.get("Type") in _OUR_TYPES:
             resource["Properties"] = _opened(resource.get("Properties", {}))
             for texts in (resource.get("Metadata", {}).get(key, {}) for key in NOTED_TEXTS.values()):

@@ -17,7 +17,7 @@ from prompted_agent._tokens import is_token
 from prompted_agent.cdk._accepted import FunctionLike, GuardrailLike, ModelLike, VersionLike
 from prompted_agent.cdk._base import PromptedResource
 from prompted_agent.cdk._errors import refuse, refuse_argument
-from prompted_agent.cdk._features import ClientTools, Collaborator, KnowledgeBase, LambdaTools, Memory
+from prompted_agent.cdk._features import ClientTools, Collaborator, Gate, KnowledgeBase, LambdaTools, Memory
 from prompted_agent.cdk._foreign import explain_keywords
 from prompted_agent.cdk._lazy import aws_cdk
 from prompted_agent.cdk._options import Check, CommonOptions
@@ -93,6 +93,7 @@ class PromptedAgent(PromptedResource, AgentMetrics):
         agent_name: It is made from the stack's name and the construct's path when left out.
         description: Shown in the console.
         checks: Rules of your own, each a function from `Prompts` to findings.
+        gate: Runs the folder's cases in each deployment. Every edit goes live untested when left out.
         removal_policy: Covers the aliases and the role too. All are deleted with the stack when left out.
         skip_resource_in_use_check_on_delete: Delete the agent even if it has aliases made elsewhere.
         test_alias_tags: Tags for the built-in test alias. Use `Tags.of(agent)` for the rest.
@@ -136,6 +137,7 @@ class PromptedAgent(PromptedResource, AgentMetrics):
         removal_policy: RemovalPolicy | None = None,
         skip_resource_in_use_check_on_delete: bool = False,
         test_alias_tags: Mapping[str, str] | None = None,
+        gate: Gate | None = None,
     ) -> None:
         where = call_site(self)
         folder, common = read_keywords(locals(), find_facts(scope), where)
@@ -164,6 +166,8 @@ class PromptedAgent(PromptedResource, AgentMetrics):
         self._create_agent(role)
         self._grant_role(encryption_key, team)
         self._create_live_alias(encryption_key)
+        if gate is not None:
+            self._guard_live(gate, encryption_key)
         for use, arn in arns.items():
             self._dependencies.calls(functions[use], use, where)
             self._permit(functions[use], arn)
@@ -256,6 +260,27 @@ class PromptedAgent(PromptedResource, AgentMetrics):
         self._aliases: dict[str, AgentAlias] = {}
         self._alias = self._create_alias("live", None)
 
+    def _guard_live(self, gate: Gate, key: aws_cdk.aws_kms.IKey | None) -> None:
+        from prompted_agent.cdk.gate import Candidate
+
+        # The test alias serves the draft.
+        arn = self._facts.arn(f"agent-alias/{self._cfn_agent.attr_agent_id}/TSTALIASID")
+
+        def grant_invoke(grantee: iam.IGrantable) -> None:
+            for action, resource in (("InvokeAgent", arn), ("GetAgent", self._cfn_agent.attr_agent_arn)):
+                iam.Grant.add_to_principal(
+                    grantee=grantee, actions=[f"bedrock:{action}"], resource_arns=[resource]
+                )
+            if key:  # on the role alone: a key's policy that named it would be a cycle
+                iam.Grant.add_to_principal(
+                    grantee=grantee,
+                    actions=["kms:Decrypt", "kms:GenerateDataKey"],
+                    resource_arns=[key.key_arn],
+                )
+
+        candidate = Candidate(arn, self._moving_description, grant_invoke, self._cfn_agent.attr_agent_id)
+        self._create_gate(gate, candidate, self._alias.cfn_alias)
+
     def _create_alias(self, name: str, version: str | None) -> AgentAlias:
         resource = CfnAgentAlias(
             self,
@@ -277,7 +302,7 @@ class PromptedAgent(PromptedResource, AgentMetrics):
         permission = permit_invocation(
             self, function, arn, self._facts, principal="bedrock.amazonaws.com", **source
         )
-        self._alias.cfn_alias.node.add_dependency(permission)
+        self._hold_callers(self._alias.cfn_alias, permission)
 
     def _wire_group(self, entry: LambdaTools | ClientTools, group: ToolGroup) -> None:
         if isinstance(entry, LambdaTools) and group.function_arn:

@@ -88,9 +88,9 @@ class Gateway(Construct):
     def _add_adapter(
         self, target: GatewayTarget, adapter: Adapter, source: object, timeout: float
     ) -> aws_cdk.aws_lambda.IFunction:
-        from prompted_agent.cdk.harness._adapter import AdapterFunction
+        from prompted_agent.cdk.harness._adapter import make_adapter
 
-        made = AdapterFunction(self, f"Adapter-{target.id}", adapter, timeout, self._log_retention)
+        made = make_adapter(self, f"Adapter-{target.id}", adapter, timeout, self._log_retention)
         if not isinstance(source, Collaborator):
             made.allow(
                 ["bedrock:Retrieve" if target.knowledge_base else "lambda:InvokeFunction"], target.resource

@@ -5,9 +5,10 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Literal
 
-from aws_cdk import Duration, RemovalPolicy
+from aws_cdk import CfnResource, Duration, RemovalPolicy
 from aws_cdk import aws_iam as iam
 from aws_cdk.aws_bedrockagentcore import CfnHarness, CfnHarnessEndpoint
 from constructs import Construct
@@ -18,7 +19,7 @@ from prompted_agent.cdk._accepted import GuardrailLike, HasImageUri, ModelLike, 
 from prompted_agent.cdk._base import PromptedResource
 from prompted_agent.cdk._connecting import Connection
 from prompted_agent.cdk._errors import refuse
-from prompted_agent.cdk._features import ClientTools, Collaborator, KnowledgeBase, LambdaTools
+from prompted_agent.cdk._features import ClientTools, Collaborator, Gate, KnowledgeBase, LambdaTools
 from prompted_agent.cdk._foreign import explain_keywords
 from prompted_agent.cdk._harness_features import (
     FileSystem,
@@ -26,7 +27,6 @@ from prompted_agent.cdk._harness_features import (
     GitSkill,
     Hook,
     JwtAuthorizer,
-    McpServer,
     ModelProvider,
     Truncation,
 )
@@ -41,6 +41,7 @@ from prompted_agent.cdk.harness._foreign import AGENT_KEYWORDS
 from prompted_agent.cdk.harness._gateway import Gateway
 from prompted_agent.cdk.harness._grants import (
     check_denial,
+    grant_endpoint,
     list_harness_statements,
     list_key_statements,
     list_skill_statements,
@@ -69,7 +70,7 @@ from prompted_agent.targets.harness import (
     list_gateway_targets,
     list_own_skills,
 )
-from prompted_agent.tools import ToolGroup
+from prompted_agent.tools import McpServer, ToolGroup
 
 if TYPE_CHECKING:
     from prompted_agent.cdk.harness._skills import SkillUpload
@@ -172,6 +173,7 @@ class PromptedHarness(PromptedResource, HarnessMetrics):
         authorizer: JwtAuthorizer | None = None,
         deny_assume_role: bool = True,
         log_retention: aws_cdk.aws_logs.RetentionDays | None = None,
+        gate: Gate | None = None,
     ) -> None:
         where = call_site(self)
         folder, arguments = read_harness_keywords(locals(), find_facts(scope), where)
@@ -184,6 +186,9 @@ class PromptedHarness(PromptedResource, HarnessMetrics):
         self._create_harness(role, upload)
         self._create_live_endpoint()
         self._grant_role(upload)
+        if gate is not None:
+            self._guard_live(gate)
+        self._wait_for_rights(upload)
         self._attach_hooks(read_list("hooks", hooks, Hook, where))
         self._attach_team(read_list("collaborators", collaborators, Collaborator, where))
         self._finish(tools, removal_policy)
@@ -345,13 +350,28 @@ class PromptedHarness(PromptedResource, HarnessMetrics):
         statements = list(list_harness_statements(self._spec, self._arguments, self._facts))
         if upload:
             statements += list_skill_statements(upload.bucket.bucket_arn, "")
-            self._live.node.add_dependency(upload.upload)
         self._service_role.start(statements, self._cfn_harness)
+
+    def _guard_live(self, gate: Gate) -> None:
+        from prompted_agent.cdk.gate import Candidate
+
+        # DEFAULT would do, but any other update could move it while the cases run.
+        arn = self._create_endpoint("candidate", None, "For the gate alone.").endpoint_arn
+        grant_invoke = partial(grant_endpoint, endpoint_arn=arn, harness_arn=self._cfn_harness.attr_arn)
+        self._create_gate(gate, Candidate(arn, self._cfn_harness.attr_version, grant_invoke), self._live)
+
+    def _list_unversioned(self) -> Iterator[CfnResource]:
+        yield from super()._list_unversioned()
+        yield from self._gateway.targets.values() if self._gateway else ()
+
+    def _wait_for_rights(self, upload: SkillUpload | None) -> None:
+        if upload:
+            self._hold_callers(self._live, upload.upload)
         if self._arguments.memory:
             # The service names the memory, so this cannot be in the policy that the harness waits for.
             statement = memory_statement(self._cfn_harness.attr_memory_managed_memory_configuration_arn)
             if policy := self._service_role.create_policy([statement], "MemoryPolicy"):
-                self._live.node.add_dependency(policy)
+                self._hold_callers(self._live, policy)
 
     def _attach_hooks(self, hooks: Sequence[Hook]) -> None:
         for hook in (hook for hook in hooks if hasattr(hook.target, "function_arn")):
@@ -410,7 +430,7 @@ class PromptedHarness(PromptedResource, HarnessMetrics):
                 resource = gateway.add_target(
                     target, target.name_for(self._model), source, self._arguments.timeout
                 )
-                self._live.node.add_dependency(resource)
+                self._hold_callers(self._live, resource)
         gateway_arn = self._gateway.resource.attr_gateway_arn if self._gateway else None
         self._tool_list.add(build_harness_tools(self._arguments, gateway_arn), self._arguments)
 

@@ -15,14 +15,12 @@ from prompted_agent.cdk._collaborators import Callee, name_collaborator
 from prompted_agent.cdk._errors import refuse_argument
 from prompted_agent.cdk._features import Collaborator, Memory
 from prompted_agent.cdk._harness_features import (
-    ApiKey,
     ExistingMemory,
     FileSystem,
     GatewayTools,
     GitSkill,
     Hook,
     JwtAuthorizer,
-    McpServer,
     ModelProvider,
     Truncation,
 )
@@ -45,7 +43,7 @@ from prompted_agent.targets.harness import (
     ProviderValues,
     ServerValues,
 )
-from prompted_agent.tools import short_name
+from prompted_agent.tools import ApiKey, McpServer, short_name
 
 _HOOK_TARGETS = {
     "lambda": ("function_arn", ":lambda:", "function_ref"),

@@ -10,9 +10,9 @@ from prompted_agent.runtime.backends._aws import (
     unless_throttled,
 )
 from prompted_agent.runtime.backends._failures import translated_errors
-from prompted_agent.runtime.backends._harness import HarnessExchange
+from prompted_agent.runtime.backends._harness import CUT_SHORT, HarnessBackend, HarnessExchange
 
 __all__ = [
-    "TIMEOUT", "TRACE_PARTS", "TRACE_STAGES", "AgentsExchange", "BearerToken", "HarnessExchange",
-    "choose_backend", "make_client", "read_usage", "translated_errors", "unless_throttled",
+    "CUT_SHORT", "TIMEOUT", "TRACE_PARTS", "TRACE_STAGES", "AgentsExchange", "BearerToken", "HarnessBackend",
+    "HarnessExchange", "choose_backend", "make_client", "read_usage", "translated_errors", "unless_throttled",
 ]  # fmt: skip

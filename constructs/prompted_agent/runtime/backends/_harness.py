@@ -28,7 +28,7 @@ _SESSION_ID = r"[a-zA-Z0-9][a-zA-Z0-9_-]{32,99}"
 _ACTOR_ID = r"[a-zA-Z0-9][a-zA-Z0-9_-]{0,99}"
 _FINISHED = ("end_turn", "stop_sequence")
 # With these, whatever text came is not the answer. Stop reasons are open: others are passed on.
-_CUT_SHORT = {
+CUT_SHORT = {
     "max_iterations_exceeded": "Raise the harness's limit on iterations, or ask for less at once.",
     "max_output_tokens_exceeded": "Raise the harness's limit on tokens, or ask for less at once.",
     "timeout_exceeded": "Raise the harness's timeout, or ask for less at once.",
@@ -56,6 +56,7 @@ class HarnessBackend(AwsBackend):
     service, operation, stream_key = "bedrock-agentcore", "invoke_harness", "stream"
     replaces_prompt, marks_calls = True, False
 
+    always_sends_prompt = False  # in place of the deployed one
     _token: BearerToken | None = None
 
     def connect(self, session: Any, timeout: float, bearer_token: BearerToken | None) -> None:
@@ -79,7 +80,7 @@ class HarnessBackend(AwsBackend):
             )
 
     def start_exchange(self, request: Request, transcript: Transcript, system: str) -> Exchange:
-        return HarnessExchange(request, transcript, system)
+        return HarnessExchange(request, transcript, system, self.always_sends_prompt)
 
     def advise_on_denial(self, parameters: Mapping[str, Any]) -> str:
         if self._token is not None:
@@ -91,10 +92,12 @@ class HarnessBackend(AwsBackend):
 
 
 class HarnessExchange(Exchange):
-    def __init__(self, request: Request, transcript: Transcript, system: str = "") -> None:
+    def __init__(
+        self, request: Request, transcript: Transcript, system: str = "", is_draft: bool = False
+    ) -> None:
         self._request, self._transcript = request, transcript
         # A system prompt in the call replaces the deployed one, so it has to carry the base too.
-        self._system = join_prompt(system, request.added_text) if request.added_text else None
+        self._system = join_prompt(system, request.added_text) if request.added_text or is_draft else None
         self._blocks: dict[int, _Block] = {}
         self._waiting: dict[str, Call] = {}
         self._answered: set[str] = set()
@@ -158,8 +161,8 @@ class HarnessExchange(Exchange):
                 waiting[0],
                 *takewhile(lambda call: call.needs_result and call.name in tools, waiting[1:]),
             ]
-        if reason in _CUT_SHORT or not (reason in _FINISHED or self._transcript.text):
-            advice = _CUT_SHORT.get(reason, "The error's trace shows how far it got.")
+        if reason in CUT_SHORT or not (reason in _FINISHED or self._transcript.text):
+            advice = CUT_SHORT.get(reason, "The error's trace shows how far it got.")
             raise IncompleteAnswerError(f"The harness stopped with {reason} before it had answered. {advice}")
         return []
 

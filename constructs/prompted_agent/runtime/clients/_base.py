@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import reprlib
 import time
 import uuid
@@ -117,6 +118,12 @@ class Client:
         arn = connected_arn(name)
         given: dict[str, Any] = {**options, "prompts": options.get("prompts") or connected_prompts(name)}
         return cls(arn, **given)
+
+    def _adapt(self, **changes: Any) -> Self:
+        """A copy on the same connections, with these fields of its `Caller` changed."""
+        adapted = copy.copy(self)
+        adapted._caller = replace(self._caller, **changes)
+        return adapted
 
     def _choose_backend(self) -> Backend:
         return choose_backend(self.arn)

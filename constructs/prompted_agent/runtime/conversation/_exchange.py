@@ -3,7 +3,7 @@
 import hashlib
 import re
 from abc import ABC, abstractmethod
-from collections.abc import AsyncIterable, Container, Iterable, Mapping, Sequence
+from collections.abc import AsyncIterable, Callable, Container, Iterable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, AbstractContextManager
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, NamedTuple
@@ -120,6 +120,14 @@ class Backend(ABC):
     def open_async_stream(self, parameters: dict[str, Any]) -> AbstractAsyncContextManager[Batches]:
         """Likewise, for an event loop."""
         raise NotImplementedError
+
+    def list_other_tools(self) -> Container[str] | None:
+        """The tools that the model is offered beside the caller's functions. None where that is not known."""
+        return None
+
+    def make_judge(self, model: str | None) -> Callable[[str, str], str] | None:
+        """A way to put a system prompt and a message to a bare model, if it has one of its own."""
+        return None
 
     def build_ending(self, request: Request) -> dict[str, Any] | None:
         """The request that ends a session, if the service wants one."""

@@ -74,6 +74,8 @@ class Caller:
     max_repairs: int = 2
     records_text: bool = False  # in telemetry
     ledger: Ledger = field(default_factory=Ledger)
+    confirms_unmarked: bool = True  # where the service cannot mark calls
+    note_call: Callable[[Call], object] = lambda call: None
 
 
 class Conversation:
@@ -104,7 +106,10 @@ class Conversation:
             calls = exchange.find_calls(caller.toolbox.tools)
             if not calls:
                 return
+            for call in calls:
+                caller.note_call(call)
             if not rounds_left:
+                self._transcript.stop_reason = "max_rounds_exceeded"
                 raise IncompleteAnswerError(
                     f"The agent still asked for {calls[0].name} after {caller.max_rounds} rounds of "
                     "tools. See the error's trace for a loop, or raise max_rounds."
@@ -152,6 +157,7 @@ class Conversation:
             if not isinstance(error, ConfirmationRequired):
                 self._say_what_ran(error)
             error.arn, error.session = self._caller.backend.arn, self._request.session
+            error.stop_reason = self._transcript.stop_reason
             error.text, error.trace = self._transcript.text_so_far, self._transcript.trace
             raise
 
@@ -175,18 +181,23 @@ class Conversation:
         """Run the calls, but none until all are known to be possible and have been decided."""
         tools = self._caller.toolbox.tools
         if missing := [call.name for call in calls if call.needs_result and call.name not in tools]:
-            raise MissingToolError(
+            error = MissingToolError(
                 f"The agent asks its caller to run {', '.join(missing)}. Pass the function to AgentClient "
                 f"in tools=, which now has: {', '.join(tools) or 'none'}."
             )
+            error.names = tuple(missing)
+            raise error
         # A call that cannot run goes back to the model, and nobody is asked about it.
         shown = [self._show_call(call) for call in calls]
         waiting = [each for call, each in zip(calls, shown, strict=True) if each and call.needs_approval]
         if waiting and confirm is None:
             raise self._suspend(calls, waiting)
-        approvals = []
+        approvals, asks_about_all = (
+            [],
+            self._caller.confirms_unmarked and not self._caller.backend.marks_calls,
+        )
         for call, each in zip(calls, shown, strict=True):
-            is_asked = call.needs_approval or not (resumed or self._caller.backend.marks_calls)
+            is_asked = call.needs_approval or (asks_about_all and not resumed)
             approvals.append(
                 not (confirm and each and is_asked) or (yield from self._seek_approval(each, confirm))
             )

@@ -36,6 +36,7 @@ def tool_handler(
             '{"function": NAME, "parameters": [{"name": NAME, "value": TEXT}]}.'
         )
 
+    vars(handler)["functions"] = functions  # for --tools
     return handler
 
 

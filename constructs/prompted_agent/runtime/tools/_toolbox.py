@@ -1,5 +1,7 @@
 """Runs a tool for the model, in Lambda or in the caller. Whatever happens becomes text that it can read."""
 
+from __future__ import annotations
+
 import inspect
 import json
 import reprlib
@@ -56,10 +58,24 @@ class _Tool:
         result = self._function(*positional, **values)
         return list(result) if isinstance(result, Iterator) and not inspect.isawaitable(result) else result
 
+    def convert(self, given: Mapping[str, Any]) -> Mapping[str, Any]:
+        return convert_arguments(self.parameters, given)
+
+
+class _ScriptedTool:
+    """Gives a fixed result. Where the function is at hand, its arguments and its mark still count."""
+
+    is_async = False
+
+    def __init__(self, result: Any, real: _Tool | _ScriptedTool | None) -> None:
+        self.needs_approval: bool = real.needs_approval if real else False
+        self.convert: Callable[[Mapping[str, Any]], Mapping[str, Any]] = real.convert if real else dict
+        self.call = lambda arguments, context: result
+
 
 class Toolbox:
     def __init__(self, functions: Iterable[Callable[..., Any]], limit: int = MAX_RESULT_BYTES) -> None:
-        self.tools: dict[str, _Tool] = {}
+        self.tools: dict[str, _Tool | _ScriptedTool] = {}
         self._limit = limit
         for tool in map(_Tool, functions):
             if self.tools.setdefault(tool.name, tool) is not tool:
@@ -69,7 +85,15 @@ class Toolbox:
         """The arguments as the tool would get them. Raises `WrongArguments`."""
         if not isinstance(given, Mapping):
             raise WrongArguments("The arguments must be one JSON object.")
-        return convert_arguments(self.tools[name].parameters, given)
+        return self.tools[name].convert(given)
+
+    def script(self, results: Mapping[str, Any]) -> Toolbox:
+        """A copy, in which these tools only give these results."""
+        copy = Toolbox((), self._limit)
+        copy.tools = self.tools | {
+            name: _ScriptedTool(results[name], self.tools.get(name)) for name in results
+        }
+        return copy
 
     def run(self, name: str, given: Any, context: ToolContext) -> Outcome:
         call = self.bind(name, given, context)

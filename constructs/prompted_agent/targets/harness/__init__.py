@@ -4,6 +4,7 @@ from prompted_agent.targets.harness._arguments import UNSUPPORTED, check_endpoin
 from prompted_agent.targets.harness._deployed import L1_EDIT, check_deployed
 from prompted_agent.targets.harness._gateway import Adapter, GatewayTarget, list_gateway_targets
 from prompted_agent.targets.harness._properties import build_harness_properties
+from prompted_agent.targets.harness._schemas import build_inline_schema
 from prompted_agent.targets.harness._skills import list_own_skills
 from prompted_agent.targets.harness._spec import HarnessSpec
 from prompted_agent.targets.harness._tool_rules import BUILT_INS
@@ -25,6 +26,6 @@ __all__ = [
     "BUILT_INS", "L1_EDIT", "UNSUPPORTED", "Adapter", "ApiKeyValues", "AuthorizerValues", "GatewayTarget",
     "GitSkillValues", "HarnessArguments", "HarnessSpec", "HelperValues", "HookValues", "MountValues",
     "OwnMemoryValues", "ProviderValues", "ServerValues", "build_allowed_tools", "build_harness_properties",
-    "build_harness_tools", "check_deployed", "check_endpoint", "list_gateway_targets", "list_own_skills",
-    "list_patterns",
+    "build_harness_tools", "build_inline_schema", "check_deployed", "check_endpoint", "list_gateway_targets",
+    "list_own_skills", "list_patterns",
 ]  # fmt: skip

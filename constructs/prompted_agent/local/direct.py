@@ -1,4 +1,4 @@
-"""Sends one prompt straight to a model: by Bedrock's Converse, or to an OpenAI-compatible server."""
+"""Sends one prompt straight to a model: by Converse, or to an OpenAI-compatible server. Internal."""
 
 import json
 import os
@@ -50,7 +50,7 @@ _CONVERSE = {
     "max_tokens": "maxTokens",
     "stop_sequences": "stopSequences",
 }
-_OPENAI = {
+OPENAI_NAMES = {
     "temperature": "temperature",
     "top_p": "top_p",
     "max_tokens": "max_tokens",
@@ -126,7 +126,7 @@ class BedrockModel(DirectModel):
             modelId=self.model,
             system=[{"text": system}],
             messages=[{"role": "user", "content": [{"text": question}]}],
-            inferenceConfig=_renamed(self.inference, _CONVERSE),
+            inferenceConfig=rename_settings(self.inference, _CONVERSE),
             additionalModelRequestFields=self._fields,
         )
         advice = "You need bedrock:InvokeModel on the model, and access to it in this Region."
@@ -143,15 +143,18 @@ class BedrockModel(DirectModel):
 class ServedModel(DirectModel):
     """A model behind an OpenAI-compatible server."""
 
-    def __init__(self, spec: ChatSpec, model: str, base_url: str) -> None:
-        left_out = [name for name in spec.inference if name not in _OPENAI]
-        super().__init__(model, spec.inference, [*left_out, *spec.build_request_fields(None, ())])
+    def __init__(self, spec: ChatSpec | None, model: str, base_url: str) -> None:
+        inference, fields = (spec.inference, spec.build_request_fields(None, ())) if spec else ({}, {})
+        super().__init__(
+            model, inference, [*(name for name in inference if name not in OPENAI_NAMES), *fields]
+        )
         self._url = base_url.rstrip("/").removesuffix("/chat/completions") + "/chat/completions"
 
     def send(self, system: str, question: str) -> _Reply:
         messages = [{"role": "system", "content": system}, {"role": "user", "content": question}]
         data = _post(
-            self._url, {"model": self.model, "messages": messages, **_renamed(self.inference, _OPENAI)}
+            self._url,
+            {"model": self.model, "messages": messages, **rename_settings(self.inference, OPENAI_NAMES)},
         )
         try:
             reply = json.loads(data)
@@ -207,5 +210,5 @@ def _excerpt(data: bytes) -> str:
     return " ".join(data[:300].decode(errors="replace").split()) or "nothing"
 
 
-def _renamed(inference: Mapping[str, Any], names: Mapping[str, str]) -> dict[str, Any]:
+def rename_settings(inference: Mapping[str, Any], names: Mapping[str, str]) -> dict[str, Any]:
     return {theirs: inference[ours] for ours, theirs in names.items() if ours in inference}

@@ -1,0 +1,5 @@
+"""Regression cases: `load_cases` gives a folder's cases to pytest."""
+
+from prompted_agent.cases._loading import Case, load_cases
+
+__all__ = ["Case", "load_cases"]

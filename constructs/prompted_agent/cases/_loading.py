@@ -1,0 +1,65 @@
+"""A folder's cases, for pytest."""
+
+from __future__ import annotations
+
+import warnings
+from dataclasses import dataclass
+
+from prompted_agent._call_site import call_site
+from prompted_agent._terminal import printable
+from prompted_agent.cases._reading import INVALID_CASE
+from prompted_agent.cases.suite import read_suite
+from prompted_agent.findings import PromptError, has_errors
+from prompted_agent.prompts import PromptSources, ReadOptions, read_folder
+from prompted_agent.runtime import AgentClient
+from prompted_agent.runtime.cases import PlainCase, Subject, choose_judge, describe_verdict, run_cases
+
+
+@dataclass(frozen=True, repr=False)
+class Case:
+    """One case of a folder. With `ids=str`, pytest shows its name."""
+
+    name: str
+    file: str
+    line: int
+    _case: PlainCase
+    _model: str | None
+
+    def __repr__(self) -> str:
+        return self.name
+
+    def check(self, agent: AgentClient, *, judge_model: str | None = None) -> None:
+        """Run the case, and raise `AssertionError` unless it passes.
+
+        Args:
+            agent: A `LocalAgent`, an `AgentClient` or a `ScriptedAgent`.
+            judge_model: For `judge`. A local agent's own model, or else the folder's, when left out.
+        """
+        __tracebackhide__ = True
+        if not isinstance(agent, AgentClient):
+            raise TypeError(
+                f"check takes a LocalAgent, an AgentClient or a ScriptedAgent, not {type(agent).__name__}."
+            )
+        [verdict] = run_cases(
+            [(self._case, Subject(agent, choose_judge(agent, judge_model, self._model)))], 1
+        )
+        if verdict.status != "passed":
+            raise AssertionError(printable(describe_verdict(self._case, verdict)))
+        for note in verdict.notes:
+            warnings.warn(f"{self.name}: {note}", stacklevel=2)
+
+
+def load_cases(prompts: PromptSources) -> list[Case]:
+    """The cases of a folder, or of its highest layer. Raises `PromptError` for a mistake, or for none."""
+    options = ReadOptions(caller=call_site(), stand_ins=True)
+    folder = read_folder(prompts, options)
+    suite = read_suite(folder, options.reader)
+    if has_errors(suite.findings):
+        raise PromptError(suite.findings)
+    if not suite.cases:
+        # pytest would skip an empty list, and pass.
+        raise PromptError(
+            [*suite.findings, INVALID_CASE.at(folder.where, "The folder has no cases.", "Write cases.yaml.")]
+        )
+    model = folder.model.text if folder.model else None
+    return [Case(case.name, case.file, case.line, case, model) for case in suite.cases]

@@ -1,0 +1,159 @@
+"""The gate's function and its custom resource."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+import jsii
+from aws_cdk import CfnResource, CustomResource, Duration, IAnyProducer, IResolveContext, Lazy
+from aws_cdk import aws_iam as iam
+from constructs import Construct
+
+from prompted_agent._tokens import is_token
+from prompted_agent.cases.suite import read_suite
+from prompted_agent.cdk._features import Gate
+from prompted_agent.cdk._function import OwnFunction
+from prompted_agent.cdk._internals import read_l1_properties
+from prompted_agent.cdk._layer import read_runtime_files
+from prompted_agent.cdk._references import read_duration, read_model
+from prompted_agent.cdk._role import ServiceRole, model_statements
+from prompted_agent.cdk._stack import find_facts
+from prompted_agent.cdk.gate._fingerprint import digest_values, write_later
+from prompted_agent.cdk.gate._rules import GATE, SKIP, check_gate
+from prompted_agent.checks import check_model, check_range
+from prompted_agent.files import drop_empty
+from prompted_agent.findings import Finding
+from prompted_agent.models import look_up
+from prompted_agent.runtime.cases import write_cases
+from prompted_agent.runtime.prompts import RenderedPrompts
+from prompted_agent.targets import Arguments, Spec
+
+_INDEX = b"""\
+from pathlib import Path
+
+from prompted_agent.runtime.gate import serve_gate
+
+
+def handler(event, context):
+    serve_gate(Path(__file__).with_name("cases.json").read_bytes(), event, context)
+"""
+_MARGIN = 30  # seconds that the function has beyond the cases' own
+
+
+class Candidate(NamedTuple):
+    """The edit that waits to go live."""
+
+    arn: str
+    version: str  # changes with the agent
+    grant_invoke: Callable[[iam.IGrantable], object]
+    agent_id: str | None = None  # where a draft has to be prepared first
+
+
+class GateResource(Construct):
+    def __init__(
+        self,
+        scope: Construct,
+        gate: Gate,
+        candidate: Candidate,
+        spec: Spec,
+        read_arguments: Callable[[], Arguments],
+        render_prompts: Callable[[], RenderedPrompts],
+        list_watched: Callable[[], Iterable[CfnResource]],
+    ) -> None:
+        """The cases also run again when one of `list_watched` changes, which is no part of a version."""
+        super().__init__(scope, "Gate")
+        self._where, self._facts, self._read_arguments = gate._where, find_facts(scope), read_arguments
+        self._suite = read_suite(spec.folder, self._facts.reader)
+        seconds = read_duration("timeout", gate.timeout, "seconds", gate._where) or 600
+        self._findings = list(check_range("The gate's timeout in seconds", seconds, 1, 840, gate._where))
+        # With its path as the app's folder has it, so that the asset is the same on every machine.
+        cases = write_cases(replace(case, file=_shorten(case.file)) for case in self._suite.cases).encode()
+        files = read_runtime_files([] if candidate.agent_id else ["bedrock-agentcore"])
+        limit = 870 if is_token(seconds) else min(seconds, 840) + _MARGIN
+        self._function = OwnFunction(
+            self, "Runner", files | {"index.py": _INDEX, "cases.json": cases}, limit, keeps_log=True
+        )
+        # A repeat after a crash would run the cases again.
+        self._function.function.configure_async_invoke(retry_attempts=0)
+        self._function.allow(["cloudformation:DescribeStacks"], self._facts.stack.stack_id)
+        candidate.grant_invoke(self._function.role)
+        properties = drop_empty(
+            Candidate=candidate.arn,
+            Version=candidate.version,
+            AgentId=candidate.agent_id,
+            Cases=hashlib.sha256(cases).hexdigest()[:32],
+            Tools=write_later(
+                lambda: digest_values((read_l1_properties(each), each.stack) for each in list_watched())
+            ),
+            Variants=spec.folder.variant_texts,
+            System=write_later(lambda: render_prompts().system) if spec.folder.variants else None,
+            ToolNames=Lazy.uncached_any(_ToolNames(read_arguments)),
+            JudgeModel=self._choose_judge(gate, spec),
+            Skip=self._read_skip(),
+        )
+        self.resource = CustomResource(
+            self,
+            "Cases",
+            resource_type="Custom::PromptedAgentGate",
+            service_token=self._function.function.function_arn,
+            service_timeout=Duration.seconds(limit + _MARGIN),
+            properties=properties,
+        )
+        self.resource.node.add_dependency(
+            *(each for each in self._function.function.node.children if each.node.id == "EventInvokeConfig")
+        )
+
+    def check(self) -> Iterator[Finding]:
+        yield from self._findings
+        yield from check_gate(self._suite, self._read_arguments(), self._where)
+
+    def _read_skip(self) -> str | None:
+        if str(self.node.try_get_context(SKIP)).lower() not in ("true", "1", "yes"):
+            return None
+        message = f"{SKIP} is set, so this goes live untested."
+        self._findings.append(GATE.at(self._where, message, "Deploy again without it.", certain=False))
+        return "true"
+
+    def _choose_judge(self, gate: Gate, spec: Spec) -> str | None:
+        if not any(case.is_judged for case in self._suite.cases):
+            return None
+        model = (
+            spec.folder.model
+            if gate.judge_model is None
+            else look_up(*read_model(gate.judge_model, self._where))
+        )
+        if model is None or model.kind == "provided" or not model.has_converse:
+            message = "A case has a judge, and Bedrock's Converse does not serve this model."
+            self._findings.append(GATE.at(self._where, message, "Pass Gate(judge_model=...)."))
+            return None
+        if gate.judge_model is not None:
+            self._findings += check_model(model, self._where, self._facts.known_region)
+        ServiceRole(self, self._facts, "lambda", "*", self._function.role).start(
+            model_statements(model, self._facts, describe=False), self._function.function
+        )
+        return model.text
+
+
+@jsii.implements(IAnyProducer)
+class _ToolNames:
+    """A case names a tool as its author does, whatever the service calls it."""
+
+    def __init__(self, read_arguments: Callable[[], Arguments]) -> None:
+        self._read_arguments = read_arguments
+
+    def produce(self, context: IResolveContext) -> dict[str, str] | None:
+        operations = (
+            each for group in self._read_arguments().groups if group.api for each in group.api.operations
+        )
+        return {f"{each.verb.upper()} {each.path}": each.name for each in operations} or None
+
+
+def _shorten(file: str) -> str:
+    path = Path(file)
+    if not path.is_absolute():
+        return path.as_posix()
+    return path.relative_to(Path.cwd()).as_posix() if path.is_relative_to(Path.cwd()) else path.name

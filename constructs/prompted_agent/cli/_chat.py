@@ -1,0 +1,101 @@
+"""`prompted-agent chat DIR|ARN`: a conversation, one line of standard input for each turn."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+import uuid
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from importlib import import_module
+
+from prompted_agent.cli._agents import (
+    add_talking_arguments,
+    check_talking_options,
+    explain,
+    note,
+    note_ending,
+    open_agent,
+    reopen_deployed,
+    show_stream,
+    with_approvals,
+    write,
+)
+from prompted_agent.cli._report import format_findings
+from prompted_agent.findings import PromptError
+from prompted_agent.local import LocalAgent
+from prompted_agent.runtime import AgentClient, AgentError
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_talking_arguments(parser)
+
+
+def run(options: argparse.Namespace) -> int:
+    check_talking_options(options)
+    try:
+        client = open_agent(options)
+    except AgentError as error:
+        print(f"prompted-agent chat: {explain(error)}", file=sys.stderr)
+        return 1
+    session, status = options.session or str(uuid.uuid4()), 0
+    if sys.stdin.isatty():
+        note("an edit of the folder counts from the next turn. /new starts over, and /quit or Ctrl-D ends.")
+    try:
+        for line in _read_turns():
+            if line == "/new":
+                session = str(uuid.uuid4())
+            else:
+                client = _follow_edits(client, options)
+                status = _take_turn(client, line, session, options)
+    finally:
+        client.close()
+    return status
+
+
+def _read_turns() -> Iterator[str]:
+    if is_typed := sys.stdin.isatty():
+        with suppress(ImportError):
+            import_module("readline")  # gives input() editing and history
+    with suppress(EOFError):
+        while (line := input("> " if is_typed else "").strip()) not in ("/quit", "/exit"):
+            if line:
+                yield line
+
+
+def _follow_edits(client: AgentClient, options: argparse.Namespace) -> AgentClient:
+    before = client._prompts
+    try:
+        if isinstance(client, LocalAgent):
+            client.reload()
+        elif options.draft or options.prompts:
+            client, old = reopen_deployed(options), client
+            old.close()
+    except (PromptError, AgentError) as error:
+        print(
+            format_findings(error.findings, sys.stderr) if isinstance(error, PromptError) else explain(error),
+            file=sys.stderr,
+        )
+        note("the folder has an error, so this turn uses its last sound state.")
+    if client._prompts != before:
+        note("the prompt has changed.")
+    return client
+
+
+def _take_turn(client: AgentClient, line: str, session: str, options: argparse.Namespace) -> int:
+    try:
+        with closing(
+            with_approvals(client).stream(line, context=dict(options.context), session=session)
+        ) as events:
+            answer = show_stream(events, shows_tools=True)
+    except AgentError as error:
+        write("\n" if error.text else "")
+        print(f"prompted-agent chat: {explain(error)}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        write("\n")
+        note("the answer was stopped.")
+        return 130
+    write("\n")
+    note_ending(answer)
+    return 0

@@ -1,0 +1,80 @@
+"""Imports what `--tools` and a case file's `tools` name. Internal."""
+
+from __future__ import annotations
+
+import inspect
+import re
+import sys
+import traceback
+import uuid
+from collections.abc import Iterable
+from functools import cache
+from importlib import import_module
+from importlib.machinery import SourceFileLoader
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from prompted_agent._call_site import code_location
+from prompted_agent._spelling import suggestion
+from prompted_agent.findings import UsageError
+from prompted_agent.tools import McpServer
+
+
+def load_tools(names: Iterable[str], folder: Path | None = None) -> list[Any]:
+    """Each name is MODULE or FILE, with or without :NAME. A file may also be in `folder`."""
+    tools: list[Any] = []
+    for name in names:
+        module, value = import_named(name, folder)
+        if value is None:
+            value = [
+                each for each in vars(module).values() if isinstance(each, McpServer) or _is_handler(each)
+            ]
+            if not value:
+                raise UsageError(
+                    f"{name} has no tool_handler(...) and no McpServer. Name a function, as {name}:FUNCTION."
+                )
+        for each in value if isinstance(value, list | tuple) else [value]:
+            tools += (tool for tool in getattr(each, "functions", None) or [each] if tool not in tools)
+    return tools
+
+
+def import_named(name: str, folder: Path | None = None) -> tuple[ModuleType, Any]:
+    """The module, and what :NAME names in it, if that is given."""
+    place, attribute = (
+        found.groups() if (found := re.fullmatch(r"(.+):([A-Za-z_]\w*)", name)) else (name, None)
+    )
+    file = None
+    if place.endswith(".py"):
+        file = next(
+            (each.resolve() for each in (Path(place), Path(folder or "", place)) if each.is_file()), None
+        )
+        if file is None:
+            raise UsageError(f"There is no file {place}. A path starts at the working directory.")
+    # A file's neighbours can be imported, as in Lambda.
+    sys.path += {str(Path.cwd()), str(file.parent if file else Path.cwd())}.difference(sys.path)
+    try:
+        module = _import_file(file) if file else import_module(place)
+    except (Exception, SystemExit) as error:
+        frames = [each for each in traceback.extract_tb(error.__traceback__) if each.name == "<module>"]
+        at = f" at {code_location(frames[0].filename, frames[0].lineno or 1)}" if frames else ""
+        raise UsageError(f"Importing {name} failed{at}: {type(error).__name__}: {error}") from None
+    if attribute and not hasattr(module, attribute):
+        public = [key for key, each in vars(module).items() if callable(each) and not key.startswith("_")]
+        raise UsageError(f"{place} has no {attribute}. {suggestion(attribute, public)}")
+    return module, getattr(module, attribute) if attribute else None
+
+
+@cache
+def _import_file(file: Path) -> ModuleType:
+    # Under a name of its own, since many such files are called index.py.
+    name = f"{file.stem}_{uuid.uuid4().hex}"
+    loader = SourceFileLoader(name, str(file))
+    module = sys.modules[name] = ModuleType(name)
+    module.__file__ = str(file)
+    loader.exec_module(module)
+    return module
+
+
+def _is_handler(value: object) -> bool:
+    return inspect.isfunction(value) and hasattr(value, "functions")

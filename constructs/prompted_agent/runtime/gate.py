@@ -1,0 +1,131 @@
+"""The custom resource that runs an agent's cases inside a deployment. Internal.
+
+Whatever happens, it replies: without a reply the stack waits, and with a failed rollback it is stuck.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import threading
+import time
+import urllib.request
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+from prompted_agent.runtime._errors import AccessDeniedError, AgentError, ServiceError
+from prompted_agent.runtime.backends import make_client, translated_errors
+from prompted_agent.runtime.cases import Subject, describe_verdict, judge_by_converse, read_cases, run_cases
+from prompted_agent.runtime.clients import AgentClient
+from prompted_agent.runtime.prompts import RenderedPrompts
+
+_JOBS = 4
+_PAUSES = (2, 5, 10, 20)  # a new role's rights take some seconds to spread
+_RESERVE = 20  # seconds, for the reply
+_MAX_REPLY = 4096
+
+
+def serve_gate(cases: bytes, event: Mapping[str, Any], context: Any) -> None:
+    seconds = context.get_remaining_time_in_millis() / 1000 - _RESERVE
+    reasons: list[str | None] = []
+
+    def decide() -> None:
+        try:
+            reasons.append(_find_objection(cases, event, time.monotonic() + seconds))
+        except Exception as error:
+            reasons.append(f"No verdict was reached: {type(error).__name__}: {error}")
+
+    # In a thread, so that no call that hangs can keep the reply back.
+    worker = threading.Thread(target=decide, daemon=True)
+    worker.start()
+    worker.join(max(seconds, 0) + 2)
+    _reply(event, reasons[0] if reasons else "No verdict was reached: the time ran out.")
+
+
+def _find_objection(written: bytes, event: Mapping[str, Any], deadline: float) -> str | None:
+    """Why the deployment must not go on, or None."""
+    settings = event.get("ResourceProperties", {})
+    if (
+        event["RequestType"] == "Delete"
+        or settings.get("Skip") == "true"
+        or _is_rolling_back(event["StackId"])
+    ):
+        return None
+    if agent_id := settings.get("AgentId"):
+        _wait_until_prepared(agent_id, deadline)
+    prompts = RenderedPrompts(settings.get("System", ""), settings.get("Variants", {}))
+    judge = judge_by_converse(settings["JudgeModel"]) if "JudgeModel" in settings else None
+    subject = Subject(
+        AgentClient(settings["Candidate"], prompts=prompts), judge, settings.get("ToolNames", {})
+    )
+    cases = read_cases(written)
+    verdicts = run_cases(
+        [(case, subject) for case in cases], _JOBS, seconds=deadline - time.monotonic(), pauses=_PAUSES
+    )
+    reports = [
+        (verdict.status, describe_verdict(case, verdict))
+        for case, verdict in zip(cases, verdicts, strict=True)
+    ]
+    print(*(report for _, report in reports), sep="\n", flush=True)
+    bad = [report for status, report in reports if status != "passed"]
+    if not bad:
+        return None
+    # The names first, since the reply may be cut.
+    names = ", ".join(
+        case.name for case, each in zip(cases, verdicts, strict=True) if each.status != "passed"
+    )
+    return "\n".join([f"{len(bad)} of {len(cases)} cases did not pass, so live has not moved: {names}", *bad])
+
+
+def _is_rolling_back(stack: str) -> bool:
+    """No field of the event says so. If the stack cannot be read, the cases run: nothing passes untested."""
+    client = make_client("cloudformation", "describe_stacks", None, None, 10, attempts=3)
+    for pause in (0, *_PAUSES[:2]):
+        time.sleep(pause)
+        try:
+            with translated_errors(runs_tools=False):
+                return "ROLLBACK" in client.describe_stacks(StackName=stack)["Stacks"][0]["StackStatus"]
+        except AgentError as error:
+            print(f"The stack's status cannot be read: {error}")
+    return False
+
+
+def _wait_until_prepared(agent_id: str, deadline: float) -> None:
+    client, status = make_client("bedrock-agent", "get_agent", None, None, 10, attempts=3), "not known"
+    while time.monotonic() < deadline and status != "FAILED":
+        with suppress(AccessDeniedError), translated_errors(runs_tools=False):
+            status = client.get_agent(agentId=agent_id)["agent"]["agentStatus"]
+        if status == "PREPARED":
+            return
+        time.sleep(_PAUSES[0])
+    raise ServiceError(f"The agent's draft is not prepared: its status is {status}.")
+
+
+def _reply(event: Mapping[str, Any], reason: str | None) -> None:
+    reply = {name: event[name] for name in ("StackId", "RequestId", "LogicalResourceId")}
+    # Another physical id would bring a Delete of the old one.
+    reply |= {
+        "PhysicalResourceId": event.get("PhysicalResourceId", "gate"),
+        "Status": "FAILED" if reason else "SUCCESS",
+    }
+    # The CDK prints it, and it holds a model's text.
+    text = "".join(
+        char if char.isprintable() or char == "\n" else "?" for char in (reason or "")[:_MAX_REPLY]
+    )
+    ending = (
+        f"\nThe whole report is in the log group {os.environ.get('AWS_LAMBDA_LOG_GROUP_NAME')}."
+        if reason
+        else ""
+    )
+    while len(body := json.dumps(reply | {"Reason": text + ending}).encode()) > _MAX_REPLY and text:
+        text = text[: -1 - (len(body) - _MAX_REPLY) // 12]
+    # The address is signed for an empty content type.
+    request = urllib.request.Request(event["ResponseURL"], body, {"Content-Type": ""}, method="PUT")
+    for pause in (1, 2, 0):
+        try:
+            urllib.request.urlopen(request, timeout=4).close()
+            return
+        except OSError as error:
+            print(f"The reply was not delivered: {error}")
+            time.sleep(pause)

@@ -1,0 +1,275 @@
+"""The gate: its template, and its function run from the asset."""
+
+import json
+import re
+import threading
+from types import SimpleNamespace
+
+import pytest
+from aws_cdk import App, Duration
+from aws_cdk import aws_iam as iam
+from aws_cdk import aws_lambda as lambda_
+from cdk_nag import AwsSolutionsChecks
+
+from harness.everything import ISSUER
+from helpers import INSTRUCTION, NOVA
+from prompted_agent import Gate, JwtAuthorizer, LambdaTools, Memory, PromptedAgent, PromptedHarness
+from prompted_agent.runtime import gate as handler
+from prompted_agent.testing import readable_template
+from runtime_support import Agents, Harness, Json, converse_reply, refusal
+from synthesis import FUNCTION_ARN, Synthesized, errors_of, get_weather, lint, new_stack, run_in_lambda
+
+CASES = "cases:\n  - name: sorts a bill\n    ask: A bill\n    contains: accounts"
+JUDGED = CASES + "\n    judge: It is polite."
+VARIANT = {"variants/role/expert.md": "Be exact."}
+
+
+@pytest.fixture
+def gated(agent, service):
+    def make(files=None, code="pass", scope=None, **options):
+        stack = scope or new_stack()
+        function = lambda_.Function(
+            stack,
+            "Fn",
+            runtime=lambda_.Runtime.PYTHON_3_14,
+            handler="index.handler",
+            code=lambda_.Code.from_inline(code),
+        )
+        options = {"gate": Gate(), "tools": [LambdaTools(function, functions=[get_weather])], **options}
+        kind = PromptedHarness if service is Harness else PromptedAgent
+        made = agent({"cases.yaml": CASES, **(files or {})}, scope=stack, kind=kind, **options)
+        (made.add_endpoint if service is Harness else made.add_alias)("beta")
+        return stack
+
+    return make
+
+
+def waits_for(resources, id):
+    text = json.dumps(resources[id])
+    direct = {other for other in resources if other != id and f'"{other}"' in text}
+    return direct.union(*(waits_for(resources, other) for other in direct))
+
+
+def test_what_follows_edits_waits_for_the_gate_and_the_gate_for_all_else(gated):
+    result = Synthesized(gated(memory=Memory()))
+    gate = result.id_of("PromptedAgentGate")
+    callers = {id for id in result.resources if re.match("Agent(Alias|Endpoint)(live|beta)", id)}
+    assert len(callers) == 2
+    assert all(gate in waits_for(result.resources, id) for id in callers)
+    assert waits_for(result.resources, gate) == result.resources.keys() - callers - {gate}
+
+
+def test_the_template_is_clean_and_the_rights_are_few(gated, service):
+    stack = gated({"cases.yaml": JUDGED}, gate=Gate(timeout=Duration.minutes(2), judge_model=NOVA))
+    result = Synthesized(stack)
+    assert (result.messages, [line for line in lint(result.template) if "W3005" not in line]) == ([], [])
+    found = AwsSolutionsChecks(stack.node.root).validate_scope(stack.node.root).violations
+    assert {each.construct_path.split("/")[1] for rule in found for each in rule.violating_resources} == {
+        "Fn"
+    }
+    calls = {"bedrock:InvokeAgent", "bedrock:GetAgent"}
+    if service is Harness:
+        calls = {"bedrock-agentcore:InvokeHarness", "bedrock-agentcore:InvokeAgentRuntime"}
+    grants = result.grants("AgentGateRunner")
+    assert grants.keys() == calls | {
+        "cloudformation:DescribeStacks",
+        "logs:CreateLogStream",
+        "logs:PutLogEvents",
+    }
+    assert all(re.search("TSTALIASID|candidate|AgentArn", grants[action][-1]) for action in calls)
+    assert result.grants("AgentGatePolicy")["bedrock:InvokeModel"][0].endswith(NOVA)
+    [function] = (each for each in result.all("Function") if "Timeout" in each)
+    assert (function["Timeout"], result.one("PromptedAgentGate")["ServiceTimeout"]) == (150, "180")
+    assert result.one("EventInvokeConfig")["MaximumRetryAttempts"] == 0
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        {"files": {"cases.yaml": CASES + "\n    lacks: x"}},
+        {"code": "print()"},
+        {"files": VARIANT},
+        {"files": {"instruction.md": INSTRUCTION + "!"}},
+    ],
+    ids=["cases", "tool code", "variant", "prompt"],
+)
+def test_it_runs_again_after_an_edit_and_only_then(gated, service, edit):
+    def inputs(**options):
+        result = Synthesized(gated(**options))
+        # A harness's version is an attribute, which changes with its properties.
+        return result.one("PromptedAgentGate"), result.all("Harness")
+
+    assert inputs() == inputs() != inputs(**edit)
+
+
+@pytest.mark.parametrize("has_role", [False, True])
+def test_another_model_makes_another_policy_so_that_live_keeps_the_old(gated, has_role):
+    def policy(**options):
+        stack = new_stack()
+        role = iam.Role.from_role_name(stack, "Theirs", "theirs") if has_role else None
+        result = Synthesized(gated(scope=stack, role=role, **options))
+        [id] = (id for id in result.resources if id.startswith("AgentPolicy"))
+        assert id in waits_for(result.resources, result.id_of("PromptedAgentGate"))
+        return id, result.resources[id]["Properties"]["PolicyName"]
+
+    first, other = policy(), policy(model=NOVA)
+    assert policy(files={"instruction.md": INSTRUCTION + "!"}) == first
+    assert all(one != two for one, two in zip(first, other, strict=True))
+
+
+@pytest.mark.parametrize(
+    ("options", "rule"),
+    [
+        ({"files": {"cases.yaml": None}}, "gate"),
+        ({"files": {"cases.yaml": "tests: []"}}, "gate"),
+        ({"files": {"cases.yaml": CASES.replace("contains", "has")}}, "case-invalid"),
+        ({"gate": Gate(timeout=Duration.minutes(15))}, "value-range"),
+        ({"files": {"cases.yaml": JUDGED}, "gate": Gate(judge_model="openai.gpt-5.4")}, "gate"),
+    ],
+)
+def test_a_gate_that_cannot_work_is_an_error(gated, options, rule):
+    assert errors_of(gated(**options)) == [rule]
+
+
+def test_so_is_one_without_a_token(agent, stack):
+    agent(
+        {"cases.yaml": CASES},
+        kind=PromptedHarness,
+        gate=Gate(),
+        authorizer=JwtAuthorizer(ISSUER, clients=["a"]),
+    )
+    assert errors_of(stack) == ["gate"]
+
+
+def test_a_result_that_it_cannot_script_is_a_warning(gated):
+    assert Synthesized(gated({"cases.yaml": CASES + "\n    results: {get_weather: Sun}"})).warnings == [
+        "gate"
+    ]
+
+
+@pytest.mark.parametrize(("value", "skips"), [("true", True), (True, True), ("false", False)])
+def test_the_switch_skips_it_with_a_warning_and_removes_nothing(gated, value, skips):
+    result = Synthesized(gated(scope=new_stack(app=App(context={"prompted-agent:skip-gate": value}))))
+    assert (result.one("PromptedAgentGate").get("Skip") == "true", result.warnings == ["gate"]) == (
+        skips,
+        skips,
+    )
+    assert result.resources.keys() == Synthesized(gated()).resources.keys()
+
+
+def test_a_snapshot_does_not_follow_the_cases(gated):
+    assert readable_template(gated()) == readable_template(gated({"cases.yaml": CASES + "\n    lacks: x"}))
+
+
+class Status(Json):
+    def encode(self):
+        stacks = f"<Stacks><member><StackStatus>{self.body}</StackStatus></member></Stacks>"
+        return "text/xml", f"<R><DescribeStacksResult>{stacks}</DescribeStacksResult></R>".encode()
+
+
+UPDATING, DELIVERED = Status("UPDATE_IN_PROGRESS"), Json({})
+
+
+def event_for(server, kind="Update", **settings):
+    names = {
+        "StackId": "stack",
+        "RequestId": "request",
+        "LogicalResourceId": "Gate",
+        "PhysicalResourceId": "old",
+    }
+    return names | {"RequestType": kind, "ResponseURL": f"{server.url}/reply", "ResourceProperties": settings}
+
+
+def test_the_function_runs_from_its_asset(gated, server, service):
+    text = JUDGED + "\n    context: {role: expert}"
+    result = Synthesized(gated({"cases.yaml": text, **VARIANT}))
+    settings = result.one("PromptedAgentGate") | {"Candidate": service.arn}
+    server.queue(UPDATING)
+    if service is Agents:
+        settings["AgentId"] = "AGENT12345"
+        server.queue(Json({"agent": {"agentStatus": "PREPARED"}}))
+    server.queue(
+        service.says("To accounts."), converse_reply('{"reason": "Curt.", "verdict": "fail"}'), DELIVERED
+    )
+    [function] = (each for each in result.all("Function") if "Timeout" in each)
+    run_in_lambda(result, function, event_for(server, **settings))
+    *_, question, _, reply = server.requests
+    assert service.prompt(question).endswith(
+        f"{INSTRUCTION}\n\nBe exact." if service is Harness else "Be exact."
+    )
+    assert (reply.body["Status"], reply.body["PhysicalResourceId"], reply.headers["Content-Type"]) == (
+        "FAILED",
+        "old",
+        "",
+    )
+    assert "live has not moved: sorts a bill\ncases.yaml:5: failed: sorts a bill" in reply.body["Reason"]
+
+
+@pytest.fixture
+def serve(server, monkeypatch):
+    monkeypatch.setattr(handler, "_PAUSES", (0, 0))
+
+    def run(event, seconds=60, count=1):
+        turn = {"ask": "Hi", "line": 3, "expects": {"contains": ["accounts"]}, "lines": {"contains": 4}}
+        cases = [
+            {
+                "name": f"case {n}",
+                "file": "cases.yaml",
+                "line": 2,
+                "turns": [turn],
+                "context": {},
+                "results": {},
+            }
+            for n in range(count)
+        ]
+        handler.serve_gate(
+            json.dumps(cases).encode(),
+            event,
+            SimpleNamespace(get_remaining_time_in_millis=lambda: seconds * 1000),
+        )
+        assert server.requests[-1].path == "/reply"
+        return server.requests[-1]
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("kind", "settings", "before"),
+    [
+        ("Delete", {}, []),
+        ("Update", {"Skip": "true"}, []),
+        ("Update", {}, [Status("UPDATE_ROLLBACK_IN_PROGRESS")]),
+    ],
+)
+def test_it_succeeds_at_once_on_delete_skip_and_rollback(server, serve, kind, settings, before):
+    server.queue(*before, DELIVERED)
+    assert serve(event_for(server, kind, **settings)).body["Status"] == "SUCCESS"
+    assert len(server.requests) == len(before) + 1
+
+
+def test_a_new_right_is_waited_for_in_a_new_session(server, serve):
+    server.queue(UPDATING, refusal(403, "AccessDeniedException"), Harness.says("accounts"), DELIVERED)
+    assert serve(event_for(server, "Create", Candidate=Harness.arn)).body["Status"] == "SUCCESS"
+    assert Harness.session(server.requests[1]) != Harness.session(server.requests[2])
+
+
+@pytest.mark.parametrize(
+    ("candidate", "replies", "said"),
+    [
+        (Harness.arn, [refusal(500, "InternalServerException")], "no verdict: case 0"),
+        (Harness.arn, [Harness.calls(("find", {}))], "a result for find"),
+        (Harness.arn, [[threading.Event()]], "time ran out"),
+        (FUNCTION_ARN, [], "No verdict was reached: ConfigurationError"),
+    ],
+)
+def test_without_a_verdict_it_fails_and_still_replies(server, serve, candidate, replies, said):
+    server.queue(UPDATING, *replies, DELIVERED)
+    reply = serve(event_for(server, Candidate=candidate), seconds=23).body
+    assert (reply["Status"], said in reply["Reason"]) == ("FAILED", True)
+
+
+def test_the_reply_fits_cloudformations_limit_and_names_every_case(server, serve):
+    server.queue(UPDATING, *[Harness.says("😀\u202e" * 500)] * 9, DELIVERED)
+    reply = serve(event_for(server, Candidate=Harness.arn), count=9)
+    assert 3000 < int(reply.headers["Content-Length"]) <= 4096
+    assert ("case 7, case 8" in reply.body["Reason"], "\u202e" in reply.body["Reason"]) == (True, False)

@@ -1,0 +1,56 @@
+"""Runs the pages on local runs and on cases, with the loopback server in place of their model's."""
+
+import io
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from helpers import ROOT
+from prompted_agent.cli import main
+from runtime_support import chat_stream
+
+
+@pytest.fixture
+def read(server, tmp_path, monkeypatch):
+    shutil.copytree(ROOT / "prompts", tmp_path / "prompts")
+    monkeypatch.syspath_prepend(ROOT)
+    monkeypatch.chdir(tmp_path)
+
+    def blocks(page):
+        text = (ROOT / "docs" / page).read_text("utf-8").replace("http://127.0.0.1:11434", server.url)
+        return dict(re.findall(r"```(\w+)\n(.*?)```", text, re.S))
+
+    return blocks
+
+
+def test_local_runs(read, server, monkeypatch, capsys):
+    page = read("local-runs.md")
+    command, typed, *shown = page["console"].splitlines()
+    server.queue(
+        chat_stream(("order_status", {"order_id": "A-1001"})),
+        chat_stream("It has shipped."),
+        chat_stream("Yes."),
+    )
+    monkeypatch.setattr("sys.stdin", io.StringIO(typed.removeprefix("> ")))
+    assert main(shlex.split(command)[2:]) == 0
+    exec(page["python"], {})
+    assert capsys.readouterr().out.splitlines() == [*shown, "Yes."]
+
+
+def test_cases(read, server, capsys):
+    page = read("cases.md")
+    Path("prompts/support/cases.yaml").write_text(page["yaml"])
+    command, *shown = page["console"].splitlines()
+    server.queue(chat_stream(("order_status", {"order_id": "A-7"})), chat_stream("It has shipped."))
+    assert main(shlex.split(command)[2:]) == 1
+    assert capsys.readouterr().out.splitlines() == shown
+    Path("test_agent.py").write_text(page["python"])
+    server.queue(chat_stream("apple cake shop"), chat_stream("apple cake shop"))
+    report = subprocess.run([sys.executable, "-m", "pytest", "-q"], capture_output=True, text=True).stdout
+    assert "FAILED test_agent.py::test_keywords[keeps the language]" in report
+    assert "1 failed, 1 passed" in report
