@@ -17,7 +17,7 @@ try:
     from langchain_core.runnables import RunnableLambda
 except ImportError as error:
     raise ImportError(
-        "prompted_agent.langchain needs LangChain 1.x: pip install 'prompted-agent[langchain]'"
+        "prompted_agent.langchain needs LangChain 1.x: pip install 'langchain>=1.7.1,<2'"
     ) from error
 
 from prompted_agent.runtime.prompts import RenderedPrompts, added_text, context_values, join_prompt

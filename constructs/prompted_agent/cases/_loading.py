@@ -8,11 +8,12 @@ from dataclasses import dataclass
 from prompted_agent._call_site import call_site
 from prompted_agent._terminal import printable
 from prompted_agent.cases._reading import INVALID_CASE
-from prompted_agent.cases.suite import read_suite
+from prompted_agent.cases.suite import find_judge, read_suite
 from prompted_agent.findings import PromptError, has_errors
+from prompted_agent.models import ModelRef
 from prompted_agent.prompts import PromptSources, ReadOptions, read_folder
 from prompted_agent.runtime import AgentClient
-from prompted_agent.runtime.cases import PlainCase, Subject, choose_judge, describe_verdict, run_cases
+from prompted_agent.runtime.cases import PlainCase, Subject, describe_verdict, run_cases
 
 
 @dataclass(frozen=True, repr=False)
@@ -23,7 +24,7 @@ class Case:
     file: str
     line: int
     _case: PlainCase
-    _model: str | None
+    _model: ModelRef | None
 
     def __repr__(self) -> str:
         return self.name
@@ -40,9 +41,7 @@ class Case:
             raise TypeError(
                 f"check takes a LocalAgent, an AgentClient or a ScriptedAgent, not {type(agent).__name__}."
             )
-        [verdict] = run_cases(
-            [(self._case, Subject(agent, choose_judge(agent, judge_model, self._model)))], 1
-        )
+        [verdict] = run_cases([(self._case, Subject(agent, find_judge(agent, judge_model, self._model)))], 1)
         if verdict.status != "passed":
             raise AssertionError(printable(describe_verdict(self._case, verdict)))
         for note in verdict.notes:
@@ -61,5 +60,4 @@ def load_cases(prompts: PromptSources) -> list[Case]:
         raise PromptError(
             [*suite.findings, INVALID_CASE.at(folder.where, "The folder has no cases.", "Write cases.yaml.")]
         )
-    model = folder.model.text if folder.model else None
-    return [Case(case.name, case.file, case.line, case, model) for case in suite.cases]
+    return [Case(case.name, case.file, case.line, case, folder.model) for case in suite.cases]

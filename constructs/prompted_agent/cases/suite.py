@@ -12,8 +12,10 @@ from prompted_agent._spelling import nearest
 from prompted_agent.cases._reading import INVALID_CASE, CaseFile, explain_foreign_file
 from prompted_agent.files import Reader
 from prompted_agent.findings import Finding, Location, PromptError, has_errors, in_order
+from prompted_agent.models import ModelRef, list_profiles
 from prompted_agent.prompts import Folder, ReadOptions, find_folders, read_folder
-from prompted_agent.runtime.cases import PlainCase
+from prompted_agent.runtime import AgentClient
+from prompted_agent.runtime.cases import Judge, PlainCase, choose_judge
 from prompted_agent.runtime.prompts import context_values
 
 
@@ -63,7 +65,7 @@ def _check_together(cases: Sequence[PlainCase], folder: Folder) -> Iterator[Find
 class FoundSuite(NamedTuple):
     path: Path
     below: Path  # its place under the path that was given
-    model: str | None
+    model: ModelRef | None
     suite: Suite
 
 
@@ -74,8 +76,15 @@ def find_suites(paths: Sequence[Path], options: ReadOptions, wanted: str) -> lis
         folder = read_folder(path, options)
         suite = read_suite(folder, options.reader)
         cases = [case for case in suite.cases if wanted.casefold() in case.name.casefold()]
-        model = folder.model.text if folder.model else None
-        suites.append(FoundSuite(path, path.relative_to(given), model, replace(suite, cases=cases)))
+        suites.append(FoundSuite(path, path.relative_to(given), folder.model, replace(suite, cases=cases)))
     if has_errors(findings := [finding for each in suites for finding in each.suite.findings]):
         raise PromptError(in_order(findings))
     return suites
+
+
+def find_judge(client: AgentClient, named: str | None, model: ModelRef | None) -> Judge | None:
+    """`model` is the folder's. Under `cross_region` it is called as the agent's region calls it."""
+    region = getattr(client._caller.backend, "region", None)
+    if model and model.awaits_region and region:
+        model = next(iter(list_profiles(model, region)), model)
+    return choose_judge(client, named, model.text if model else None)

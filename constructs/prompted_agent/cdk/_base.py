@@ -21,7 +21,7 @@ from prompted_agent.cdk._errors import refuse, refuse_argument, warn
 from prompted_agent.cdk._features import ClientTools, Gate, KnowledgeBase, LambdaTools
 from prompted_agent.cdk._harness_features import GatewayTools
 from prompted_agent.cdk._internals import find_function_resource
-from prompted_agent.cdk._options import Check, Tools
+from prompted_agent.cdk._options import Tools
 from prompted_agent.cdk._references import (
     read_function_arn,
     read_guardrail,
@@ -39,7 +39,15 @@ from prompted_agent.findings import Finding, Location, has_errors
 from prompted_agent.models import ModelRef, look_up
 from prompted_agent.prompts import PromptSources, ReadOptions, check_variable, read_folder
 from prompted_agent.runtime.prompts import RenderedPrompts
-from prompted_agent.targets import Abilities, Arguments, KnowledgeBaseValues, Prompts, Spec
+from prompted_agent.targets import (
+    Abilities,
+    Arguments,
+    Check,
+    KnowledgeBaseValues,
+    Prompts,
+    Spec,
+    run_team_rules,
+)
 from prompted_agent.targets.chat import ChatSpec
 from prompted_agent.tools import McpServer, ToolGroup
 
@@ -64,7 +72,7 @@ class PromptedResource(Resource):
             refuse(spec.check(facts.known_region, others=require_model(spec.folder, facts.known_region)))
         self._spec, self._arguments, self._facts, self._model = spec, arguments, facts, spec.folder.model
         # Run now: an exception in a team's rule would lose its type inside a jsii callback.
-        self._reported = list(_run_team_rules(checks, spec.prompts, arguments.where))
+        self._reported = list(run_team_rules(checks, spec.prompts, arguments.where))
         super().__init__(scope, id)
         self._dependencies = Dependencies(lambda: self.node.path)
         self.node.add_validation(_Validation(self._validate))
@@ -274,12 +282,3 @@ class _Validation:
 
     def validate(self) -> list[str]:
         return self._validate()
-
-
-def _run_team_rules(checks: Sequence[Check] | None, prompts: Prompts, where: Location) -> Iterator[Finding]:
-    for rule in [checks] if callable(checks) else checks or ():
-        for finding in rule(prompts) or ():
-            if not isinstance(finding, Finding) or finding.severity not in ("error", "warning"):
-                wanted = 'Findings whose severity is "error" or "warning"'
-                refuse_argument("What a rule in checks gave", finding, wanted, where)
-            yield finding

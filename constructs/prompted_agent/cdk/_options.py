@@ -5,21 +5,19 @@ As with the CDK's own `...Options`, the required `prompts` is not among them: a 
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import TypeAlias, TypedDict
 
 from prompted_agent.cdk._accepted import GuardrailLike, HasMemoryArn, IsL1Memory, ModelLike, VersionLike
 from prompted_agent.cdk._features import ClientTools, Collaborator, Gate, KnowledgeBase, LambdaTools, Memory
 from prompted_agent.cdk._harness_features import ExistingMemory, GatewayTools
 from prompted_agent.cdk._lazy import aws_cdk
-from prompted_agent.findings import Finding
 from prompted_agent.prompts import Inference, Step
-from prompted_agent.targets import Prompts
+from prompted_agent.targets import Check
 from prompted_agent.tools import McpServer
 
 Tools: TypeAlias = LambdaTools | ClientTools | McpServer | GatewayTools
 MemoryLike: TypeAlias = Memory | ExistingMemory | HasMemoryArn | IsL1Memory | str
-Check: TypeAlias = Callable[[Prompts], Iterable[Finding]]
 
 
 class CommonOptions(TypedDict, total=False):

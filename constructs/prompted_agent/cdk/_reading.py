@@ -20,15 +20,22 @@ from prompted_agent.cdk._references import (
 )
 from prompted_agent.cdk._stack import StackFacts
 from prompted_agent.findings import Location
-from prompted_agent.prompts import Folder, Inference, ReadOptions, Step, read_folder
+from prompted_agent.prompts import Folder, Inference, ReadOptions, RegionSource, Step, read_folder
 from prompted_agent.targets import Arguments, MemoryValues
+
+_NAME_THE_REGION = (
+    'Give the stack env=Environment(region="..."). A template for any region cannot name one profile.'
+)
 
 
 def read_keywords(
     given: Mapping[str, Any], facts: StackFacts, where: Location, skills: Sequence[str] = ()
 ) -> tuple[Folder, Arguments]:
     """`given` holds a constructor's keywords."""
-    options = ReadOptions(_read_overrides(given, where), where, reader=facts.reader, skills=skills)
+    region = None if given.get("provider") else RegionSource(lambda: facts.known_region, _NAME_THE_REGION)
+    options = ReadOptions(
+        _read_overrides(given, where), where, reader=facts.reader, skills=skills, region=region
+    )
     folder = read_folder(given["prompts"], options)
     bases = read_list("knowledge_bases", given["knowledge_bases"], KnowledgeBase, where)
     return folder, Arguments(

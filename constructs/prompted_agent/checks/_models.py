@@ -106,7 +106,7 @@ def check_model(model: ModelRef, where: Location, region: str | None) -> Iterato
     elif facts.successor:
         state = "is retired" if facts.state == "retired" else "is legacy: closed to new users, and due to end"
         yield RETIRED.at(where, f"{model.id} {state}.", _advise("Move to", region, facts.successor))
-    elif model.kind == "foundation-model" and model.id == facts.id:
+    elif model.kind == "foundation-model" and model.id == facts.id and not model.awaits_region:
         yield from _check_bare(facts, where, region)
     if model.prefix:
         yield from _check_profile(model, facts, where, region)

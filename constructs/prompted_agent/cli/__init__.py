@@ -14,7 +14,7 @@ from prompted_agent.findings import PromptError, UsageError
 __all__ = ["main"]
 
 _COMMANDS = {
-    "init": "write a new prompt folder",
+    "init": "write a new prompt folder, or a whole CDK app",
     "check": "name every mistake in prompt folders",
     "render": "show what the model would be sent",
     "ask": "put a question to a folder's model or to a deployed agent",
@@ -22,7 +22,7 @@ _COMMANDS = {
     "test": "run the cases of prompt folders",
     "trace": "show a saved trace step by step",
     "import": "write a prompt folder from an existing agent",
-    "diff": "compare the prompts of two folders, templates or cdk.out directories",
+    "diff": "compare the prompts of two folders, git revisions, templates or cdk.out directories",
 }
 
 

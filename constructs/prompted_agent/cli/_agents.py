@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, cast
 
 from prompted_agent._terminal import one_line, printable
-from prompted_agent.cli._options import add_pairs
+from prompted_agent.cli._options import add_folder_arguments, add_pairs
 from prompted_agent.cli._style import paint
 from prompted_agent.findings import UsageError
 from prompted_agent.local import LocalAgent
@@ -35,7 +35,7 @@ from prompted_agent.targets.chat import load_for_caller
 
 
 def add_running_arguments(parser: argparse.ArgumentParser) -> None:
-    add_pairs(parser, "--var", "a value for the folder's templates")
+    add_folder_arguments(parser)
     help = "a module with a tool_handler or an McpServer, or one function; they run here"
     parser.add_argument("--tools", action="append", default=[], metavar="MODULE|FILE[:FUNCTION]", help=help)
     parser.add_argument("--user-input", action="store_true", help="the harness was given user_input=True")
@@ -78,7 +78,7 @@ def check_talking_options(options: argparse.Namespace) -> None:
 
 def open_local(folder: str | Path, options: argparse.Namespace, tools: Sequence[Any]) -> LocalAgent:
     return LocalAgent(
-        folder,
+        [*options.layer, folder],
         tools=tools,
         model=options.model,
         base_url=options.base_url,
@@ -106,7 +106,10 @@ def open_deployed(
     prompts = None
     if folder:
         spec, _ = load_for_caller(
-            folder, variables=dict(options.var), user_input=options.user_input, variants_only=not needs_system
+            [*options.layer, folder],
+            variables=dict(options.var),
+            user_input=options.user_input,
+            variants_only=not needs_system,
         )
         prompts = RenderedPrompts(spec.system, spec.folder.variant_texts)
     client = AgentClient(arn, prompts=prompts, tools=filter(callable, tools))
@@ -131,9 +134,10 @@ def open_agent(options: argparse.Namespace) -> AgentClient:
             "deployed ones."
         )
     if deployed and not (options.prompts or options.draft):
-        if options.context or options.var:
+        if options.context or options.var or options.layer:
             note(
-                "--context and --var do nothing without --prompts DIR, because the caller adds the variants."
+                "--context, --layer and --var do nothing without --prompts DIR, because the caller adds "
+                "the variants."
             )
     else:
         note_unused_context(options, client._prompts.variants)

@@ -23,6 +23,7 @@ from prompted_agent.cli._trace import add_instruction_argument, read_instruction
 from prompted_agent.cli._trace_view import show_trace
 from prompted_agent.findings import UsageError
 from prompted_agent.local.direct import BedrockModel, DirectModel, ServedModel
+from prompted_agent.local.region import find_own_region
 from prompted_agent.prompts import ORCHESTRATION
 from prompted_agent.runtime import (
     AgentError,
@@ -76,7 +77,11 @@ def _ask_folder(options: argparse.Namespace) -> Answer:
     # Another server's model names mean nothing to Bedrock's rules.
     bedrock_model = None if options.base_url else options.model
     spec, warnings = load_for_caller(
-        options.target, variables=dict(options.var), model=bedrock_model, user_input=options.user_input
+        [*options.layer, options.target],
+        variables=dict(options.var),
+        model=bedrock_model,
+        user_input=options.user_input,
+        region=None if options.base_url else find_own_region(),
     )
     step = spec.steps.get(ORCHESTRATION)
     # On Bedrock Agents, the step's own model is the one that answers.

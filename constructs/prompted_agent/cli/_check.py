@@ -1,13 +1,12 @@
 """`prompted-agent check`: names every mistake in prompt folders."""
 
 import argparse
-import re
 import sys
 from pathlib import Path
 
 from prompted_agent.cli import _report
-from prompted_agent.cli._options import add_model_and_target, read_options
-from prompted_agent.findings import UsageError, has_errors
+from prompted_agent.cli._options import add_folder_arguments, add_model_and_target, add_region, read_options
+from prompted_agent.findings import has_errors
 from prompted_agent.targets import check_folders
 
 
@@ -16,15 +15,23 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "folders", nargs="+", type=Path, metavar="DIR", help="a prompt folder, or a parent of some"
     )
     add_model_and_target(parser)
-    parser.add_argument("--region", metavar="R", help="the stack's region, to check inference profiles")
+    add_region(parser)
+    add_folder_arguments(parser)
+    help = "a rule of your own, or a list of them, as a construct's checks= takes"
+    parser.add_argument("--checks", action="append", default=[], metavar="MODULE:FUNCTION", help=help)
     parser.add_argument("--format", choices=("text", "json", "github"), default="text")
     parser.add_argument("--strict", action="store_true", help="fail on warnings too")
 
 
 def run(options: argparse.Namespace) -> int:
-    if options.region is not None and not re.fullmatch(r"[a-z]{2,4}(-[a-z]+)+-\d", options.region):
-        raise UsageError(f"--region is {options.region!r}. Give a region's code, such as us-east-1.")
-    folders, findings = check_folders(options.folders, options.target, read_options(options), options.region)
+    checks = []
+    if options.checks:
+        from prompted_agent.local.loading import load_checks
+
+        checks = load_checks(options.checks)
+    folders, findings = check_folders(
+        options.folders, options.target, read_options(options), options.region, checks
+    )
     if options.format == "json":
         print(_report.as_json(findings))
     elif options.format == "github":

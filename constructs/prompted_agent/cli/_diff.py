@@ -4,10 +4,9 @@ import argparse
 import re
 import sys
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 
 from prompted_agent._terminal import one_line, printable
-from prompted_agent.cli._options import add_model_and_target, add_pairs, read_options
+from prompted_agent.cli._options import add_folder_arguments, add_model_and_target, read_options
 from prompted_agent.cli._report import format_findings
 from prompted_agent.cli._style import Style, paint
 from prompted_agent.diffing import Change, Line, compare_paths
@@ -20,15 +19,15 @@ _STYLES: dict[str, Style] = {"-": "red", "+": "green", " ": "dim", "@": "cyan", 
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    kinds = "a prompt folder, a parent of some, a template or a cdk.out directory"
-    parser.add_argument("old", type=Path, metavar="OLD", help=kinds)
-    parser.add_argument("new", type=Path, metavar="NEW", help="likewise")
+    kinds = "a prompt folder, a parent of some, a template, a cdk.out directory or git:REV[:PATH]"
+    parser.add_argument("old", metavar="OLD", help=kinds)
+    parser.add_argument("new", metavar="NEW", help="likewise")
     parser.add_argument("--format", choices=("text", "markdown"), default="text")
     parser.add_argument(
         "--agent", metavar="NAME", help="compare only this agent: its logical id, name or folder"
     )
     add_model_and_target(parser)
-    add_pairs(parser, "--var", "a variable's value, for both sides")
+    add_folder_arguments(parser)
 
 
 def run(options: argparse.Namespace) -> int:

@@ -13,7 +13,7 @@ from prompted_agent.findings import PromptError, UsageError
 from prompted_agent.importing import SavedAgent, convert, fetch_agent, fetch_harness, read_agents
 from prompted_agent.prompts import ReadOptions, read_folder, write_new_files
 from prompted_agent.runtime import AgentError
-from prompted_agent.targets import TARGETS, Abilities, find_target
+from prompted_agent.targets import TARGETS, build_spec
 
 _AGENT_ID = re.compile(r"(?:arn:[\w-]+:bedrock:(?P<region>[a-z0-9-]+):\d{12}:agent/)?(?P<id>[0-9A-Z]{10})")
 _HARNESS_ID = re.compile(
@@ -56,7 +56,7 @@ def run(options: argparse.Namespace) -> int:
     print(source if is_safe else source.encode("ascii", "backslashreplace").decode(), flush=True)
     try:
         folder = read_folder(options.folder, ReadOptions(stand_ins=True))
-        findings = find_target(target).build(folder, Abilities()).check()
+        findings = build_spec(folder, target).check()
     except PromptError as error:
         findings = list(error.findings)
     if findings:

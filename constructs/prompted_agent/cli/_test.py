@@ -10,7 +10,7 @@ from pathlib import Path
 
 from prompted_agent._terminal import printable
 from prompted_agent.cases.reports import FORMATS, Row
-from prompted_agent.cases.suite import FoundSuite, find_suites
+from prompted_agent.cases.suite import FoundSuite, find_judge, find_suites
 from prompted_agent.cli._agents import (
     add_running_arguments,
     explain,
@@ -24,7 +24,7 @@ from prompted_agent.findings import UsageError
 from prompted_agent.local.loading import load_tools
 from prompted_agent.prompts import ReadOptions
 from prompted_agent.runtime import AgentClient, AgentError
-from prompted_agent.runtime.cases import PlainCase, Subject, choose_judge, run_cases
+from prompted_agent.runtime.cases import PlainCase, Subject, run_cases
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -49,7 +49,7 @@ def run(options: argparse.Namespace) -> int:
         raise UsageError(f"--jobs is {options.jobs}. Give a number from 1 to 100.")
     if options.on and (options.model or options.base_url) and is_deployed(options.against or "arn:"):
         raise UsageError("--model and --base-url go with a local run. Leave them out with --on.")
-    read = ReadOptions([{"variables": dict(options.var)}], stand_ins=True)
+    read = ReadOptions([{"variables": dict(options.var)}], stand_ins=True, beneath=options.layer)
     suites = find_suites(options.folders, read, options.k)
     if warnings := [finding for each in suites for finding in each.suite.findings]:
         print(format_findings(warnings, sys.stderr), file=sys.stderr)
@@ -82,7 +82,7 @@ def _run_suites(suites: Sequence[FoundSuite], options: argparse.Namespace) -> li
                         client,
                         subjects[0].judge
                         if subjects
-                        else choose_judge(client, options.judge_model, found.model),
+                        else find_judge(client, options.judge_model, found.model),
                     )
                 )
             runs += ((case, subject) for case in found.suite.cases for subject in subjects)

@@ -4,31 +4,53 @@ import os
 import re
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from prompted_agent._tokens import SOME_TOKEN
 from prompted_agent.cloudformation import assembly_templates, is_assembly, read_document
 from prompted_agent.diffing._comparison import Change, compare, compare_prompts
+from prompted_agent.diffing._repeats import drop_repeats
+from prompted_agent.diffing._revision import open_side
 from prompted_agent.diffing._template_view import template_views
 from prompted_agent.diffing._view import Alias, Prose, View, as_prose
 from prompted_agent.files import drop_empty
 from prompted_agent.findings import Finding, PromptError, UsageError
+from prompted_agent.models import look_up
 from prompted_agent.prompts import NO_INSTRUCTION, ReadOptions, find_folders, read_folder
-from prompted_agent.targets import Abilities, Spec, find_target
+from prompted_agent.targets import Abilities, Spec, build_spec, find_target
 
 
-def compare_paths(old: Path, new: Path, target: str, options: ReadOptions, name: str | None) -> list[Change]:
+class _Side(NamedTuple):
+    path: Path
+    options: ReadOptions
+
+    @property
+    def has_folders(self) -> bool:
+        return self.path.is_dir() and not is_assembly(self.path) and any(self.path.iterdir())
+
+
+def compare_paths(
+    old: str, new: str, target: str | None, options: ReadOptions, name: str | None
+) -> list[Change]:
     """`name` picks one agent. `target` is for folders, unless the other side shows it."""
-    paths = old, new
-    are_folders = [path.is_dir() and not is_assembly(path) and any(path.iterdir()) for path in paths]
-    if not any(are_folders) and any(any(table.values()) for table in options.overrides):
-        raise UsageError("--model and --var are for prompt folders, and neither side is one.")
-    if any(are_folders) and any(path.is_file() or is_assembly(path) for path in paths):
-        folder, template = paths if are_folders[0] else paths[::-1]
-        pair = _read_folder_and_template(folder, template, options, name)
+    with open_side(old, new, options) as before, open_side(new, old, options) as after:
+        return drop_repeats(_compare_sides(_Side(*before), _Side(*after), new, target, name))
+
+
+def _compare_sides(old: _Side, new: _Side, label: str, target: str | None, name: str | None) -> list[Change]:
+    sides, options = (old, new), new.options
+    are_folders = [side.has_folders for side in sides]
+    if not any(are_folders) and (options.beneath or any(any(table.values()) for table in options.overrides)):
+        raise UsageError("--model, --layer and --var are for prompt folders, and neither side is one.")
+    if any(are_folders) and any(side.path.is_file() or is_assembly(side.path) for side in sides):
+        folder, template = sides if are_folders[0] else sides[::-1]
+        pair = _read_folder_and_template(folder.path, template.path, folder.options, name)
         return compare_prompts(*(pair if are_folders[0] else pair[::-1]))
     before, after = (
-        _named(_read_folders(path, target, options) if is_folder else _deployed(path), name)
-        for path, is_folder in zip(paths, are_folders, strict=True)
+        _named(
+            _read_folders(side.path, target, side.options) if side.has_folders else _deployed(side.path), name
+        )
+        for side in sides
     )
     if not (before or after):
         called = f" called {name!r}" if name else ""
@@ -41,7 +63,9 @@ def compare_paths(old: Path, new: Path, target: str, options: ReadOptions, name:
         raise UsageError(
             "One side is a prompt folder, and the other a parent of several. Give two of a kind."
         )
-    return compare(before, [replace(view, label=str(new)) if view.label == "." else view for view in after])
+    return compare(
+        before, [replace(view, label=str(Path(label))) if view.label == "." else view for view in after]
+    )
 
 
 def _deployed(path: Path) -> list[View]:
@@ -54,11 +78,8 @@ def _deployed(path: Path) -> list[View]:
     return [view for stack, document in templates for view in template_views(document, stack, documents)]
 
 
-def _read_folders(parent: Path, target: str, options: ReadOptions) -> list[View]:
-    specs = {
-        path: find_target(target).build(read_folder(path, options), Abilities())
-        for path in find_folders(parent)
-    }
+def _read_folders(parent: Path, target: str | None, options: ReadOptions) -> list[View]:
+    specs = {path: build_spec(read_folder(path, options), target) for path in find_folders(parent)}
     if not specs:
         raise UsageError(
             f"{parent} holds no prompt folder, and is no cdk.out directory. For a template, give its file."
@@ -91,6 +112,12 @@ def _read_folder_and_template(
         folder, shown = read_folder(path, replace(options, overrides=overrides)), {"model": model}
     abilities = Abilities(supervisor=any(key.startswith("AgentCollaborators") for key in deployed.values))
     view = _view_spec(find_target(deployed.kind).build(folder, abilities), "")
+    # Which profile `cross_region` chose, only the template can say.
+    models = {"model": folder.model} | {f"{step.name}.model": step.model for step in folder.steps.values()}
+    for key, bare in models.items():
+        profile = look_up(str(deployed.values.get(key)))
+        if bare and bare.awaits_region and profile.id == bare.id and profile.prefix not in (None, "global"):
+            shown[key] = profile.text
     return replace(view, values=view.values | shown), deployed
 
 
@@ -102,7 +129,8 @@ def _list_errors(spec: Spec) -> list[Finding]:
 def _view_spec(spec: Spec, label: str) -> View:
     if errors := _list_errors(spec):
         raise PromptError(errors)
-    values = drop_empty(model=spec.prompts.model)
+    model = spec.folder.model
+    values = drop_empty(model=spec.prompts.model, cross_region=(model and model.awaits_region) or None)
     values |= {name: as_prose(text) for name, text in spec.list_texts().items()} | spec.list_settings()
     # The order of a template's keys shows in no value, but it is part of the alias's digest.
     versioned = dict(values), dict(spec.prompts.templates)

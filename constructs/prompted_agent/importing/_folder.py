@@ -31,7 +31,7 @@ _RESERVED = {"true", "false", "none", "self", "model", "strategy", *SPEAKERS, *k
 class FolderFiles:
     """The files, and the values that only code can supply, as marked text."""
 
-    def __init__(self, agent: SavedAgent) -> None:
+    def __init__(self, agent: SavedAgent, target: str) -> None:
         self.files: dict[str, str] = {}
         self.variables: dict[str, str] = {}
         self.model: str | None = None
@@ -45,6 +45,8 @@ class FolderFiles:
             self._add_harness()
         else:
             self._add_agent()
+        if target != "agent":
+            self._settings["target"] = target
         if self.variables:
             self._settings["input_variables"] = list(self.variables)
         self._settings["steps"] = drop_empty(

@@ -25,7 +25,7 @@ def convert(agent: SavedAgent, target: str, directory: Path) -> tuple[dict[str, 
         raise UsageError(
             "A harness is imported as PromptedHarness. Leave --target out: the folder suits both constructs."
         )
-    folder = FolderFiles(agent)
+    folder = FolderFiles(agent, target)
     call = _CALLS[agent.service, target](agent, folder, directory)
     source = call.write()
     return folder.files | call.files, source

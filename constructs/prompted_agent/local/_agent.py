@@ -13,6 +13,7 @@ from prompted_agent.checks import require_model
 from prompted_agent.findings import PromptError, has_errors
 from prompted_agent.local._backend import LocalBackend
 from prompted_agent.local._plan import LocalPlan, sort_tools
+from prompted_agent.local.region import find_own_region
 from prompted_agent.prompts import Inference, PromptSources, ReadOptions, read_folder
 from prompted_agent.runtime import AgentClient, ConfigurationError
 from prompted_agent.runtime.conversation import Backend, Confirm
@@ -69,7 +70,10 @@ class LocalAgent(AgentClient):
             _read_spec,
             prompts,
             ReadOptions(
-                [overrides], where, skills=[skills] if isinstance(skills, str) else [*map(os.fspath, skills)]
+                [overrides],
+                where,
+                skills=[skills] if isinstance(skills, str) else [*map(os.fspath, skills)],
+                region=None if base_url else find_own_region(boto_session),
             ),
             Abilities(user_input=user_input, provider="openai" if base_url else None),
         )

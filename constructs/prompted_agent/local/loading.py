@@ -1,4 +1,4 @@
-"""Imports what `--tools` and a case file's `tools` name. Internal."""
+"""Imports what `--tools`, `--checks` and a case file's `tools` name. Internal."""
 
 from __future__ import annotations
 
@@ -7,8 +7,8 @@ import re
 import sys
 import traceback
 import uuid
-from collections.abc import Iterable
-from functools import cache
+from collections.abc import Iterable, Sequence
+from functools import cache, partial
 from importlib import import_module
 from importlib.machinery import SourceFileLoader
 from pathlib import Path
@@ -17,7 +17,8 @@ from typing import Any
 
 from prompted_agent._call_site import code_location
 from prompted_agent._spelling import suggestion
-from prompted_agent.findings import UsageError
+from prompted_agent.findings import Finding, UsageError
+from prompted_agent.targets import Check, Prompts
 from prompted_agent.tools import McpServer
 
 
@@ -39,6 +40,31 @@ def load_tools(names: Iterable[str], folder: Path | None = None) -> list[Any]:
     return tools
 
 
+def load_checks(names: Iterable[str]) -> list[Check]:
+    """Each name is MODULE:NAME or FILE:NAME, of a rule or a list of rules."""
+    checks: list[Check] = []
+    for name in names:
+        value = import_named(name)[1]
+        for rule in value if isinstance(value, list | tuple) else [value]:
+            if not callable(rule):
+                raise UsageError(f"--checks {name} is not a function. Give MODULE:FUNCTION.")
+            checks.append(partial(_run_check, name, rule))
+    return checks
+
+
+def _run_check(name: str, rule: Check, prompts: Prompts) -> list[Finding]:
+    try:
+        return list(rule(prompts) or ())
+    except Exception as error:
+        frames = traceback.extract_tb(error.__traceback__)[1:2]
+        raise UsageError(f"The rule {name} failed{_spell_failure(frames, error)}") from None
+
+
+def _spell_failure(frames: Sequence[traceback.FrameSummary], error: BaseException) -> str:
+    at = f" at {code_location(frames[0].filename, frames[0].lineno or 1)}" if frames else ""
+    return f"{at}: {type(error).__name__}: {error}"
+
+
 def import_named(name: str, folder: Path | None = None) -> tuple[ModuleType, Any]:
     """The module, and what :NAME names in it, if that is given."""
     place, attribute = (
@@ -57,8 +83,7 @@ def import_named(name: str, folder: Path | None = None) -> tuple[ModuleType, Any
         module = _import_file(file) if file else import_module(place)
     except (Exception, SystemExit) as error:
         frames = [each for each in traceback.extract_tb(error.__traceback__) if each.name == "<module>"]
-        at = f" at {code_location(frames[0].filename, frames[0].lineno or 1)}" if frames else ""
-        raise UsageError(f"Importing {name} failed{at}: {type(error).__name__}: {error}") from None
+        raise UsageError(f"Importing {name} failed{_spell_failure(frames, error)}") from None
     if attribute and not hasattr(module, attribute):
         public = [key for key, each in vars(module).items() if callable(each) and not key.startswith("_")]
         raise UsageError(f"{place} has no {attribute}. {suggestion(attribute, public)}")

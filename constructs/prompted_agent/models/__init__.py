@@ -1,9 +1,17 @@
 """What is known of each model: one data table, and its look-up."""
 
-from prompted_agent.models._lookup import KNOWN, PREFIXES, ModelRef, look_up, other_purpose, prefixes_for
+from prompted_agent.models._lookup import (
+    KNOWN,
+    PREFIXES,
+    ModelRef,
+    list_profiles,
+    look_up,
+    other_purpose,
+    prefixes_for,
+)
 from prompted_agent.models._table import CLAUDE_3_5, CLAUDE_4, NOVA, SAMPLING, SONNET, UNTUNED, Family, Model
 
 __all__ = [
     "CLAUDE_3_5", "CLAUDE_4", "KNOWN", "NOVA", "PREFIXES", "SAMPLING", "SONNET", "UNTUNED", "Family", "Model",
-    "ModelRef", "look_up", "other_purpose", "prefixes_for",
+    "ModelRef", "list_profiles", "look_up", "other_purpose", "prefixes_for",
 ]  # fmt: skip

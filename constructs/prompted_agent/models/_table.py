@@ -255,3 +255,5 @@ GEOGRAPHIES = (
     ("ap-south-", ("apac", "in", "global")),
     ("ap-", ("apac", "global")),
 )
+
+COUNTRIES = ("au", "ca", "in", "jp")  # each is narrower than the other profiles of its regions

@@ -8,8 +8,9 @@ from prompted_agent.prompts._listing import PARTS, is_jinja
 from prompted_agent.prompts._options import Inference, Step
 from prompted_agent.prompts._parts import Parts, paragraphs
 from prompted_agent.prompts._piece import Piece
+from prompted_agent.prompts._profiles import RegionSource
 from prompted_agent.prompts._reader import NO_INSTRUCTION, ReadOptions, read_folder
-from prompted_agent.prompts._settings import UNKNOWN_SETTING, Setting, merge_inference
+from prompted_agent.prompts._settings import INVALID_SETTING, UNKNOWN_SETTING, Setting, merge_inference
 from prompted_agent.prompts._skills import INVALID_SKILL, Skill, is_remote_skill
 from prompted_agent.prompts._steps import (
     ALL_PLACEHOLDERS,
@@ -26,15 +27,16 @@ from prompted_agent.prompts._steps import (
     STEPS,
     step_named,
 )
-from prompted_agent.prompts._variables import LANGCHAIN_VARIABLES, SPEAKERS, check_variable
+from prompted_agent.prompts._variables import LANGCHAIN_VARIABLES, SPEAKERS, UNUSED_VARIABLE, check_variable
 from prompted_agent.prompts._writing import write_new_files
 
 __all__ = [
-    "ALL_PLACEHOLDERS", "ESSENTIAL", "INVALID_SKILL", "KNOWLEDGE_BASE", "LANGCHAIN_VARIABLES", "MEMORY",
+    "ALL_PLACEHOLDERS", "ESSENTIAL", "INVALID_SETTING", "INVALID_SKILL", "KNOWLEDGE_BASE",
+    "LANGCHAIN_VARIABLES", "MEMORY",
     "NO_INSTRUCTION", "OFF_BY_DEFAULT", "ORCHESTRATION", "PARTS", "PLACEHOLDER", "PLACEHOLDERS",
     "POST_PROCESSING", "PRE_PROCESSING", "ROUTING", "SPEAKERS", "STEPS", "STRATEGIES", "UNKNOWN_SETTING",
-    "Folder", "FolderStep", "Inference", "Parts", "Piece", "PromptFile", "PromptSources", "ReadOptions",
-    "Setting", "Skill", "Step", "Turn", "check_examples", "check_variable", "find_folders", "is_jinja",
-    "is_remote_skill", "merge_inference", "paragraphs", "read_folder", "read_strategy", "step_named",
-    "strategy_named", "write_new_files",
+    "UNUSED_VARIABLE", "Folder", "FolderStep", "Inference", "Parts", "Piece", "PromptFile", "PromptSources",
+    "ReadOptions", "RegionSource", "Setting", "Skill", "Step", "Turn", "check_examples", "check_variable",
+    "find_folders", "is_jinja", "is_remote_skill", "merge_inference", "paragraphs", "read_folder",
+    "read_strategy", "step_named", "strategy_named", "write_new_files",
 ]  # fmt: skip

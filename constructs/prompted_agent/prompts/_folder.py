@@ -45,7 +45,7 @@ class FolderStep:
 
     @property
     def own_model(self) -> str | None:
-        return self.settings["model"].value if "model" in self.settings else None
+        return self.model.text if self.model and "model" in self.settings else None
 
     @property
     def family(self) -> Family | None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from importlib.resources import files
@@ -16,8 +16,9 @@ from prompted_agent._spelling import squash
 from prompted_agent.files import UNREADABLE, Reader, TextFile, parse_toml
 from prompted_agent.findings import Finding, Location, PromptError, Rule
 from prompted_agent.prompts._listing import SETTINGS, Listing, Slot, list_folder
+from prompted_agent.prompts._packages import PACKAGE, find_in_package
 from prompted_agent.prompts._piece import Piece
-from prompted_agent.prompts._settings import Settings, read_settings
+from prompted_agent.prompts._settings import Settings, read_settings, settings_under
 from prompted_agent.prompts._steps import STEPS
 
 if TYPE_CHECKING:
@@ -78,16 +79,20 @@ class Layers:
     files: dict[Slot, Traversable] = field(default_factory=dict)
     settings: Settings = field(default_factory=dict)
     settings_files: list[TextFile] = field(default_factory=list)
+    shared_variables: set[str] = field(default_factory=set)  # named below the highest layer, for others too
     findings: list[Finding] = field(default_factory=list)
     complete: bool = True  # False where a folder or its settings could not be read
 
 
-def read_layers(sources: PromptSources, reader: Reader, caller: Location) -> Layers:
+def read_layers(
+    sources: PromptSources, reader: Reader, caller: Location, relocate: Callable[[Traversable], Traversable]
+) -> Layers:
     layers = Layers()
     merged: set[str] = set()
 
     def add(folder: Traversable, chain: dict[str, Traversable], named_at: Location | None) -> None:
         try:
+            folder = relocate(folder)
             identity = _identity(folder, chain, named_at)
             # A base that two layers extend stays beneath both.
             if named_at and identity in merged:
@@ -115,7 +120,9 @@ def read_layers(sources: PromptSources, reader: Reader, caller: Location) -> Lay
 
 
 def _flatten(sources: PromptSources, caller: Location) -> Iterator[Traversable]:
-    if isinstance(sources, str | os.PathLike):
+    if isinstance(sources, str) and sources.startswith(PACKAGE):
+        yield find_in_package(sources, caller)
+    elif isinstance(sources, str | os.PathLike):
         yield Path(sources)
     elif isinstance(sources, Sequence) and not isinstance(sources, bytes):
         for source in sources:
@@ -151,6 +158,8 @@ def _identity(folder: Traversable, chain: dict[str, Traversable], named_at: Loca
 
 
 def _relative(folder: Traversable, path: str, where: Location) -> Traversable:
+    if path.startswith(PACKAGE):
+        return find_in_package(path, where)
     path = path.replace("\\", "/")
     if isinstance(folder, Path):
         joined = folder / path
@@ -179,6 +188,9 @@ def _merge(layers: Layers, listing: Listing, settings: Settings) -> None:
             message = f"This part replaces the whole template {whole}, and none of that file is used."
             fix = "Give a whole template here too, or split the lower one into parts."
             layers.findings.append(REPLACED.at(Location(str(listing.files[part])), message, fix))
+    layers.shared_variables.update(settings_under(layers.settings, "variables"))
+    if declared := layers.settings.get(("input_variables",)):
+        layers.shared_variables.update(declared.value)
     layers.listings.append(listing)
     layers.files.update(listing.files)
     layers.settings.update(settings)

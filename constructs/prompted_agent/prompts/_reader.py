@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from importlib.resources.abc import Traversable
 from types import MappingProxyType
@@ -18,6 +18,7 @@ from prompted_agent.prompts._folder import Folder, FolderStep, PromptFile
 from prompted_agent.prompts._layers import STRATEGIES, Layers, PromptSources, read_layers, strategy_named
 from prompted_agent.prompts._listing import INSTRUCTION, MISNAMED, PARTS, split_name
 from prompted_agent.prompts._piece import Piece
+from prompted_agent.prompts._profiles import RegionSource, apply_cross_region
 from prompted_agent.prompts._settings import INVALID_SETTING, Setting, read_settings, settings_under
 from prompted_agent.prompts._skills import is_remote_skill, normalize_skill_path, read_skills
 from prompted_agent.prompts._steps import OFF_BY_DEFAULT, ORCHESTRATION, STEPS
@@ -36,11 +37,14 @@ class ReadOptions:
     variants_only: bool = False  # the rest is neither read nor judged
     reader: Reader = field(default_factory=Reader)
     skills: Sequence[str] = ()  # beside those of agent.toml
+    region: RegionSource | None = None  # where the model will be called
+    beneath: Sequence[str] = ()  # layers under the folder
+    relocate: Callable[[Traversable], Traversable] = lambda folder: folder  # where each layer is really read
 
 
 def read_folder(sources: PromptSources, options: ReadOptions) -> Folder:
     """The folder, with its mistakes in `findings`. Raises `PromptError` if a layer cannot be read."""
-    layers = read_layers(sources, options.reader, options.caller)
+    layers = read_layers([*options.beneath, sources], options.reader, options.caller, options.relocate)
     settings, findings = layers.settings, layers.findings
     for table in options.overrides:
         settings.update(read_settings(table, lambda _: options.caller, findings))
@@ -50,12 +54,13 @@ def read_folder(sources: PromptSources, options: ReadOptions) -> Folder:
     if named := settings.get(("model",)):
         base_model = settings.get(("base_model",))
         model = look_up(named.value, base_model.value if base_model else None)
+        model = apply_cross_region(model, named, layers, options.region)
     renderer = Renderer(layers, options.reader)
     variants = _read_variants(layers, renderer)
     instruction, strategy, steps = None, None, []
     if not options.variants_only:
         instruction, strategy = _read_instruction(layers, renderer), _read_strategy(layers)
-        steps = [_read_step(name, model, layers, renderer) for name in STEPS]
+        steps = [_read_step(name, model, layers, renderer, options.region) for name in STEPS]
     listed = _list_skills(layers, options)
     local = {source: where for source, where in listed.items() if not is_remote_skill(source)}
     folders = [] if options.variants_only else [listing.folder for listing in layers.listings]
@@ -124,9 +129,12 @@ def _read_strategy(layers: Layers) -> str | None:
     return strategy
 
 
-def _read_step(name: str, model: ModelRef | None, layers: Layers, renderer: Renderer) -> FolderStep | None:
+def _read_step(
+    name: str, model: ModelRef | None, layers: Layers, renderer: Renderer, region: RegionSource | None
+) -> FolderStep | None:
     own = settings_under(layers.settings, name)
-    model = look_up(own["model"].value) if "model" in own else model
+    if named := own.get("model"):
+        model = apply_cross_region(look_up(named.value), named, layers, region)
     whole = layers.files.get((name,))
     parts = {part: layers.files[name, part] for part in PARTS if (name, part) in layers.files}
     step = FolderStep(

@@ -60,6 +60,8 @@ _TABLE: _Type = (lambda value: isinstance(value, Mapping), "a table")
 _TOP = {
     "model": _TEXT,
     "base_model": _TEXT,
+    "cross_region": _FLAG,
+    "target": _TEXT,
     "extends": (lambda value: _is_text(value) or _is_texts(value), "a path, or a list of paths"),
     "strategy": _TEXT,
     "ai_prefix": _TEXT,

@@ -10,7 +10,7 @@ from prompted_agent.files import Reader, TextFile, strings_in
 from prompted_agent.findings import Finding, Location, PromptError, Rule
 from prompted_agent.prompts._folder import PromptFile
 from prompted_agent.prompts._layers import Layers
-from prompted_agent.prompts._listing import UNUSED_FILE, is_jinja
+from prompted_agent.prompts._listing import SETTINGS, UNUSED_FILE, is_jinja
 from prompted_agent.prompts._piece import Piece
 from prompted_agent.prompts._settings import settings_under
 from prompted_agent.prompts._steps import PLACEHOLDER
@@ -23,7 +23,9 @@ MISSING = Rule("variable-missing", "error", "A name in `input_variables` needs a
 UNDEFINED = Rule(
     "variable-undefined", "error", "A `.j2` file may use only variables that have a value.", _evidence.LAYERS
 )
-UNUSED = Rule("variable-unused", "warning", "A variable that no file uses has no effect.", _evidence.LAYERS)
+UNUSED_VARIABLE = Rule(
+    "variable-unused", "warning", "A variable that no file uses has no effect.", _evidence.LAYERS
+)
 BAD_VALUE = Rule(
     "variable-value",
     "error",
@@ -127,12 +129,16 @@ class Renderer:
         places = dict.fromkeys(self.absent, self._declared.where) if self._declared else {}
         places.update({name: given.where for name, given in self._supplied.items()})
         findings = []
+        own_settings = str(self._layers.listings[-1].files.get(SETTINGS))
         for name in places.keys() - self._mentioned:
+            # A base offers its variables to many agents, and each uses some.
+            if name in self._layers.shared_variables and places[name].file != own_settings:
+                continue
             fix = f"Use {{{{ {name} }}}} in a file whose name ends in .j2, or remove the variable."
             if nearest(name, ("model", "strategy", "extends", "ignore", "input_variables"), within=0):
                 fix = "If this is the setting of that name, move it above the first [table]."
             fix = (name in self.absent and _fix_langchain_variable(name)) or fix
-            findings.append(UNUSED.at(places[name], f"No file uses the variable {name}.", fix))
+            findings.append(UNUSED_VARIABLE.at(places[name], f"No file uses the variable {name}.", fix))
         return sorted(findings, key=lambda found: found.message)
 
     def _unused_files(self) -> list[Finding]:

@@ -2,10 +2,32 @@
 
 from prompted_agent.targets._arguments import Arguments, GuardrailValues, KnowledgeBaseValues, MemoryValues
 from prompted_agent.targets._plain_prompt import DROPPED
-from prompted_agent.targets._spec import TARGETS, Abilities, Prompts, Properties, Spec, find_target
+from prompted_agent.targets._spec import (
+    TARGETS,
+    Abilities,
+    Prompts,
+    Properties,
+    Spec,
+    build_spec,
+    find_target,
+)
 from prompted_agent.targets._survey import check_folders
+from prompted_agent.targets._team_rules import Check, run_team_rules
 
 __all__ = [
-    "DROPPED", "TARGETS", "Abilities", "Arguments", "GuardrailValues", "KnowledgeBaseValues", "MemoryValues",
-    "Prompts", "Properties", "Spec", "check_folders", "find_target",
+    "DROPPED",
+    "TARGETS",
+    "Abilities",
+    "Arguments",
+    "Check",
+    "GuardrailValues",
+    "KnowledgeBaseValues",
+    "MemoryValues",
+    "Prompts",
+    "Properties",
+    "Spec",
+    "build_spec",
+    "check_folders",
+    "find_target",
+    "run_team_rules",
 ]  # fmt: skip

@@ -9,6 +9,7 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import Any, ClassVar, Self, cast
 
+from prompted_agent._spelling import squash, suggestion
 from prompted_agent.checks import (
     check_files,
     check_hidden_characters,
@@ -22,6 +23,7 @@ from prompted_agent.checks import (
 from prompted_agent.files import dump_json, walk_values
 from prompted_agent.findings import RULES, Finding, in_order
 from prompted_agent.prompts import (
+    INVALID_SETTING,
     ORCHESTRATION,
     PARTS,
     SPEAKERS,
@@ -158,7 +160,7 @@ class Spec(ABC):
     @cached_property
     def findings(self) -> list[Finding]:
         """From reading and building. With an error among them, the spec is not whole."""
-        findings = [*self.folder.findings, *self.build_findings]
+        findings = [*self.folder.findings, *_check_target(self.folder), *self.build_findings]
         for name, (value, where) in self.folder.variables.items():
             if any(name in piece.mentions for piece in self.pieces):
                 findings += check_variable(name, value, where)
@@ -240,6 +242,19 @@ TARGETS = {"agent": ("agents", "AgentSpec"), "harness": ("harness", "HarnessSpec
 def find_target(name: str) -> type[Spec]:
     package, spec = TARGETS[name]
     return cast(type[Spec], getattr(import_module(f"{__package__}.{package}"), spec))
+
+
+def build_spec(folder: Folder, target: str | None) -> Spec:
+    """Where there is no construct: for `target`, or else agent.toml's, or else Bedrock Agents."""
+    named = folder.settings.get(("target",))
+    name = target or (squash(named.value) if named else "")
+    return find_target(name if name in TARGETS else "agent").build(folder, Abilities())
+
+
+def _check_target(folder: Folder) -> Iterator[Finding]:
+    if (named := folder.settings.get(("target",))) and squash(named.value) not in TARGETS:
+        message = f"There is no target named {named.value!r}."
+        yield INVALID_SETTING.at(named.where, message, suggestion(named.value, TARGETS))
 
 
 def _load_rules() -> Iterable[str]:

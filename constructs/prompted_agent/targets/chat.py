@@ -20,6 +20,7 @@ from prompted_agent.prompts import (
     Parts,
     PromptSources,
     ReadOptions,
+    RegionSource,
     merge_inference,
     paragraphs,
     read_folder,
@@ -117,10 +118,11 @@ def load_for_caller(
     model: str | None = None,
     user_input: bool = False,
     variants_only: bool = False,
+    region: RegionSource | None = None,
 ) -> tuple[ChatSpec, list[Finding]]:
     """A folder for use in the caller's own process, and its warnings. Raises `PromptError`."""
     options = ReadOptions(
-        [{"model": model, "variables": variables}], call_site(), variants_only=variants_only
+        [{"model": model, "variables": variables}], call_site(), variants_only=variants_only, region=region
     )
     spec = ChatSpec.build(read_folder(prompts, options), Abilities(user_input=user_input))
     findings = spec.check()

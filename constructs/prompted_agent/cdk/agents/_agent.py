@@ -20,7 +20,7 @@ from prompted_agent.cdk._errors import refuse, refuse_argument
 from prompted_agent.cdk._features import ClientTools, Collaborator, Gate, KnowledgeBase, LambdaTools, Memory
 from prompted_agent.cdk._foreign import explain_keywords
 from prompted_agent.cdk._lazy import aws_cdk
-from prompted_agent.cdk._options import Check, CommonOptions
+from prompted_agent.cdk._options import CommonOptions
 from prompted_agent.cdk._reading import read_keywords
 from prompted_agent.cdk._references import as_text, read_function_arn, read_list
 from prompted_agent.cdk._role import ServiceRole, Statement, allow, model_statements, permit_invocation
@@ -36,7 +36,7 @@ from prompted_agent.checks import ARGUMENT, HARNESS_ONLY
 from prompted_agent.findings import Finding, Location
 from prompted_agent.models import ModelRef
 from prompted_agent.prompts import Inference, PromptSources, Step
-from prompted_agent.targets import Abilities, KnowledgeBaseValues, Properties
+from prompted_agent.targets import Abilities, Check, KnowledgeBaseValues, Properties
 from prompted_agent.targets.agents import (
     AgentArguments,
     AgentSpec,

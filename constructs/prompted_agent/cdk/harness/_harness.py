@@ -32,7 +32,7 @@ from prompted_agent.cdk._harness_features import (
 )
 from prompted_agent.cdk._internals import acknowledge
 from prompted_agent.cdk._lazy import aws_cdk
-from prompted_agent.cdk._options import Check, MemoryLike, Tools
+from prompted_agent.cdk._options import MemoryLike, Tools
 from prompted_agent.cdk._references import as_text, read_list
 from prompted_agent.cdk._role import ServiceRole, Statement, allow, model_statements
 from prompted_agent.cdk._stack import find_facts
@@ -58,7 +58,7 @@ from prompted_agent.findings import Finding, Location
 from prompted_agent.models import ModelRef
 from prompted_agent.prompts import Inference, PromptSources, Step
 from prompted_agent.runtime.prompts import RenderedPrompts
-from prompted_agent.targets import DROPPED, Abilities, KnowledgeBaseValues
+from prompted_agent.targets import DROPPED, Abilities, Check, KnowledgeBaseValues
 from prompted_agent.targets.harness import (
     UNSUPPORTED,
     HarnessArguments,
