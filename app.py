@@ -1,4 +1,7 @@
-"""Deploys the example agents in prompts/. `-c service=harness` puts them on AgentCore Harness."""
+"""Deploys the example agents in prompts/.
+
+`-c service=harness` puts them on AgentCore Harness, and `-c gate=true` has the keywords agent pass its cases.
+"""
 
 import sys
 
@@ -7,7 +10,7 @@ from examples import support_resources
 from examples.support_tools.orders import order_status
 
 import prompted_agent
-from prompted_agent import KnowledgeBase, LambdaTools, Memory
+from prompted_agent import Gate, KnowledgeBase, LambdaTools, Memory
 
 
 def examples_stack(app: App, service: str) -> Stack:
@@ -15,7 +18,8 @@ def examples_stack(app: App, service: str) -> Stack:
     on_harness = service == "harness"
     Agent = prompted_agent.PromptedHarness if on_harness else prompted_agent.PromptedAgent
 
-    keywords = Agent(stack, "Keywords", prompts="prompts/keywords")
+    gate = Gate() if app.node.try_get_context("gate") in (True, "true") else None
+    keywords = Agent(stack, "Keywords", prompts="prompts/keywords", gate=gate)
     weather = Agent(stack, "Weather", prompts="prompts/weather")
     help_pages = support_resources.help_pages(stack, managed=on_harness)
     support = Agent(

@@ -5,7 +5,7 @@ from pathlib import Path
 
 
 def lines_of(contender, function):
-    """The lines of a function's body and of the helpers that it calls, less comments and imports."""
+    """The lines of a function's body and of the helpers that it calls, without comments and imports."""
     source = (Path(__file__).parent / f"contenders/{contender}.py").read_text()
     functions = {node.name: node for node in ast.parse(source).body if isinstance(node, ast.FunctionDef)}
     node = functions[function]
@@ -16,9 +16,10 @@ def lines_of(contender, function):
 
 
 def main():
-    for function, contenders in (("smallest", ("ours", "alpha", "l1")), ("support", ("ours", "alpha"))):
+    written = {"smallest": ("ours", "alpha", "l1"), "support": ("ours", "alpha"), "harness": ("ours", "l1")}
+    for function, contenders in written.items():
         print(
-            f"lines, {function} agent:",
+            f"lines, {function}:",
             ", ".join(f"{name} {lines_of(name, function)}" for name in contenders),
         )
 

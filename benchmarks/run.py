@@ -13,15 +13,22 @@ from pathlib import Path
 import line_counts
 
 HERE = Path(__file__).resolve().parent
-CONTENDERS = ("l1", "alpha", "ours")
+# In each group, one agent is measured against the first, and each further agent against the last but one.
+AGENTS = ("l1.smallest", "alpha.smallest", "ours.smallest")
+HARNESSES = ("l1.harness", "ours.harness")
+MEASURES = ("seconds", "processor", "megabytes")
 SIZES = (1, 40, 400)
-QUIET = {"JSII_SILENCE_WARNING_END_OF_LIFE_NODE_VERSION": "20", "AWS_EC2_METADATA_DISABLED": "true"}
+SETTINGS = {
+    "JSII_SILENCE_WARNING_END_OF_LIFE_NODE_VERSION": "20",
+    "AWS_EC2_METADATA_DISABLED": "true",
+    "PYTHONDONTWRITEBYTECODE": "",  # an installed package has its bytecode, so this checkout needs it too
+}
 
 
 def timed(*arguments):
     started = time.perf_counter()
     done = subprocess.run(
-        [sys.executable, *arguments], env=os.environ | QUIET, capture_output=True, text=True
+        [sys.executable, *arguments], env=os.environ | SETTINGS, capture_output=True, text=True
     )
     if done.returncode:
         sys.exit(done.stdout + done.stderr)
@@ -34,45 +41,43 @@ def synthesize(contender, agents):
     return {"seconds": seconds, **json.loads(output.splitlines()[-1])}
 
 
-def synthesis(rounds):
+def synthesis(contenders, rounds):
     """Prints the comparison, and returns the seconds of a one-agent L1 synthesis."""
-    for contender in CONTENDERS:
+    l1, rival = contenders[0], contenders[-2]
+    for contender in contenders:
         synthesize(contender, 1)  # fills jsii's and Python's caches
-    runs = {(contender, size): [] for size in SIZES for contender in CONTENDERS}
+    runs = {(contender, size): [] for size in SIZES for contender in contenders}
     for size in SIZES:
         # One agent differs by a few percent at most, so it needs more rounds. The order rotates.
         for turn in range(rounds * (4 if size == 1 else 1)):
-            for contender in CONTENDERS[turn % 3 :] + CONTENDERS[: turn % 3]:
+            first = turn % len(contenders)
+            for contender in contenders[first:] + contenders[:first]:
                 runs[contender, size].append(synthesize(contender, size))
 
     # Other work on the machine only ever adds, so the lowest figure is the steadiest.
     def best(contender, size, measure):
-        return min(run[measure] or float("nan") for run in runs[contender, size])
+        return min(run.get(measure, float("nan")) for run in runs[contender, size])
 
     def each_further(contender, measure, low=1, high=400):
         return (best(contender, high, measure) - best(contender, low, measure)) / (high - low)
 
-    print("agents  contender  seconds  × L1  megabytes  × L1")
     for contender, size in runs:
-        seconds, megabytes = best(contender, size, "seconds"), best(contender, size, "megabytes")
-        ratios = seconds / best("l1", size, "seconds"), megabytes / best("l1", size, "megabytes")
-        print(
-            f"{size:6}  {contender:9}  {seconds:7.2f}  {ratios[0]:4.2f}  {megabytes:9.0f}  {ratios[1]:4.2f}"
+        own = {name: best(contender, size, name) for name in MEASURES}
+        figures = (f"{name} {own[name]:.2f} ({own[name] / best(l1, size, name):.2f} × L1)" for name in own)
+        print(f"{size} of {contender}:", ", ".join(figures))
+    for contender in contenders:
+        figures = (
+            f"{name} {each_further(contender, name) * 1000:.1f} ms"
+            f" ({each_further(contender, name) / each_further(rival, name):.2f} × {rival})"
+            for name in ("seconds", "processor")
         )
-    for contender in CONTENDERS:
         early, late = (each_further(contender, "seconds", *span) * 1000 for span in ((1, 40), (40, 400)))
-        memory = [each_further(contender, "megabytes", *span) for span in ((1, 40), (40, 400))]
         print(
-            f"each further agent, {contender}: {each_further(contender, 'seconds') * 1000:.1f} ms"
-            f" ({each_further(contender, 'seconds') / each_further('alpha', 'seconds'):.2f} × alpha),"
+            f"each further of {contender}: {', '.join(figures)},"
             f" {each_further(contender, 'trips'):.0f} round trips;"
-            f" up to 40 and beyond: {early:.1f} and {late:.1f} ms, {memory[0]:.2f} and {memory[1]:.2f} MB"
+            f" {early:.1f} ms up to 40, and {late:.1f} ms beyond"
         )
-        parts = (
-            f"{part} {each_further(contender, part) * 1000:.1f}" for part in ("calls", "python", "synthesis")
-        )
-        print("  of which, in ms:", ", ".join(parts))
-    return best("l1", 1, "seconds")
+    return best(l1, 1, "seconds")
 
 
 def checking(rounds, l1_seconds):
@@ -100,7 +105,8 @@ def main():
     parser.add_argument("--rounds", type=int, default=5, help="runs of each case; the best counts")
     rounds = parser.parse_args().rounds
     line_counts.main()
-    checking(rounds, synthesis(rounds))
+    checking(rounds, synthesis(AGENTS, rounds))
+    synthesis(HARNESSES, rounds)
     for script in ("stream.py", "async_streams.py", "cold_start.py", "refusals.py", "cases.py"):
         print(timed(HERE / script)[1], end="")
 

@@ -1,13 +1,12 @@
-"""One CDK app, to be timed from outside: `synthesize.py CONTENDER AGENTS OUTDIR`.
+"""One CDK app, to be timed from outside: `synthesize.py CONTENDER.FUNCTION AGENTS OUTDIR`.
 
-It prints its jsii round trips, where its time went, and the peak memory of Python and Node (on Linux).
+It prints its jsii round trips and, on Linux, the processor time and peak memory of Python and Node.
 """
 
 import json
+import os
 import re
 import sys
-import time
-from collections import Counter
 from importlib import import_module
 from pathlib import Path
 
@@ -17,40 +16,43 @@ from jsii._kernel.providers.process import _NodeProcess
 AGENTS_PER_STACK = 100
 
 
-def peak_kilobytes(pid="self"):
+def list_processes(pid="self"):
     process = Path("/proc", pid)
-    children = [child for file in process.glob("task/*/children") for child in file.read_text().split()]
-    return int(re.search(r"VmHWM:\s*(\d+)", (process / "status").read_text())[1]) + sum(
-        map(peak_kilobytes, children)
-    )
+    yield process
+    for file in process.glob("task/*/children"):
+        for child in file.read_text().split():
+            yield from list_processes(child)
+
+
+def measure_processes():
+    megabytes = ticks = 0
+    for process in list_processes():
+        megabytes += int(re.search(r"VmHWM:\s*(\d+)", (process / "status").read_text())[1]) / 1024
+        # User and system time, its own and that of the children that have ended.
+        ticks += sum(map(int, (process / "stat").read_text().rpartition(")")[2].split()[11:15]))
+    return {"megabytes": megabytes, "processor": ticks / os.sysconf("SC_CLK_TCK")}
 
 
 def main(contender, agents, outdir):
-    spent, send = Counter(), _NodeProcess.send
+    trips, send = 0, _NodeProcess.send
 
-    def counted(process, request, response_type):
-        started = time.perf_counter()
-        response = send(process, request, response_type)
-        # Completing a callback hands control back to the synthesis that made it.
-        synthesizes = getattr(request, "method", "") == "synth" or "Complete" in type(request).__name__
-        spent["synthesis" if synthesizes else "calls"] += time.perf_counter() - started
-        spent["trips"] += 1
-        return response
+    def counted(*arguments):
+        nonlocal trips
+        trips += 1
+        return send(*arguments)
 
     _NodeProcess.send = counted
     from aws_cdk import App, Stack
 
-    add_agent = import_module(f"contenders.{contender}").smallest
+    module, function = contender.split(".")
+    add_agent = getattr(import_module(f"contenders.{module}"), function)
     app = App(outdir=outdir)
-    spent.clear()
-    started = time.perf_counter()
     for number in range(int(agents)):
         if number % AGENTS_PER_STACK == 0:
             stack = Stack(app, f"Stack{number}")
         add_agent(stack, f"Agent{number}", Path(__file__).parent / "contenders/prompts")
     app.synth()
-    spent["python"] = time.perf_counter() - started - spent["synthesis"] - spent["calls"]
-    print(json.dumps({**spent, "megabytes": peak_kilobytes() / 1024 if sys.platform == "linux" else None}))
+    print(json.dumps({"trips": trips, **(measure_processes() if sys.platform == "linux" else {})}))
 
 
 if __name__ == "__main__":

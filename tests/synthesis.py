@@ -109,7 +109,7 @@ def errors_of(stack):
 
 
 def lint(template):
-    """What cfn-lint says, less its notice that Bedrock Agents is in maintenance."""
+    """What cfn-lint says, apart from its notice that Bedrock Agents is in maintenance."""
     from cfnlint.api import lint
 
     return [

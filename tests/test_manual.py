@@ -1,77 +1,111 @@
-"""Runs the manual's examples. The run-time, import and diff pages run beside their own servers.
+"""Runs the manual's examples as they stand. Pages that need a server or a repository run beside those.
 
-A comment that holds a path makes a file: from the fenced block or the comment that follows it.
-In a command's output, `...` stands for any lines.
+A block below a line that holds only `a/path`: is that file. A page's other Python blocks are one program.
+A command must exit with 0, unless `echo $?` follows it. In its output, `...` stands for any lines.
 """
 
+import json
+import os
 import re
 import runpy
-import shlex
 import shutil
-import textwrap
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
 from helpers import ROOT
-from prompted_agent.cli import main
-from synthesis import Synthesized, lint, new_function, new_stack
+from synthesis import lint
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-ELSEWHERE = (
-    "runtime.md",
-    "back-ends.md",
-    "local-runs.md",
-    "cases.md",
-    "traces.md",
-    "langchain.md",
-    "importing.md",
-    "diff.md",
-)
+ELSEWHERE = ("runtime", "back-ends", "local-runs", "cases", "traces", "langchain", "importing", "diff")
 WITH_EXAMPLES = [
     page
     for page in PAGES
-    if page.name not in ELSEWHERE and re.search("```(python|console)", page.read_text())
+    if page.stem not in ELSEWHERE and re.search("```(python|console)", page.read_text())
 ]
-FILE = re.compile(r"<!-- (\S+/\S+) -->\s*(?:<!-- ((?!\S+ -->).*?) -->|```\w+\n((?s:.*?))```)?")
+BLOCK = re.compile(r"(?:^`([\w./-]+)`:\n\n)?^( *)```(\w+)\n(.*?)^ *```", re.S | re.M)
+
+# In a process of its own, since Node keeps the working directory that it started in.
+SYNTHESIZE = """
+import json, runpy
+from aws_cdk import App, Stack
+names = runpy.run_path("example.py")
+apps = {each.node.root for each in names.values() if isinstance(each, App | Stack)}
+stacks = [stack for app in apps for stack in app.synth().stacks_recursively]
+print(json.dumps([(s.template, [str(message.entry.data) for message in s.messages]) for s in stacks]))
+"""
 
 
-def blocks(text, language):
-    return [textwrap.dedent(block) for block in re.findall(rf"```{language}\n(.*?) *```", text, re.S)]
-
-
-@pytest.mark.parametrize("page", WITH_EXAMPLES, ids=lambda page: page.name)
-def test_the_examples_run(page, tmp_path, monkeypatch, capsys):
-    text = page.read_text("utf-8")
-    shutil.copytree(ROOT / "prompts", tmp_path / "prompts")
+@pytest.fixture
+def checkout(tmp_path, monkeypatch):
+    for name in ("prompts", "examples"):
+        shutil.copytree(ROOT / name, tmp_path / name)
     monkeypatch.chdir(tmp_path)
-    for name, comment, block in FILE.findall(text):
-        Path(name).parent.mkdir(parents=True, exist_ok=True)
-        Path(name).write_text(comment or block, "utf-8")
-    monkeypatch.syspath_prepend(tmp_path)
-    for command, shown in re.findall(
-        r"^\$ prompted-agent (.*)\n((?:(?!\$ ).*\n)*)", "".join(blocks(text, "console")), re.M
-    ):
-        main(shlex.split(command))
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+
+
+def run_commands(block):
+    steps = re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*?)(?:\$ echo \$\?\n(\d)\n|(?=\$ )|\Z)", block, re.M)
+    assert steps
+    for command, shown, status in steps:
+        done = subprocess.run(command, shell=True, capture_output=True, text=True)
+        assert done.returncode == int(status or 0), done.stdout + done.stderr
         pattern = re.escape(shown.rstrip() + "\n").replace(re.escape("...\n"), "(?s:.*)")
-        output = capsys.readouterr().out.rstrip() + "\n"
-        assert re.fullmatch(pattern, output), output
-    if code := "\n".join(blocks(text, "python")):
-        stack = new_stack()
-        exec(
-            compile(code, page.name, "exec"),
-            {"__name__": "example", "stack": stack, "function": new_function(stack)},
-        )
-        result = Synthesized(stack)
-        assert set(result.warnings) <= {"deploy-time-value"}
-        # Each Lambda function of the CDK's repeats its dependency on its role.
-        assert [line for line in lint(result.template) if not re.match(r"\[W3005.*Role", line)] == []
+        assert re.fullmatch(pattern, done.stdout.rstrip() + "\n"), done.stdout
 
 
-def test_the_rules_page_is_current():
-    assert runpy.run_path(ROOT / "docs/generate_rules.py")["page"]() == (ROOT / "docs/rules.md").read_text(
-        "utf-8"
-    )
+def synthesize(code):
+    """Each stack's template and messages."""
+    Path("example.py").write_text(code, "utf-8")
+    done = subprocess.run([sys.executable, "-c", SYNTHESIZE], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return json.loads(done.stdout.splitlines()[-1])
+
+
+def run_page(page):
+    blocks = [
+        (path, language, re.sub(f"(?m)^{indent}", "", block))
+        for path, indent, language, block in BLOCK.findall(page.read_text("utf-8"))
+    ]
+    code = [block for path, language, block in blocks if language == "python" and not path]
+    stacks = []
+    for path, language, block in blocks:
+        if path:
+            Path(path).parent.mkdir(parents=True, exist_ok=True)
+            Path(path).write_text(block, "utf-8")
+        elif language == "console":
+            run_commands(block)
+        elif [block] == code[-1:]:
+            stacks = synthesize("\n".join(code))
+    return stacks
+
+
+@pytest.mark.usefixtures("checkout")
+@pytest.mark.parametrize("page", WITH_EXAMPLES, ids=lambda page: page.name)
+def test_the_examples_run(page):
+    for template, messages in run_page(page):
+        assert set(re.findall(r"\[ack: prompted-agent:([\w-]+)\]", str(messages))) <= {"deploy-time-value"}
+        if "AWS::Bedrock" in str(template):
+            # Each Lambda function of the CDK's repeats its dependency on its role.
+            assert [line for line in lint(template) if not re.match(r"\[W3005.*Role", line)] == []
+
+
+@pytest.mark.usefixtures("checkout")
+def test_the_readmes_app_serves_a_new_account_with_one_word_changed():
+    run_page(ROOT / "README.md")
+    shutil.rmtree("prompts/desk/ORCHESTRATION")
+    for word, kind in (("PromptedAgent", "Bedrock::Agent"), ("PromptedHarness", "BedrockAgentCore::Harness")):
+        [(template, _)] = synthesize(Path("app.py").read_text().replace("PromptedAgent", word))
+        [made] = (each for each in template["Resources"].values() if each["Type"] == f"AWS::{kind}")
+        assert "closed on Sundays" in str(made)
+
+
+@pytest.mark.parametrize("name", ["rules.md", "reference.md"])
+def test_a_generated_page_is_current(name):
+    write = runpy.run_path(ROOT / "docs/generate.py")["PAGES"][name]
+    assert write() == (ROOT / "docs" / name).read_text("utf-8")
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -83,3 +117,8 @@ def test_links_lead_somewhere(page):
             for line in re.findall("^#+(.*)", text, re.M)
         ]
         assert not anchor or anchor in headings or f'id="{anchor}"' in text, f"{target}#{anchor}"
+
+
+def test_the_readme_leads_to_every_page():
+    linked = set(re.findall(r"\]\(docs/([\w-]+\.md)", (ROOT / "README.md").read_text("utf-8")))
+    assert linked == {page.name for page in PAGES[1:]}

@@ -7,6 +7,12 @@ def smallest(stack, id, prompts):
     PromptedAgent(stack, id, prompts=prompts, model="us.amazon.nova-pro-v1:0")
 
 
+def harness(stack, id, prompts):
+    from prompted_agent import PromptedHarness
+
+    PromptedHarness(stack, id, prompts=prompts, model="us.amazon.nova-pro-v1:0")
+
+
 def support(stack, id, prompts, function, order_status, help_pages, guardrail):
     PromptedAgent(
         stack,

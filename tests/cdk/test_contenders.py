@@ -60,3 +60,22 @@ def test_the_support_agent_is_the_same_in_half_the_lines():
     assert summary(stacks["ours"]) == summary(stacks["alpha"])
     lines_of = import_module("line_counts").lines_of
     assert 2 * lines_of("ours", "support") <= lines_of("alpha", "support")
+
+
+def test_the_harness_is_the_same_on_l1():
+    def summarize(contender):
+        stack = new_stack()
+        import_module(f"contenders.{contender}").harness(stack, "Agent", PROMPTS)
+        result = Synthesized(stack)
+        harness, rights = result.one("Harness"), result.one("Policy")["PolicyDocument"]["Statement"]
+        return (
+            sorted(resource["Type"] for resource in result.resources.values()),
+            harness["SystemPrompt"][0]["Text"].strip(),
+            [
+                harness[key]
+                for key in ("AllowedTools", "Memory", "MaxIterations", "MaxTokens", "TimeoutSeconds")
+            ],
+            [(each["Effect"], each["Action"], each.get("Condition")) for each in rights],
+        )
+
+    assert summarize("ours") == summarize("l1")

@@ -26,6 +26,14 @@ def test_snapshot(examples, snapshot):
     assert readable_template(examples) == snapshot
 
 
+@pytest.mark.parametrize("service", ["agent", "harness"])
+def test_the_example_can_be_gated(service, monkeypatch):
+    monkeypatch.chdir(ROOT)
+    monkeypatch.syspath_prepend(ROOT)
+    stack = runpy.run_path("app.py")["examples_stack"](App(context={"gate": "true"}), service)
+    assert Synthesized(stack).id_of("PromptedAgentGate").startswith("Keywords")
+
+
 def test_the_examples_are_clean(examples):
     result = Synthesized(examples)
     # The CDK's upload helpers repeat a dependency on their roles, as all of its functions do.

@@ -11,20 +11,6 @@ from prompted_agent.cli import main
 from prompted_agent.prompts._layers import STRATEGIES
 
 
-@pytest.fixture
-def run(capsys, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-    def run(*arguments):
-        try:
-            status = main(list(map(str, arguments)))
-        except SystemExit as stop:
-            status = stop.code
-        return status, *capsys.readouterr()
-
-    return run
-
-
 def test_check_shows_the_line_with_a_caret_under_wide_text(run, folder):
     folder(agent_files({"ORCHESTRATION/suffix.md": "First\n日本 $memory_contnt$"}))
     assert run("check", "agent")[:2] == (
@@ -186,3 +172,21 @@ def test_render_says_that_a_step_is_off(folder, capsys):
     assert main(["render", str(folder(files)), "--step", "POST_PROCESSING"]) == 0
     shown = capsys.readouterr().out
     assert ("disabled" in shown or " off" in shown, "Use plain words." in shown) == (True, False)
+
+
+def test_init_app_never_names_the_library_by_its_bare_name(run, tmp_path, monkeypatch):
+    monkeypatch.setattr("importlib.metadata.distributions", lambda name: [])
+    status, out, _ = run("init", "shop", "--app")
+    assert (status, "Write that in requirements.txt." in out) == (0, True)
+    lines = (tmp_path / "shop/requirements.txt").read_text().splitlines()
+    assert [line for line in lines if not line.startswith("#")] == ["pytest", "syrupy"]
+
+
+def test_init_app_overwrites_nothing(run, folder):
+    shop = folder({".gitignore": "mine", "app.py": "mine"}, "shop")
+    assert run("init", "shop", "--app")[0] == 1
+    assert sorted(path.name for path in shop.iterdir()) == [".gitignore", "app.py"]
+    (shop / "app.py").unlink()
+    assert run("init", "shop", "--app", "--target", "harness")[0] == 0
+    assert (shop / ".gitignore").read_text() == "mine"
+    assert "PromptedHarness(" in (shop / "app.py").read_text()

@@ -1,9 +1,10 @@
 import re
 import shlex
+import textwrap
 from pathlib import Path
 
-from aws_cdk import App, aws_iam
 from aws_cdk import aws_bedrock_alpha as alpha
+from aws_cdk import aws_iam
 
 from deployed.samples import agent, alias
 from helpers import INSTRUCTION, ROOT
@@ -12,22 +13,23 @@ from synthesis import Synthesized, new_function, new_stack
 
 def test_the_l1_agent_of_the_manual_keeps_its_ids(run):
     page = (ROOT / "docs/importing.md").read_text("utf-8")
-    old_code, new_code = re.findall(r"```python\n(.*?)```", page, re.S)
-    _, importing, comparing = (shlex.split(line) for line in re.findall(r"\$ prompted-agent (.*)", page))
+    [old_app] = re.findall(r"```python\n(.*?)```", page, re.S)
+    _, (importing, printed), (comparing, _) = re.findall(r"\$ prompted-agent (.*?)\n(.*?)```", page, re.S)
 
     def synthesized(code, directory):
-        stack = new_stack(app=App(outdir=str(Path(directory).resolve())))
-        exec(code, {"self": stack})
-        return Synthesized(stack)
+        names = {}
+        exec(code.replace("App()", f"App(outdir={str(Path(directory).resolve())!r})"), names)
+        return Synthesized(names["app"].node.find_child("Shop"))
 
-    before = synthesized(old_code, "before")
-    assert run(*importing)[:2] == (0, new_code)
-    after = synthesized(new_code, "cdk.out")
+    before = synthesized(old_app, "before")
+    assert run(*shlex.split(importing))[:2] == (0, printed)
+    start, end = old_app.index("        role = "), old_app.index("\n\napp = ")
+    after = synthesized(old_app[:start] + textwrap.indent(printed, " " * 8) + old_app[end:], "cdk.out")
     assert before.id_of("Agent") == after.id_of("Agent")
     for key in ("AgentName", "Instruction", "FoundationModel"):
         assert before.one("Agent")[key] == after.one("Agent")[key]
     assert before.one("AgentAlias").items() <= after.resources["Prod"]["Properties"].items()
-    status, output, _ = run(*comparing)
+    status, output, _ = run(*shlex.split(comparing))
     assert (status, re.search("replaces|deleted|@@ instruction", output)) == (1, None)
     assert "The alias prod will move to a new version.\n! The alias live will be created." in output
 

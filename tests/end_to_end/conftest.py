@@ -7,6 +7,7 @@ from pathlib import Path
 import boto3
 import pytest
 
+from end_to_end.installing import copy_source, run
 from end_to_end.processes import emulated_aws
 from helpers import ROOT
 
@@ -25,6 +26,18 @@ def environment(tmp_path):
 
 
 @pytest.fixture
+def source(tmp_path):
+    return copy_source(tmp_path / "source")
+
+
+@pytest.fixture(scope="session")
+def wheel(tmp_path_factory):
+    source = copy_source(tmp_path_factory.mktemp("wheel"))
+    run(sys.executable, "-m", "build", "--no-isolation", source)
+    return next(source.glob("dist/*.whl"))
+
+
+@pytest.fixture
 def project(tmp_path):
     """A copy of the example app, to edit."""
     copy = tmp_path / "my app"
@@ -37,14 +50,14 @@ def project(tmp_path):
 
 @pytest.fixture
 def cdk(project, environment):
-    def run(*arguments, cwd=project, check=True):
-        command = [*run.command, *arguments]
+    def cdk(*arguments, cwd=project, check=True):
+        command = [*cdk.command, *arguments]
         done = subprocess.run(command, cwd=cwd, env=environment, capture_output=True, text=True, timeout=240)
         assert (done.returncode == 0) == check, done.stdout + done.stderr
         return done.stdout + done.stderr
 
-    run.command = ["node", ROOT / "node_modules/aws-cdk/bin/cdk", "--no-notices", "--no-lookups"]
-    return run
+    cdk.command = ["node", ROOT / "node_modules/aws-cdk/bin/cdk", "--no-notices", "--no-lookups"]
+    return cdk
 
 
 @pytest.fixture

@@ -3,16 +3,15 @@
 import json
 import os
 import re
-import shutil
 import subprocess
 import sys
 import sysconfig
 from importlib import metadata
 from pathlib import Path
 
-import pytest
 from packaging.requirements import Requirement
 
+from end_to_end.installing import install, run
 from helpers import INSTRUCTION, ROOT
 from runtime_support import Harness
 
@@ -55,31 +54,10 @@ app.synth()
 """
 
 
-def run(*command, **options):
-    done = subprocess.run(command, capture_output=True, text=True, **options)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
-
-
-@pytest.fixture
-def source(tmp_path):
-    copy = tmp_path / "source"
-    shutil.copytree(ROOT / "constructs", copy / "constructs", ignore=shutil.ignore_patterns("__pycache__"))
-    for name in ("pyproject.toml", "README.md", ".gitignore"):
-        shutil.copy(ROOT / name, copy)
-    return copy
-
-
-def install(requirement, target):
-    options = ["--no-deps", "--no-index", "--no-build-isolation", "--disable-pip-version-check"]
-    run(sys.executable, "-m", "pip", "install", *options, "--target", target, requirement)
-
-
-def test_a_company_subclass_from_the_wheel(source, folder, tmp_path, environment):
-    run(sys.executable, "-m", "build", "--no-isolation", source)
+def test_a_company_subclass_from_the_wheel(wheel, folder, tmp_path, environment):
     run(sys.executable, "-m", "venv", "--without-pip", tmp_path / "venv")
     site = next((tmp_path / "venv").glob("lib/*/site-packages"))
-    install(*source.glob("dist/*.whl"), site)
+    install(wheel, site)
     # The dependencies come from the tests' environment, but not its editable copy of this package.
     (site / "dependencies.pth").write_text(sysconfig.get_path("purelib"))
     app = folder(
@@ -137,6 +115,9 @@ def test_installing_from_a_git_url(source, tmp_path):
     run(*command, "init", "new", "--strategy", "direct", **options)
     assert "0 errors" in run(*command, "check", "new", **options)
     assert (tmp_path / "site/prompted_agent/py.typed").exists()
+    run(*command, "init", "app", "--app", **options)
+    origin = f"git+{source.as_uri()}@{run(*git, 'rev-parse', 'HEAD')}"
+    assert (tmp_path / "app/requirements.txt").read_text().startswith(f"prompted-agent[local] @ {origin}")
 
 
 SLIM = """

@@ -68,11 +68,6 @@ ERRORS = [
         "harness-setting",
         "failure_mode is",
     ),
-    (
-        {"tools": [LambdaTools(FUNCTION_ARN, functions=[get_weather], name="w" * 51)]},
-        "tool-name",
-        "___get_weather",
-    ),
     ({"authorizer": JwtAuthorizer(ISSUER)}, "jwt-unrestricted", "Any token"),
     (
         {"authorizer": JwtAuthorizer("https://id.example.com", clients=["a"])},
@@ -112,6 +107,8 @@ WARNINGS = [
     ({"knowledge_bases": [KnowledgeBase("KB12345678", "Rules.")]}, ["harness-knowledge-base"]),
     ({"test_alias_tags": {"a": "b"}}, ["harness-unsupported"]),
     ({"parser": None}, []),
+    ({"tools": [LambdaTools(FUNCTION_ARN, functions=[get_weather], name="w" * 51)]}, ["tool-name"]),
+    ({"tools": [LambdaTools(FUNCTION_ARN, functions=[get_weather], name="w" * 50)]}, []),
 ]
 
 

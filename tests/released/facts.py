@@ -70,7 +70,7 @@ def _help(*command):
 def command_line():
     facts = {}
     for command in re.findall(r"^    (\w+) ", _help(), re.M):
-        usage = " ".join(_help(command).partition("\n\n")[0].split())
+        usage = " ".join(_help(command).partition("\n\n")[0].split()).replace("[:FUNCTION]", "")
         for flag, value in re.findall(r"\[(--[\w-]+) ?([^\]]*)\]", usage):
             facts[f"{command} {flag}"] = "takes a value" if value else "takes none"
             for choice in value.strip("{}").split(",") if value.startswith("{") else ():

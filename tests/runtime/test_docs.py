@@ -1,16 +1,19 @@
 """Runs the Python blocks of the run-time pages, in order, against the loopback server."""
 
 import re
+import shlex
 import shutil
 
 import pytest
 
 from helpers import ROOT
 from prompted_agent.cli import main
-from runtime_support import CUT, Agents, chat_completion
+from runtime_support import CUT, Agents, chat_completion, converse_reply
 
 
 def reply(request):
+    if request.path.endswith("/converse"):
+        return converse_reply("Yes.")
     if "messages" in request.body:
         return chat_completion("Yes.")
     question = request.body.get("inputText")
@@ -67,6 +70,14 @@ def test_traces(run_page, capsys):
     assert run_page("traces.md") == ["reply Usage(input_tokens=10, output_tokens=3)", "answer None"]
     assert main(["trace", "trace.json"]) == 0
     assert "Answer\n    | Yes." in capsys.readouterr().out
+
+
+@pytest.mark.usefixtures("run_page")
+def test_the_questions_on_the_page_of_traces(server, capsys):
+    page = (ROOT / "docs/traces.md").read_text("utf-8").replace("http://127.0.0.1:11434", server.url)
+    commands = re.findall(r"^\$ prompted-agent (ask .*)", page.replace("$ARN", Agents.arn), re.M)
+    assert [main(shlex.split(command)) for command in commands] == [0] * 4
+    assert capsys.readouterr().out.splitlines().count("Yes.") >= 3
 
 
 def test_langchain(run_page, server):

@@ -86,7 +86,7 @@ def test_a_bad_folder_fails_at_once(tmp_path):
 
 def test_a_missing_extra_explains_itself(monkeypatch):
     monkeypatch.setitem(sys.modules, "langchain.agents.middleware", None)
-    with pytest.raises(ImportError, match=r"pip install 'prompted-agent\[langchain\]'"):
+    with pytest.raises(ImportError, match="pip install 'langchain>="):
         runpy.run_path(sys.modules[prompt_middleware.__module__].__file__)
 
 

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import hashlib
 import json
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import TYPE_CHECKING, cast
 
 import jsii
 from aws_cdk import Aws, CfnResource, RemovalPolicies, RemovalPolicy, Resource
 from aws_cdk import aws_iam as iam
-from constructs import Construct, IValidation
+from constructs import Construct, Node
 
 from prompted_agent._call_site import call_site
 from prompted_agent._tokens import EXPANDED, TOKEN_MARKER, disarm_tokens
@@ -32,6 +33,7 @@ from prompted_agent.cdk._references import (
 from prompted_agent.cdk._role import ServiceRole, Statement, guardrail_statements
 from prompted_agent.cdk._stack import find_facts, unique_name
 from prompted_agent.cdk._tool_groups import read_group
+from prompted_agent.cdk._validation import AgentValidation
 from prompted_agent.checks import HARNESS_ONLY, MAX_STACK_BYTES, NAME, STACK_SIZE, require_model
 from prompted_agent.cloudformation import NOTED_TEXTS
 from prompted_agent.files import strings_in
@@ -61,7 +63,6 @@ _MOST_NOTED = 30_000  # more would crowd the template
 @jsii.implements(iam.IGrantable)
 class PromptedResource(Resource):
     _service_role: ServiceRole
-    _gate: GateResource | None = None
 
     def __init__(
         self, scope: Construct, id: str, spec: Spec, arguments: Arguments, checks: Sequence[Check] | None
@@ -74,8 +75,21 @@ class PromptedResource(Resource):
         # Run now: an exception in a team's rule would lose its type inside a jsii callback.
         self._reported = list(run_team_rules(checks, spec.prompts, arguments.where))
         super().__init__(scope, id)
-        self._dependencies = Dependencies(lambda: self.node.path)
-        self.node.add_validation(_Validation(self._validate))
+        self._parent = scope
+        self._gate: GateResource | None = None
+        self._dependencies = Dependencies(lambda: self._node.path)
+        self._validation = AgentValidation(facts.stack, self._validate, lambda: self._node)
+
+    # Not a `property`, which jsii would have Node call back for.
+    @cached_property
+    def node(self) -> Node:
+        """The tree node. Its `validate` gives this agent's errors."""
+        self._validation.attach()
+        return self._node
+
+    @cached_property
+    def _node(self) -> Node:
+        return super().node
 
     @property
     def role(self) -> iam.IRole:
@@ -205,7 +219,7 @@ class PromptedResource(Resource):
                 for name, text in texts.items()
             }
         if texts:
-            cast(CfnResource, self.node.default_child).add_metadata(NOTED_TEXTS[kind], texts)
+            cast(CfnResource, self._node.default_child).add_metadata(NOTED_TEXTS[kind], texts)
 
     def _read_released_prompts(self, prompts: PromptSources, where: Location) -> Spec:
         """The folder as it was at a pinned version, with this construct's variables."""
@@ -273,12 +287,3 @@ class PromptedResource(Resource):
             else:
                 errors.append(disarm_tokens(str(finding)))
         return errors
-
-
-@jsii.implements(IValidation)
-class _Validation:
-    def __init__(self, validate: Callable[[], list[str]]) -> None:
-        self._validate = validate
-
-    def validate(self) -> list[str]:
-        return self._validate()

@@ -7,11 +7,11 @@ import json
 import re
 from collections.abc import Mapping
 from functools import cache
-from typing import Any
+from typing import Any, cast
 
 import jsii
 from aws_cdk import Aws, CfnResource, IResolveContext, Reference, Stack, Token, Tokenization, Validations
-from constructs import IConstruct
+from constructs import Construct, IConstruct
 
 from prompted_agent._tokens import TOKEN_MARKER, is_list_token, is_token
 
@@ -106,9 +106,12 @@ def _find_acknowledgements_key() -> str:
     return key
 
 
-def is_role_left_to_others(role: IConstruct) -> bool:
-    """Whether `Role.customize_roles` has the role's policies reported, in place of deployed."""
-    setting = role.node.try_get_context("@aws-cdk/iam:customizeRoles")
+def is_role_left_to_others(role: IConstruct, ancestor: IConstruct) -> bool:
+    """Whether `Role.customize_roles` has the role's policies reported, in place of deployed.
+
+    `ancestor` is the role, or a scope whose context the role has.
+    """
+    setting = _read_role_customization(cast(Construct, ancestor))
     if setting is None:
         return False
     if not isinstance(setting, dict):
@@ -116,6 +119,11 @@ def is_role_left_to_others(role: IConstruct) -> bool:
     return bool(
         setting.get("preventSynthesis", True) or role.node.path in setting.get("usePrecreatedRoles", {})
     )
+
+
+@cache  # a scope's context cannot change once it has children
+def _read_role_customization(scope: Construct) -> object:
+    return scope.node.try_get_context("@aws-cdk/iam:customizeRoles")
 
 
 def find_log_retention_helper(stack: Stack) -> IConstruct:

@@ -1,6 +1,7 @@
 """The role that a service assumes, and the one policy that holds what we grant it."""
 
 import hashlib
+import json
 from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import Any, cast
@@ -91,17 +92,25 @@ class ServiceRole:
 
     The policy is the construct's own, not the role's default one. A shared role's default policy would
     refer to agents that depend on it, and one in another stack would refer back to this stack.
+
+    `parent` is the scope's own scope. Its context is asked for once, for all the roles beneath it.
     """
 
     def __init__(
-        self, scope: Construct, facts: StackFacts, service: str, source: str, role: iam.IRole | None
+        self,
+        scope: Construct,
+        facts: StackFacts,
+        service: str,
+        source: str,
+        role: iam.IRole | None,
+        parent: Construct | None = None,
     ) -> None:
         self._scope, self._facts, self._principal = scope, facts, f"{service}.amazonaws.com"
         self._is_ours = role is None
         self.role: iam.IRole = role or iam.Role(
             scope, "Role", assumed_by=_make_principal(facts, service, source)
         )
-        self._is_reported = is_role_left_to_others(self.role)
+        self._is_reported = is_role_left_to_others(self.role, role or parent or scope)
         self.policy: iam.Policy | None = None
 
     def create_policy(self, statements: Sequence[Statement], id: str = "Policy") -> iam.Policy | None:
@@ -110,15 +119,13 @@ class ServiceRole:
             for statement in statements:
                 self.add(statement)
             return None
-        document = iam.PolicyDocument.from_json(
-            {"Statement": [_plain(statement) for statement in statements]}
-        )
+        made = [_make_statement(self._facts, json.dumps(_plain(statement))) for statement in statements]
         if self._is_ours:
-            policy = iam.Policy(self._scope, id, document=document, roles=[self.role])
+            policy = iam.Policy(self._scope, id, statements=made, roles=[self.role])
         else:
             # Policies on one role need distinct names, also across stacks.
             name = f"{unique_name(self._scope, 100, '-')}-{id}"
-            policy = iam.Policy(self._scope, id, document=document, policy_name=name)
+            policy = iam.Policy(self._scope, id, statements=made, policy_name=name)
             self.role.attach_inline_policy(policy)
             if not self._facts.stack.resolve(getattr(policy.node.default_child, "roles", None)):
                 self._scope.node.try_remove_child(id)
@@ -164,12 +171,26 @@ class ServiceRole:
             for resource in statement["Resource"]
             if statement["why"] and "*" in resource
         }
+        # A profile's model takes a * whoever calls it, so once will do for the whole stack.
+        for resource in [name for name, why in reasons.items() if why == _ROUTED and not name.endswith("*")]:
+            _acknowledge_routed_model(self._facts, resource)
+            del reasons[resource]
         if reasons:
             acknowledge_wildcards(policy, reasons)
 
 
 def _plain(statement: Statement) -> Statement:
     return {key: value for key, value in statement.items() if key != "why"}
+
+
+@cache  # a stack's agents share those that are alike
+def _make_statement(facts: StackFacts, text: str) -> iam.PolicyStatement:
+    return iam.PolicyStatement.from_json(json.loads(text))
+
+
+@cache
+def _acknowledge_routed_model(facts: StackFacts, resource: str) -> None:
+    acknowledge_wildcards(facts.stack, {resource: _ROUTED})
 
 
 @cache

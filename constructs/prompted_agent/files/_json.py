@@ -18,7 +18,7 @@ SYNTAX = Rule(
     _evidence.INVALID_JSON_REPORT,
 )
 DUPLICATE_KEY = Rule(
-    "duplicate-key", "error", "Of two values for one key, one would be lost.", _evidence.TEMPLATES
+    "duplicate-key", "error", "Of two values for one key, one would be lost.", _evidence.FOLDER
 )
 TOO_DEEP = Rule("nested-too-deep", "error", f"Data may be nested {MAX_DEPTH} levels deep.", _evidence.FOLDER)
 

@@ -23,7 +23,7 @@ SYNTAX = Rule(
     "yaml-syntax",
     "error",
     f"A YAML file must parse, into at most {MAX_VALUES:,} values once its aliases are expanded.",
-    _evidence.API_SCHEMA,
+    _evidence.FOLDER,
 )
 
 _HINTS = (

@@ -11,7 +11,7 @@ import threading
 import time
 from collections.abc import Callable, Generator, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+from typing import Any, cast
 
 from opentelemetry import trace
 from strands import Agent, AgentSkills, Skill
@@ -126,11 +126,11 @@ class _Question:
             [*map(self._declare, plan.tools), *served],
             system,
             callback_handler=None,
-            conversation_manager=SlidingWindowConversationManager(_MOST_MESSAGES),
             plugins=[AgentSkills([*map(Skill.from_content, plan.skills)])] if plan.skills else None,
             tool_executor=SequentialToolExecutor(),
             retry_strategy=None,
         )
+        cast(SlidingWindowConversationManager, self._agent.conversation_manager).window_size = _MOST_MESSAGES
         self._agent.hooks.add_callback(BeforeToolCallEvent, self._hand_over)
 
     @property

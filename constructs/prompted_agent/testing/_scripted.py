@@ -152,4 +152,4 @@ class ScriptedAgent(_Scripted, AgentClient):
 
 
 class AsyncScriptedAgent(_Scripted, AsyncAgentClient):
-    """Likewise, an `AsyncAgentClient`."""
+    """A `ScriptedAgent` for an event loop."""

@@ -27,7 +27,7 @@ from prompted_agent.cdk._role import ServiceRole, Statement, allow, model_statem
 from prompted_agent.cdk._stack import find_facts
 from prompted_agent.cdk.agents._alias import AgentAlias, OwnAgent
 from prompted_agent.cdk.agents._deferred import check_what_cannot_move_live
-from prompted_agent.cdk.agents._digest import Digest, RecordingAgent
+from prompted_agent.cdk.agents._digest import RecordingAgent
 from prompted_agent.cdk.agents._foreign import HARNESS_KEYWORDS
 from prompted_agent.cdk.agents._grants import allow_retrieval, let_service_encrypt_memory, list_statements
 from prompted_agent.cdk.agents._metrics import AgentMetrics
@@ -224,10 +224,11 @@ class PromptedAgent(PromptedResource, AgentMetrics):
         self._alias.connect(function, name)
 
     def _create_agent(self, role: iam.IRole | None) -> None:
-        self._service_role = ServiceRole(self, self._facts, "bedrock", "agent/*", role)
+        self._service_role = ServiceRole(self, self._facts, "bedrock", "agent/*", role, self._parent)
         properties = build_agent_properties(self._spec, self._arguments, self._facts.stack.to_json_string)
         role_arn = self._service_role.role.role_arn
         self._cfn_agent = RecordingAgent(self, "Resource", agent_resource_role_arn=role_arn, **properties)
+        self._digest = self._cfn_agent.start_digest(self._facts.stack, self._service_role.role, role_arn)
         self._api_schemas: dict[str, Properties] = {}
 
     def _grant_role(self, key: aws_cdk.aws_kms.IKey | None, team: Sequence[Collaborator]) -> None:
@@ -253,8 +254,7 @@ class PromptedAgent(PromptedResource, AgentMetrics):
             lambda: self._arguments,
         )
         # The digest cannot see through a reference, so a guardrail version that is one goes beside it.
-        self._digest = Digest(self._cfn_agent, self._service_role.role, self._facts.stack)
-        self._moving_description = f"prompted-agent {self._digest.token}"
+        self._moving_description = f"prompted-agent {self._digest}"
         if guardrail and is_token(guardrail.version):
             self._moving_description += f" guardrail {guardrail.version}"
         self._aliases: dict[str, AgentAlias] = {}
@@ -354,7 +354,7 @@ class PromptedAgent(PromptedResource, AgentMetrics):
     def _check_resources(self) -> Iterator[Finding]:
         yield from super()._check_resources()
         yield from check_what_cannot_move_live(
-            self._digest.compute()[1], self._spec, self._arguments, self._facts.stack
+            self._cfn_agent.read_digest().identities, self._spec, self._arguments, self._facts.stack
         )
 
     def _metric_dimensions(self) -> dict[str, str]:

@@ -294,12 +294,12 @@ class PromptedHarness(PromptedResource, HarnessMetrics):
 
     def _create_harness(self, role: iam.IRole | None, upload: SkillUpload | None) -> None:
         # The narrower source `harness/*` has failed the service's own test of the role.
-        self._service_role = ServiceRole(self, self._facts, "bedrock-agentcore", "*", role)
+        self._service_role = ServiceRole(self, self._facts, "bedrock-agentcore", "*", role, self._parent)
         properties = build_harness_properties(self._spec, self._arguments, upload.addresses if upload else {})
         role_arn = self._service_role.role.role_arn
         self._cfn_harness = WatchedHarness(self, "Harness", execution_role_arn=role_arn, **properties)
         self._cfn_harness.watch(properties["system_prompt"], self._follow_edit)
-        self.node.default_child = self._cfn_harness
+        self._node.default_child = self._cfn_harness
         reason = "The CDK's validator has an older schema than its own L1, without Hooks and OutboundAuth."
         acknowledge(self._cfn_harness, {"CloudFormation-Validate::F3002": reason})
         self._tool_list = ToolList(self._cfn_harness, has_skills=bool(properties["skills"]))

@@ -38,7 +38,7 @@ def arn_variable(name: str | None) -> str:
 
 
 def bundle_variable(name: str | None) -> str:
-    """The variable that holds the bundle's file name, less `.json`. Unset where there is no bundle."""
+    """The variable that holds the bundle's file name, without `.json`. Unset where there is no bundle."""
     return _variable("BUNDLE", name)
 
 

@@ -43,7 +43,7 @@ PREFILL = Rule(
     "prefill",
     "warning",
     "Called directly, Claude 4.6 and later refuse a conversation that ends in assistant text.",
-    "https://platform.claude.com/docs/en/agents-and-tools/tool-use/token-efficient-tool-use",
+    "https://github.com/strands-agents/sdk-python/issues/1694",
 )
 PARSER_TAG = Rule(
     "parser-tag",

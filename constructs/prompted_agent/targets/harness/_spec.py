@@ -30,7 +30,7 @@ REGION = Rule(
     "harness-region",
     "warning",
     "Harness is documented for sixteen regions.",
-    "https://docs.aws.amazon.com/bedrock-agentcore/latest/devguide/agentcore-regions.html",
+    "https://docs.amazonaws.cn/en_us/bedrock-agentcore/latest/devguide/agentcore-regions.md",
 )
 
 _REGIONS = """us-east-1 us-east-2 us-west-2 ca-central-1 sa-east-1 eu-central-1 eu-north-1 eu-west-1 eu-west-2

@@ -1,0 +1,80 @@
+"""One folder serves stages in several geographies."""
+
+import json
+
+import pytest
+
+from helpers import agent_files, brief
+from prompted_agent import PromptedAgent, PromptedHarness, PromptError
+from prompted_agent.cli import main
+from runtime_support import converse_reply
+from synthesis import Synthesized, new_stack
+
+BARE = "anthropic.claude-sonnet-4-6"
+
+
+@pytest.fixture
+def prompts(folder):
+    return lambda model=BARE, more="": folder(
+        agent_files(settings=f"cross_region = true\n{more}", model=model)
+    )
+
+
+@pytest.mark.parametrize("kind", [PromptedAgent, PromptedHarness])
+@pytest.mark.parametrize(
+    ("region", "prefix"),
+    [("us-west-2", "us"), ("eu-central-1", "eu"), ("ap-northeast-1", "jp"), ("ap-southeast-2", "au")],
+)
+def test_the_stacks_region_picks_the_profile_and_its_rights(prompts, kind, region, prefix):
+    stack = new_stack(region)
+    assert kind(stack, "Agent", prompts=prompts()).prompts.model == f"{prefix}.{BARE}"
+    result = Synthesized(stack)
+    assert f'"{prefix}.{BARE}"' in json.dumps(result.resources)
+    assert result.grants()["bedrock:InvokeModel"][0].endswith(f":inference-profile/{prefix}.{BARE}")
+    assert result.warnings == []
+
+
+def test_a_steps_model_gets_a_profile_too(prompts):
+    stack = new_stack("eu-west-1")
+    PromptedAgent(
+        stack,
+        "Agent",
+        prompts=prompts(more='strategy = "direct"\n[steps.ORCHESTRATION]\nmodel = "amazon.nova-pro-v1:0"'),
+    )
+    assert Synthesized(stack).steps["ORCHESTRATION"]["FoundationModel"] == "eu.amazon.nova-pro-v1:0"
+
+
+@pytest.mark.parametrize(
+    ("region", "model", "said"),
+    [
+        (None, BARE, 'Give the stack env=Environment(region="...")'),
+        ("sa-east-1", BARE, f"name global.{BARE} in place of cross_region"),
+        ("us-east-1", f"us.{BARE}", f"Write {BARE} as the model"),
+    ],
+)
+def test_where_no_profile_follows_it_says_why(prompts, region, model, said):
+    with pytest.raises(PromptError) as refusal:
+        PromptedAgent(new_stack(region), "Agent", prompts=prompts(model))
+    assert brief(refusal.value.findings) == ["error cross-region agent.toml:2"]
+    assert said in refusal.value.findings[0].fix
+
+
+def test_a_profile_named_in_code_wins(prompts):
+    agent = PromptedAgent(new_stack(), "Agent", prompts=prompts(), model=f"global.{BARE}")
+    assert agent.prompts.model == f"global.{BARE}"
+
+
+def test_the_command_line_needs_a_region_only_to_name_the_profile(prompts, capsys):
+    path = str(prompts())
+    assert main(["check", path, "--strict"]) == 0
+    assert main(["check", path, "--region", "sa-east-1"]) == 1
+    capsys.readouterr()
+    assert main(["render", path, "--region", "ap-northeast-3", "--format", "json"]) == 0
+    assert json.loads(capsys.readouterr().out)["model"] == f"jp.{BARE}"
+
+
+def test_a_call_from_this_machine_takes_its_own_region(prompts, server, monkeypatch):
+    monkeypatch.setenv("AWS_REGION", "eu-west-3")
+    server.queue(converse_reply("Hello"))
+    assert main(["ask", str(prompts()), "Hi"]) == 0
+    assert f"/eu.{BARE}/" in server.requests[0].path
