@@ -1,5 +1,6 @@
 """Reads prompt folders into a frozen `Folder`. It knows no target."""
 
+from prompted_agent.prompts import _jinja_rules  # noqa: F401  so that `ignore` knows these rules
 from prompted_agent.prompts._discovery import find_folders
 from prompted_agent.prompts._examples import Turn, check_examples
 from prompted_agent.prompts._folder import Folder, FolderStep, PromptFile

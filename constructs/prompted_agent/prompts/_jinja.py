@@ -1,7 +1,7 @@
 """Renders one `.j2` file. Imported only when there is one, since Jinja is slow to load."""
 
 import re
-from collections.abc import Callable, MutableMapping
+from collections.abc import Callable, Collection, Mapping, MutableMapping
 from traceback import walk_tb
 from typing import Any
 
@@ -11,7 +11,7 @@ from jinja2.exceptions import SecurityError, TemplateSyntaxError, UndefinedError
 from prompted_agent._spelling import nearest
 from prompted_agent.files import TextFile
 from prompted_agent.findings import Finding, Location, PromptError
-from prompted_agent.prompts import _variables
+from prompted_agent.prompts import _jinja_rules as rules
 from prompted_agent.prompts._budget import LimitError
 from prompted_agent.prompts._listing import is_jinja, split_name
 from prompted_agent.prompts._piece import VALUE_BACKSLASH, VALUE_BREAK, VALUE_QUOTE, Piece
@@ -22,12 +22,17 @@ _MARK_JSON = str.maketrans({'"': VALUE_QUOTE, "\\": VALUE_BACKSLASH})
 _ESCAPE = str.maketrans({VALUE_QUOTE: '\\"', VALUE_BACKSLASH: "\\\\"})
 _SELF = "<file>"
 
+Include = Callable[[str], TextFile | None]
 
-def render(source: TextFile, renderer: _variables.Renderer, *, as_json: bool) -> Piece:
-    loader = _Loader(source, renderer, as_json)
+
+def render(
+    source: TextFile, given: Mapping[str, Any], absent: Collection[str], include: Include, *, as_json: bool
+) -> Piece:
+    """`absent` are declared variables without a value, which are shown by their names."""
+    loader = _Loader(source, include, as_json)
     sandbox = Sandbox(loader=loader, finalize=_printer(as_json), trim_blocks=True, lstrip_blocks=True)
-    values = {name: guarded(name, value) for name, value in renderer.values.items()}
-    values.update({name: StandIn(name) for name in renderer.absent})
+    values = {name: guarded(name, value) for name, value in given.items()}
+    values.update({name: StandIn(name) for name in absent})
     undefined: list[Finding] = []
     while True:
         try:
@@ -36,7 +41,7 @@ def render(source: TextFile, renderer: _variables.Renderer, *, as_json: bool) ->
         except PromptError as error:
             raise PromptError([*undefined, *error.findings]) from None
         except (Exception, LimitError) as error:  # a template can raise anything that Python can
-            finding, name = _explain(error, loader.sources, list(renderer.values)), _name_undefined(error)
+            finding, name = _explain(error, loader.sources, list(given)), _name_undefined(error)
         if name is None or name in values or len(undefined) == 100:
             raise PromptError([*undefined, finding])
         # With a stand-in for it, the next pass finds the next one.
@@ -44,7 +49,7 @@ def render(source: TextFile, renderer: _variables.Renderer, *, as_json: bool) ->
         values[name] = StandIn(name)
     if undefined:
         raise PromptError(undefined)
-    partial = not loader.mentioned.isdisjoint(renderer.absent)
+    partial = not loader.mentioned.isdisjoint(absent)
     text = text.translate(_ESCAPE).rstrip("\n" + VALUE_BREAK)
     return Piece(text, tuple(loader.sources.values()), partial, frozenset(loader.mentioned))
 
@@ -67,11 +72,11 @@ def _printer(as_json: bool) -> Callable[[Any], str]:
 
 
 class _Loader(BaseLoader):
-    def __init__(self, source: TextFile, renderer: _variables.Renderer, as_json: bool) -> None:
+    def __init__(self, source: TextFile, include: Include, as_json: bool) -> None:
         self.sources = {source.file: source}
         self.mentioned: set[str] = set()
         self._main = source
-        self._renderer = renderer
+        self._include = include
         self._as_json = as_json
 
     def load(
@@ -86,8 +91,8 @@ class _Loader(BaseLoader):
         source = self._main if name == _SELF else self._find(name)
         self.sources[source.file] = source
         if is_jinja(source.file):
-            if source.text.count("{{") + source.text.count("{%") > _variables.MAX_TAGS:
-                raise LimitError(f"takes more than {_variables.MAX_TAGS:,} tags in one file")
+            if source.text.count("{{") + source.text.count("{%") > rules.MAX_TAGS:
+                raise LimitError(f"takes more than {rules.MAX_TAGS:,} tags in one file")
             # Spaces after a line of tags cannot be seen, but would keep its line break.
             text = re.sub(r"(?m)^([ \t]*+\{%.*%\})[ \t]++$", r"\1", source.text)
             tree = environment.parse(text, name, source.file)
@@ -108,7 +113,7 @@ class _Loader(BaseLoader):
     def _find(self, name: str) -> TextFile:
         if name.startswith("/") or ":" in name or name.split("/")[0] == "..":
             raise SecurityError(f"{name} is outside the layers")
-        source = self._renderer.include(name)
+        source = self._include(name)
         if source is None:
             raise TemplateNotFound(name)
         return source
@@ -139,23 +144,23 @@ def _explain(error: BaseException, sources: dict[str, TextFile], names: list[str
     if isinstance(error, TemplateSyntaxError):
         fix = "Correct it. For literal braces, use {% raw %}...{% endraw %}, or drop .j2 from the name."
         where = Location(error.filename or where.file, error.lineno)
-        return _variables.JINJA.at(where, f"This is not valid Jinja: {error.message}", fix)
+        return rules.JINJA.at(where, f"This is not valid Jinja: {error.message}", fix)
     if isinstance(error, UndefinedError):
         meant = nearest(_name_undefined(error) or "", names)
         fix = "Set it under [variables], or list it in input_variables if code supplies it."
-        return _variables.UNDEFINED.at(where, f"{error}.", f"Did you mean {meant}?" if meant else fix)
+        return rules.UNDEFINED.at(where, f"{error}.", f"Did you mean {meant}?" if meant else fix)
     if isinstance(error, TokenError):
         message = f"A filter, condition or operator acts on {error}, whose value is a CDK token."
         fix = "Print it alone, as {{ name }}, and compute with Fn in code. Join a list token with Fn.join."
-        return _variables.TOKEN_COMPUTED.at(where, message, fix)
+        return rules.TOKEN_COMPUTED.at(where, message, fix)
     if isinstance(error, LimitError | RecursionError | MemoryError | OverflowError):
         cause = str(error) if isinstance(error, LimitError) else "never ends, or grows without bound"
         fix = "Look for a loop, a repeat or an include that goes further than intended."
-        return _variables.RENDER_LIMIT.at(where, f"Rendering {cause}.", fix)
+        return rules.RENDER_LIMIT.at(where, f"Rendering {cause}.", fix)
     if isinstance(error, TemplateNotFound):
         fix = "Give a path from the top of a layer's folder, such as _shared/tone.md."
-        return _variables.JINJA.at(where, f"No layer has the included file {error.name}.", fix)
+        return rules.JINJA.at(where, f"No layer has the included file {error.name}.", fix)
     if isinstance(error, SecurityError):
         fix = "Use only variables, and files inside the layers. `extends` in agent.toml adds a layer."
-        return _variables.JINJA.at(where, f"The sandbox refuses this: {str(error).rstrip('.')}.", fix)
-    return _variables.JINJA.at(where, f"This line fails: {error}.", "Correct the expression or its value.")
+        return rules.JINJA.at(where, f"The sandbox refuses this: {str(error).rstrip('.')}.", fix)
+    return rules.JINJA.at(where, f"This line fails: {error}.", "Correct the expression or its value.")

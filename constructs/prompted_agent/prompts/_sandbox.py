@@ -15,8 +15,8 @@ from jinja2.visitor import NodeTransformer
 
 from prompted_agent._tokens import is_list_token, is_token
 from prompted_agent.prompts._budget import LimitError, TimeBudget
+from prompted_agent.prompts._jinja_rules import MAX_RENDERED, MAX_SECONDS
 from prompted_agent.prompts._piece import VALUE_BACKSLASH, VALUE_BREAK, VALUE_QUOTE
-from prompted_agent.prompts._variables import MAX_RENDERED, MAX_SECONDS
 
 # Calls whose result can be as long as the product of two of their arguments' sizes.
 _MULTIPLYING = {"replace", "join", "indent", "wordwrap", "expandtabs", "translate", "tojson"}

@@ -15,14 +15,7 @@ from prompted_agent.prompts._piece import Piece
 from prompted_agent.prompts._settings import settings_under
 from prompted_agent.prompts._steps import PLACEHOLDER
 
-MAX_RENDERED = 1_000_000
-MAX_SECONDS = 1.25
-MAX_TAGS = 2_000
-
 MISSING = Rule("variable-missing", "error", "A name in `input_variables` needs a value.", _evidence.LAYERS)
-UNDEFINED = Rule(
-    "variable-undefined", "error", "A `.j2` file may use only variables that have a value.", _evidence.LAYERS
-)
 UNUSED_VARIABLE = Rule(
     "variable-unused", "warning", "A variable that no file uses has no effect.", _evidence.LAYERS
 )
@@ -31,25 +24,6 @@ BAD_VALUE = Rule(
     "error",
     "A value must reach the model as text. A placeholder in it would be filled in by the service.",
     _evidence.PLACEHOLDERS,
-)
-TOKEN_COMPUTED = Rule(
-    "token-computed",
-    "error",
-    "A filter or a condition on a CDK token would act on the token's marker, not on its value.",
-    _evidence.LAYERS,
-)
-JINJA = Rule(
-    "jinja",
-    "error",
-    "A `.j2` file must be valid Jinja, stay in the sandbox, and include only files of its layers.",
-    _evidence.LAYERS,
-)
-RENDER_LIMIT = Rule(
-    "render-limit",
-    "error",
-    f"A file may have {MAX_TAGS:,} tags, and make {MAX_RENDERED:,} characters "
-    f"in {MAX_SECONDS} seconds of processor time.",
-    _evidence.LAYERS,
 )
 
 # What LangChain fills in for each request, and the service's name for it.
@@ -91,7 +65,7 @@ class Renderer:
             if is_jinja(file.name):
                 from prompted_agent.prompts._jinja import render
 
-                piece = render(source, self, as_json=as_json)
+                piece = render(source, self.values, self.absent, self.include, as_json=as_json)
         except PromptError as error:
             self._all_read = False
             return PromptFile(str(file), None, error.findings)

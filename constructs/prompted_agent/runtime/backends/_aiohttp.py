@@ -23,8 +23,7 @@ from botocore.utils import get_environ_proxies
 from yarl import URL
 
 from prompted_agent.runtime._errors import AgentConnectionError, ConfigurationError
-from prompted_agent.runtime.backends._aws import PAUSES
-from prompted_agent.runtime.backends._failures import MAY_HAVE_RUN, read_code
+from prompted_agent.runtime.backends._failures import MAY_HAVE_RUN, PAUSES, read_code
 from prompted_agent.runtime.conversation import Batches
 
 

@@ -17,7 +17,7 @@ from prompted_agent.runtime._errors import (
     AgentConnectionError,
     ConfigurationError,
 )
-from prompted_agent.runtime.backends._failures import MAY_HAVE_RUN, read_code, translated_errors
+from prompted_agent.runtime.backends._failures import MAY_HAVE_RUN, PAUSES, read_code, translated_errors
 from prompted_agent.runtime.conversation import Backend, Batches
 from prompted_agent.runtime.prompts import MODELS_FOLDER
 
@@ -26,7 +26,6 @@ BearerToken = str | Callable[[], str]
 
 TIMEOUT = 900.0
 _LAYER_MODELS = Path(__file__).parents[3] / MODELS_FOLDER
-PAUSES = (0.5, 1.0, 2.0)
 
 
 def make_client(

@@ -18,6 +18,7 @@ from prompted_agent.runtime._errors import (
     ThrottledError,
 )
 
+PAUSES = (0.5, 1.0, 2.0)  # before a throttled request is sent again
 MAY_HAVE_RUN = "The question was not sent again, because a tool may have run."
 _CREDENTIALS = (AccessDeniedError, "Renew the AWS credentials, or choose others with AWS_PROFILE.")
 _BY_CODE: dict[str, tuple[type[ServiceError], str]] = {
