@@ -8,7 +8,7 @@ import io
 import random
 import socket
 import ssl
-from collections.abc import AsyncGenerator, AsyncIterator, Iterable, Iterator, Mapping
+from collections.abc import AsyncGenerator, AsyncIterator, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import aclosing, asynccontextmanager
 from typing import Any
@@ -16,14 +16,14 @@ from typing import Any
 import aiohttp
 import botocore.session
 from botocore import exceptions
-from botocore.eventstream import EventStreamBuffer
 from botocore.httpsession import get_cert_path
-from botocore.parsers import EventStreamJSONParser, create_parser
+from botocore.parsers import create_parser
 from botocore.utils import get_environ_proxies
 from yarl import URL
 
-from prompted_agent.runtime._errors import AgentConnectionError, ConfigurationError
-from prompted_agent.runtime.backends._failures import MAY_HAVE_RUN, PAUSES, read_code
+from prompted_agent.runtime._errors import ConfigurationError
+from prompted_agent.runtime.backends._failures import PAUSES, read_code
+from prompted_agent.runtime.backends._frames import FrameReader
 from prompted_agent.runtime.conversation import Batches
 
 
@@ -32,10 +32,9 @@ class _Signed(Exception):
 
 
 class AsyncTransport:
-    def __init__(self, client: Any, operation: str, stream_key: str) -> None:
+    def __init__(self, client: Any, operation: str) -> None:
         self._call, model = getattr(client, operation), client.meta.service_model
         self._operation = model.operation_model(client.meta.method_to_api_mapping[operation])
-        self._event_shape = self._operation.output_shape.members[stream_key]
         self._protocol = model.protocol
         client.meta.events.register_last("before-send", _hand_over)
         # Signing may wait for fresh credentials. Its own threads, so that slow tools cannot hold it up.
@@ -123,25 +122,10 @@ class AsyncTransport:
     async def _read(
         self, response: aiohttp.ClientResponse
     ) -> AsyncGenerator[Iterable[Mapping[str, Any]], None]:
-        buffer, parser, unread = EventStreamBuffer(), EventStreamJSONParser(), 0
-
-        def parse() -> Iterator[Mapping[str, Any]]:
-            nonlocal unread
-            for message in buffer:
-                unread -= message.prelude.total_length
-                reply = message.to_response_dict()
-                event = parser.parse(reply, self._event_shape)
-                if reply["status_code"] != 200:
-                    raise exceptions.EventStreamError(event, self._operation.name)
-                if event:
-                    yield event
-
+        frames = FrameReader(self._operation)
         async for data in response.content.iter_any():
-            buffer.add_data(data)
-            unread += len(data)
-            yield parse()
-        if unread:
-            raise AgentConnectionError(f"The stream ended in the middle of an event. {MAY_HAVE_RUN}")
+            yield frames.read((data,))
+        frames.finish()
 
 
 def _hand_over(request: Any, **_: Any) -> None:

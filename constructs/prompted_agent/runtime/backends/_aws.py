@@ -7,17 +7,15 @@ from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping
 from contextlib import asynccontextmanager, closing, contextmanager, suppress
 from functools import partial
 from importlib import import_module
-from itertools import chain, tee
 from pathlib import Path
 from time import sleep
 from types import SimpleNamespace
 from typing import Any, TypeVar
 
 from prompted_agent.runtime._errors import (
-    AgentConnectionError,
     ConfigurationError,
 )
-from prompted_agent.runtime.backends._failures import MAY_HAVE_RUN, PAUSES, read_code, translated_errors
+from prompted_agent.runtime.backends._failures import PAUSES, read_code, translated_errors
 from prompted_agent.runtime.conversation import Backend, Batches
 from prompted_agent.runtime.prompts import MODELS_FOLDER
 
@@ -25,6 +23,7 @@ T = TypeVar("T")
 BearerToken = str | Callable[[], str]
 
 TIMEOUT = 900.0
+_RAW = "RawStream"
 _LAYER_MODELS = Path(__file__).parents[3] / MODELS_FOLDER
 
 
@@ -65,10 +64,6 @@ def make_client(
             f"boto3 {boto3.__version__} has no {operation}. Install a newer one. In Lambda, use the "
             "layer that connect adds, or bundle boto3 with the function."
         )
-    if client.meta.service_model.operation_model(
-        client.meta.method_to_api_mapping[operation]
-    ).has_event_stream_output:
-        client.meta.events.register("before-parse", _watch_frames)
     return client
 
 
@@ -97,7 +92,6 @@ class AwsBackend(Backend):
 
     service: str
     operation: str
-    stream_key: str
 
     def __init__(self, arn: str, region: str, name: str, address: Mapping[str, str]) -> None:
         self.arn, self.region, self.name, self.address = arn, region, name, address
@@ -111,6 +105,7 @@ class AwsBackend(Backend):
         self._client = make_client(
             self.service, self.operation, self.region, session, timeout, is_signed=is_signed
         )
+        self._client.meta.events.register("before-parse", _keep_body)
 
     def use_event_loop(self) -> None:
         """From now on, boto3 only signs requests. `open_async_stream` sends them."""
@@ -120,7 +115,7 @@ class AwsBackend(Backend):
             raise ConfigurationError(
                 "AsyncAgentClient needs the extra `async`, which is one package: pip install aiohttp"
             ) from error
-        self._transport = AsyncTransport(self._client, self.operation, self.stream_key)
+        self._transport = AsyncTransport(self._client, self.operation)
 
     @asynccontextmanager
     async def open_async_stream(self, parameters: dict[str, Any]) -> AsyncIterator[Batches]:
@@ -139,42 +134,18 @@ class AwsBackend(Backend):
 
     @contextmanager
     def open_stream(self, parameters: dict[str, Any]) -> Iterator[Iterable[Mapping[str, Any]]]:
+        from prompted_agent.runtime.backends._frames import FrameReader
+
         send = partial(getattr(self._client, self.operation), **self.address, **parameters)
-        with (
-            translated_errors(self.advise_on_denial(parameters)),
-            closing(unless_throttled(send)[self.stream_key]) as stream,
-        ):
-            yield stream
+        with translated_errors(self.advise_on_denial(parameters)):
+            operation, body = unless_throttled(send)[_RAW]
+            with closing(body):
+                frames = FrameReader(operation)
+                yield frames.read(body.stream())
+                frames.finish()
 
 
-def _watch_frames(response_dict: dict[str, Any], **_: Any) -> None:
-    if hasattr(response_dict["body"], "stream"):
-        response_dict["body"] = _WholeFrames(response_dict["body"])
-
-
-class _WholeFrames:
-    """A response body that notices when it ends inside a frame. botocore drops such a frame in silence."""
-
-    def __init__(self, body: Any) -> None:
-        self._body = body
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._body, name)
-
-    def stream(self) -> Iterator[bytes]:
-        # Checked at the end: any Python that runs for each chunk shows in the benchmark.
-        live, kept = tee(self._body.stream())
-        return chain(live, _check_frames(kept))
-
-
-def _check_frames(kept: Iterator[bytes]) -> Iterator[bytes]:
-    chunks = list(kept)
-    # A frame starts with its own length, in four bytes. Mostly the last chunk is one whole frame.
-    if not chunks or chunks[-1].startswith(len(chunks[-1]).to_bytes(4)):
-        return
-    data, position = b"".join(chunks), 0
-    while position < len(data):
-        position += max(int.from_bytes(data[position : position + 4]), 4)
-    if position > len(data):
-        raise AgentConnectionError(f"The stream ended in the middle of an event. {MAY_HAVE_RUN}")
-    yield from ()
+def _keep_body(
+    operation_model: Any, response_dict: dict[str, Any], customized_response_dict: dict[str, Any], **_: Any
+) -> None:
+    customized_response_dict[_RAW] = operation_model, response_dict["body"]

@@ -53,7 +53,7 @@ class _Block:
 
 
 class HarnessBackend(AwsBackend):
-    service, operation, stream_key = "bedrock-agentcore", "invoke_harness", "stream"
+    service, operation = "bedrock-agentcore", "invoke_harness"
     replaces_prompt, marks_calls = True, False
 
     always_sends_prompt = False  # in place of the deployed one
