@@ -46,3 +46,10 @@ def test_the_events_are_botocores(service, texts, size):
     list(frames.read([data[:20]]))
     with pytest.raises(AgentConnectionError, match="in the middle of an event"):
         frames.finish()
+
+
+def test_a_response_that_ends_inside_a_frame_is_no_answer(server, service, connect):
+    server.queue([*service.says("So far"), service.says("more")[-1][:20]])
+    with pytest.raises(AgentConnectionError, match="in the middle of an event") as failure:
+        connect(service).ask("Hi")
+    assert failure.value.text == "So far"
