@@ -228,6 +228,13 @@ def test_agentcore_clis_folder_has_its_prompt_beside_it(adopt, folder):
     assert "the shell too" in code
 
 
+@pytest.mark.parametrize("settings", ["name: desk", f"model:\n  modelId: {SONNET}"])
+def test_a_file_of_the_cli_is_told_what_it_needs(run, folder, settings):
+    status, _, errors = run("import", folder({"harness.yaml": settings}, "cli"), "prompts")
+    assert (status, Path("prompts").exists()) == (1, False)
+    assert "needs both name and model" in errors
+
+
 def test_without_a_prompt_the_rest_is_written(run, save):
     status, code, _ = run(
         "import", save({"name": "desk", "model": {"provider": "bedrock", "modelId": SONNET}}), "prompts"

@@ -102,7 +102,11 @@ def from_api(document: Document) -> SavedAgent:
     agent = agent if isinstance(agent.value, dict) else root  # saved with --query agent
     if not isinstance(agent.value, dict) or not agent["agentName"]:
         message = "This is neither a CloudFormation template nor a description of an agent or a harness."
-        raise document.error((), message, "Save `aws bedrock-agent get-agent --agent-id ID --output json`.")
+        fix = (
+            "Save the JSON of `aws bedrock-agent get-agent` or `aws bedrock-agentcore-control get-harness`. "
+            "A file of agentcore-cli needs both name and model."
+        )
+        raise document.error((), message, fix)
     groups = root["action_groups"]
     return SavedAgent(
         agent, groups, root["knowledge_bases"], root["collaborators"], None, groups.value is not None
