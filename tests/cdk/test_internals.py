@@ -2,17 +2,15 @@
 
 from types import SimpleNamespace
 
-import jsii
 import pytest
-from aws_cdk import Aws, CfnParameter, IStringProducer, Lazy, Token
+from aws_cdk import Aws, CfnParameter, Token
 from aws_cdk import aws_bedrock as bedrock
-from aws_cdk import aws_iam as iam
 from aws_cdk import aws_lambda as lambda_
 
 from prompted_agent._tokens import disarm_tokens, is_list_token, is_token
 from prompted_agent.cdk import _internals
 from prompted_agent.cdk._internals import UnsupportedCdkError
-from synthesis import Synthesized, new_function
+from synthesis import new_function
 
 
 def test_lazy_properties_can_be_read(stack):
@@ -41,23 +39,6 @@ def test_without_the_properties_a_second_connection_does_not_replace_the_first(a
     monkeypatch.setattr(lambda_.CfnFunction, "_cfn_properties", {})
     with pytest.raises(UnsupportedCdkError, match="Shop/Fn/Resource cannot be read"):
         agent(id="B").connect(function)
-
-
-def test_a_synthesis_prepares_before_it_resolves(stack, monkeypatch):
-    passes = []
-
-    @jsii.implements(IStringProducer)
-    class Watcher:
-        def produce(self, context):
-            passes.append(_internals.is_preparing(context))
-            return "x"
-
-    iam.User(stack, "User", user_name=Lazy.uncached_string(Watcher()))
-    Synthesized(stack)
-    assert (passes[0], passes[-1]) == (True, False)
-    monkeypatch.setattr(jsii, "get", lambda *arguments: None)
-    with pytest.raises(UnsupportedCdkError):
-        _internals.is_preparing(object())
 
 
 def test_tokens_are_known_by_their_spelling(stack, monkeypatch):

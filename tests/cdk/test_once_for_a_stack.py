@@ -92,7 +92,7 @@ def test_one_agent_may_hold_anothers_digest(agent, stack):
     assert Synthesized(stack).all("Agent")[0]["Description"] == digests(stack)[1]
 
 
-@pytest.mark.parametrize(("kind", "most"), [(PromptedAgent, 19), (PromptedHarness, 27)])
+@pytest.mark.parametrize(("kind", "most"), [(PromptedAgent, 2), (PromptedHarness, 27)])
 def test_the_round_trips_of_a_further_agent(agent, monkeypatch, kind, most):
     sent, send = [], _NodeProcess.send
     monkeypatch.setattr(_NodeProcess, "send", lambda *arguments: sent.append(1) or send(*arguments))

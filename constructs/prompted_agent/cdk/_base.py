@@ -31,7 +31,7 @@ from prompted_agent.cdk._references import (
     read_model,
 )
 from prompted_agent.cdk._role import ServiceRole, Statement, guardrail_statements
-from prompted_agent.cdk._stack import find_facts, unique_name
+from prompted_agent.cdk._stack import find_facts
 from prompted_agent.cdk._tool_groups import read_group
 from prompted_agent.cdk._validation import AgentValidation
 from prompted_agent.checks import HARNESS_ONLY, MAX_STACK_BYTES, NAME, STACK_SIZE, require_model
@@ -191,11 +191,9 @@ class PromptedResource(Resource):
             self._wire_group(entry, group)
         self._write_tools()
 
-    def _take_name(self, most: int, separator: str) -> None:
-        """A second agent of the same name would fail halfway through the deployment."""
-        name = self._arguments.name
-        if name is None:
-            name = unique_name(self, most, separator)
+    def _take_name(self, name: str) -> None:
+        """The name given, or one made for it. A second agent of that name would fail in the deployment."""
+        if self._arguments.name is None:
             self._arguments = replace(self._arguments, name=name)
         elif isinstance(name, str) and Aws.STACK_NAME in name:
             self._report(*self._check_name(name.replace(Aws.STACK_NAME, self._facts.stack.stack_name)))

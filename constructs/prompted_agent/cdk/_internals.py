@@ -1,4 +1,4 @@
-"""Every use of the CDK that is protected or undocumented.
+"""Every use of the CDK that is protected or undocumented. Those that run in Node are in _internals.js.
 
 Each has a test, and fails loudly, so that a change in the CDK cannot become a wrong template.
 """
@@ -9,8 +9,7 @@ from collections.abc import Mapping
 from functools import cache
 from typing import Any, cast
 
-import jsii
-from aws_cdk import Aws, CfnResource, IResolveContext, Reference, Stack, Token, Tokenization, Validations
+from aws_cdk import Aws, CfnResource, Reference, Stack, Token, Tokenization, Validations
 from constructs import Construct, IConstruct
 
 from prompted_agent._tokens import TOKEN_MARKER, is_list_token, is_token
@@ -44,15 +43,6 @@ def find_function_resource(function: Any) -> CfnResource:
     if not isinstance(resource, CfnResource):
         raise UnsupportedCdkError(f"the resource of {function.node.path} cannot be found")
     return resource
-
-
-def is_preparing(context: IResolveContext) -> bool:
-    """Each synthesis starts with a pass that only looks for references. After it, nothing changes."""
-    # `context.preparing` would ask Node twice.
-    preparing = jsii.get(context, "preparing")
-    if not isinstance(preparing, bool):
-        raise UnsupportedCdkError("a token cannot tell which pass resolves it")
-    return preparing
 
 
 def is_resolvable(value: object) -> bool:
@@ -119,6 +109,10 @@ def is_role_left_to_others(role: IConstruct, ancestor: IConstruct) -> bool:
     return bool(
         setting.get("preventSynthesis", True) or role.node.path in setting.get("usePrecreatedRoles", {})
     )
+
+
+def are_roles_customized(scope: Construct) -> bool:
+    return _read_role_customization(scope) is not None
 
 
 @cache  # a scope's context cannot change once it has children

@@ -88,7 +88,7 @@ def permit_invocation(
 
 
 class ServiceRole:
-    """Makes a role unless one is given.
+    """Makes a role unless one is given. `is_ours` says that the given one was made for this scope alone.
 
     The policy is the construct's own, not the role's default one. A shared role's default policy would
     refer to agents that depend on it, and one in another stack would refer back to this stack.
@@ -104,13 +104,16 @@ class ServiceRole:
         source: str,
         role: iam.IRole | None,
         parent: Construct | None = None,
+        *,
+        is_ours: bool = False,
     ) -> None:
         self._scope, self._facts, self._principal = scope, facts, f"{service}.amazonaws.com"
-        self._is_ours = role is None
+        self._is_ours = is_ours or role is None
         self.role: iam.IRole = role or iam.Role(
-            scope, "Role", assumed_by=_make_principal(facts, service, source)
+            scope, "Role", assumed_by=make_principal(facts, service, source)
         )
-        self._is_reported = is_role_left_to_others(self.role, role or parent or scope)
+        ancestor = parent or scope if self._is_ours else self.role
+        self._is_reported = is_role_left_to_others(self.role, ancestor)
         self.policy: iam.Policy | None = None
 
     def create_policy(self, statements: Sequence[Statement], id: str = "Policy") -> iam.Policy | None:
@@ -119,7 +122,7 @@ class ServiceRole:
             for statement in statements:
                 self.add(statement)
             return None
-        made = [_make_statement(self._facts, json.dumps(_plain(statement))) for statement in statements]
+        made = make_statements(self._facts, statements)
         if self._is_ours:
             policy = iam.Policy(self._scope, id, statements=made, roles=[self.role])
         else:
@@ -133,11 +136,16 @@ class ServiceRole:
         self._acknowledge(policy, statements)
         return policy
 
-    def start(self, statements: Sequence[Statement], dependent: Construct) -> None:
+    def start(self, statements: Sequence[Statement], dependent: Construct | None = None) -> None:
         """Make the main policy. The service tests the role at creation, so `dependent` waits for it."""
         self.policy = self.create_policy(statements)
-        if self.policy:
+        if self.policy and dependent:
             dependent.node.add_dependency(self.policy)
+
+    def adopt(self, policy: iam.Policy, statements: Sequence[Statement]) -> None:
+        """In place of `start`, for a main policy that is already made."""
+        self.policy = policy
+        self._acknowledge(policy, statements)
 
     def add(self, statement: Statement | iam.PolicyStatement) -> None:
         if isinstance(statement, dict):
@@ -179,6 +187,10 @@ class ServiceRole:
             acknowledge_wildcards(policy, reasons)
 
 
+def make_statements(facts: StackFacts, statements: Sequence[Statement]) -> list[iam.PolicyStatement]:
+    return [_make_statement(facts, json.dumps(_plain(statement))) for statement in statements]
+
+
 def _plain(statement: Statement) -> Statement:
     return {key: value for key, value in statement.items() if key != "why"}
 
@@ -194,7 +206,7 @@ def _acknowledge_routed_model(facts: StackFacts, resource: str) -> None:
 
 
 @cache
-def _make_principal(facts: StackFacts, service: str, source: str) -> iam.ServicePrincipal:
+def make_principal(facts: StackFacts, service: str, source: str) -> iam.ServicePrincipal:
     conditions = {
         "StringEquals": {"aws:SourceAccount": facts.account},
         "ArnLike": {"aws:SourceArn": facts.arn(source, service)},

@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any, NamedTuple
 
 from prompted_agent import _evidence
@@ -125,7 +125,9 @@ def _canonical(value: Any) -> Any:
     return int(value) if isinstance(value, float) and value.is_integer() and abs(value) < 1e15 else value
 
 
-def _spelt(name: str, known: Iterable[str]) -> str | None:
+def _spelt(name: str, known: Collection[str]) -> str | None:
+    if name in known:
+        return name
     wanted = squash(_CONSOLE_NAMES.get(squash(name), name))
     return next((candidate for candidate in known if squash(candidate) == wanted), None)
 

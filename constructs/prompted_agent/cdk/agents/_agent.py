@@ -23,14 +23,15 @@ from prompted_agent.cdk._lazy import aws_cdk
 from prompted_agent.cdk._options import CommonOptions
 from prompted_agent.cdk._reading import read_keywords
 from prompted_agent.cdk._references import as_text, read_function_arn, read_list
-from prompted_agent.cdk._role import ServiceRole, Statement, allow, model_statements, permit_invocation
+from prompted_agent.cdk._role import Statement, allow, model_statements, permit_invocation
 from prompted_agent.cdk._stack import find_facts
 from prompted_agent.cdk.agents._alias import AgentAlias, OwnAgent
 from prompted_agent.cdk.agents._deferred import check_what_cannot_move_live
-from prompted_agent.cdk.agents._digest import RecordingAgent
+from prompted_agent.cdk.agents._digest import find_digests
 from prompted_agent.cdk.agents._foreign import HARNESS_KEYWORDS
 from prompted_agent.cdk.agents._grants import allow_retrieval, let_service_encrypt_memory, list_statements
 from prompted_agent.cdk.agents._metrics import AgentMetrics
+from prompted_agent.cdk.agents._resources import AgentOrder, create_resources
 from prompted_agent.cdk.agents._team import find_own_agent, read_collaborator
 from prompted_agent.checks import ARGUMENT, HARNESS_ONLY
 from prompted_agent.findings import Finding, Location
@@ -162,10 +163,8 @@ class PromptedAgent(PromptedResource, AgentMetrics):
         super().__init__(
             scope, id, AgentSpec.build(folder, Abilities(supervisor=bool(team))), arguments, checks
         )
-        self._take_name(64, "-")
-        self._create_agent(role)
-        self._grant_role(encryption_key, team)
-        self._create_live_alias(encryption_key)
+        self._create_agent(role, self._list_rights(encryption_key, team))
+        self._offer_live_alias(encryption_key)
         if gate is not None:
             self._guard_live(gate, encryption_key)
         for use, arn in arns.items():
@@ -187,7 +186,7 @@ class PromptedAgent(PromptedResource, AgentMetrics):
 
     @property
     def agent_id(self) -> str:
-        return self._cfn_agent.attr_agent_id
+        return self._parts.agent_id
 
     @property
     def agent_arn(self) -> str:
@@ -223,29 +222,29 @@ class PromptedAgent(PromptedResource, AgentMetrics):
         """Set a function up so that `AgentClient.from_env(name)` calls the `live` alias."""
         self._alias.connect(function, name)
 
-    def _create_agent(self, role: iam.IRole | None) -> None:
-        self._service_role = ServiceRole(self, self._facts, "bedrock", "agent/*", role, self._parent)
-        properties = build_agent_properties(self._spec, self._arguments, self._facts.stack.to_json_string)
-        role_arn = self._service_role.role.role_arn
-        self._cfn_agent = RecordingAgent(self, "Resource", agent_resource_role_arn=role_arn, **properties)
-        self._digest = self._cfn_agent.start_digest(self._facts.stack, self._service_role.role, role_arn)
-        self._api_schemas: dict[str, Properties] = {}
-
-    def _grant_role(self, key: aws_cdk.aws_kms.IKey | None, team: Sequence[Collaborator]) -> None:
+    def _list_rights(self, key: aws_cdk.aws_kms.IKey | None, team: Sequence[Collaborator]) -> list[Statement]:
         if key and self._arguments.memory:
             let_service_encrypt_memory(key, self._facts)
         members = list(map(find_own_agent, team))
         for member in filter(None, members):
             self._dependencies.delegates_to(member.dependencies)
         keys = [member.encryption_key if member else None for member in members]
-        self._service_role.start(
-            [*list_statements(self._spec, self._arguments, keys, self._facts)], self._cfn_agent
-        )
+        return list(list_statements(self._spec, self._arguments, keys, self._facts))
 
-    def _create_live_alias(self, key: aws_cdk.aws_kms.IKey | None) -> None:
-        variants, guardrail = self._spec.folder.variant_texts, self._arguments.guardrail
+    def _create_agent(self, role: iam.IRole | None, rights: list[Statement]) -> None:
+        facts, guardrail = self._facts, self._arguments.guardrail
+        properties = build_agent_properties(self._spec, self._arguments, facts.stack.to_json_string)
+        # The digest cannot see through a reference, so a guardrail version that is one goes beside it.
+        beside = f" guardrail {guardrail.version}" if guardrail and is_token(guardrail.version) else ""
+        order = AgentOrder(self, self._parent, facts, properties, rights, ["prompted-agent ", beside])
+        self._service_role, self._parts = create_resources(order, role)
+        self._cfn_agent = self._parts.agent
+        self._take_name(self._parts.name)
+        self._api_schemas: dict[str, Properties] = {}
+
+    def _offer_live_alias(self, key: aws_cdk.aws_kms.IKey | None) -> None:
         self._own = OwnAgent(
-            variants,
+            self._spec.folder.variant_texts,
             self._read_released_prompts,
             self._report,
             self._dependencies,
@@ -253,18 +252,14 @@ class PromptedAgent(PromptedResource, AgentMetrics):
             self._model.text,
             lambda: self._arguments,
         )
-        # The digest cannot see through a reference, so a guardrail version that is one goes beside it.
-        self._moving_description = f"prompted-agent {self._digest}"
-        if guardrail and is_token(guardrail.version):
-            self._moving_description += f" guardrail {guardrail.version}"
-        self._aliases: dict[str, AgentAlias] = {}
-        self._alias = self._create_alias("live", None)
+        self._alias = AgentAlias(self, self._parts.live, self._own)
+        self._aliases = {"live": self._alias}
 
     def _guard_live(self, gate: Gate, key: aws_cdk.aws_kms.IKey | None) -> None:
         from prompted_agent.cdk.gate import Candidate
 
         # The test alias serves the draft.
-        arn = self._facts.arn(f"agent-alias/{self._cfn_agent.attr_agent_id}/TSTALIASID")
+        arn = self._facts.arn(f"agent-alias/{self._parts.agent_id}/TSTALIASID")
 
         def grant_invoke(grantee: iam.IGrantable) -> None:
             for action, resource in (("InvokeAgent", arn), ("GetAgent", self._cfn_agent.attr_agent_arn)):
@@ -278,7 +273,7 @@ class PromptedAgent(PromptedResource, AgentMetrics):
                     resource_arns=[key.key_arn],
                 )
 
-        candidate = Candidate(arn, self._moving_description, grant_invoke, self._cfn_agent.attr_agent_id)
+        candidate = Candidate(arn, self._parts.moving_description, grant_invoke, self._parts.agent_id)
         self._create_gate(gate, candidate, self._alias.cfn_alias)
 
     def _create_alias(self, name: str, version: str | None) -> AgentAlias:
@@ -286,13 +281,12 @@ class PromptedAgent(PromptedResource, AgentMetrics):
             self,
             f"Alias-{name}",
             agent_alias_name=name,
-            agent_id=self._cfn_agent.attr_agent_id,
-            description=self._moving_description if version is None else None,
+            agent_id=self._parts.agent_id,
+            description=self._parts.moving_description if version is None else None,
             routing_configuration=None if version is None else [{"agentVersion": version}],
         )
         # An agent cuts one version at a time, and a pinned version has to exist.
-        for earlier in list(self._aliases.values())[-1:]:
-            resource.node.add_dependency(earlier.cfn_alias)
+        resource.node.add_dependency(list(self._aliases.values())[-1].cfn_alias)
         self._aliases[name] = AgentAlias(self, resource, self._own, is_pinned=version is not None)
         return self._aliases[name]
 
@@ -353,9 +347,9 @@ class PromptedAgent(PromptedResource, AgentMetrics):
 
     def _check_resources(self) -> Iterator[Finding]:
         yield from super()._check_resources()
-        yield from check_what_cannot_move_live(
-            self._cfn_agent.read_digest().identities, self._spec, self._arguments, self._facts.stack
-        )
+        stack = self._facts.stack
+        identities = find_digests(stack).read(self._parts.number).identities
+        yield from check_what_cannot_move_live(identities, self._spec, self._arguments, stack)
 
     def _metric_dimensions(self) -> dict[str, str]:
         return self._alias._metric_dimensions()

@@ -35,7 +35,7 @@ from prompted_agent.cdk._lazy import aws_cdk
 from prompted_agent.cdk._options import MemoryLike, Tools
 from prompted_agent.cdk._references import as_text, read_list
 from prompted_agent.cdk._role import ServiceRole, Statement, allow, model_statements
-from prompted_agent.cdk._stack import find_facts
+from prompted_agent.cdk._stack import find_facts, unique_name
 from prompted_agent.cdk.harness._endpoint import HarnessEndpoint, OwnHarness
 from prompted_agent.cdk.harness._foreign import AGENT_KEYWORDS
 from prompted_agent.cdk.harness._gateway import Gateway
@@ -180,7 +180,7 @@ class PromptedHarness(PromptedResource, HarnessMetrics):
         abilities = Abilities(user_input=user_input, provider=provider.name if provider else None)
         super().__init__(scope, id, HarnessSpec.build(folder, abilities), arguments, checks)
         self._log_retention = log_retention
-        self._take_name(40, "_")
+        self._take_name(unique_name(self, 40, "_") if arguments.name is None else arguments.name)
         self._place(place_in_vpc(self, vpc, vpc_subnets, security_groups, where))
         upload = self._upload_skills()
         self._create_harness(role, upload)
