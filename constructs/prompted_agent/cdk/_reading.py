@@ -32,6 +32,7 @@ def read_keywords(
     given: Mapping[str, Any], facts: StackFacts, where: Location, skills: Sequence[str] = ()
 ) -> tuple[Folder, Arguments]:
     """`given` holds a constructor's keywords."""
+    _check_kinds(given, where)
     region = None if given.get("provider") else RegionSource(lambda: facts.known_region, _NAME_THE_REGION)
     options = ReadOptions(
         _read_overrides(given, where), where, reader=facts.reader, skills=skills, region=region
@@ -51,6 +52,19 @@ def read_keywords(
         user_input=given["user_input"],
         code_interpreter=given["code_interpreter"],
     )
+
+
+def _check_kinds(given: Mapping[str, Any], where: Location) -> None:
+    """These go to the CDK as they are, whose own error would name neither the keyword nor the fix."""
+    for name in ("agent_name", "description"):
+        if not isinstance(given[name], str | None):
+            refuse_argument(name, given[name], "a string", where)
+    for name, attribute, wanted in (
+        ("role", "role_arn", "an IRole, such as Role.from_role_arn(...)"),
+        ("encryption_key", "key_arn", "an IKey, such as Key.from_key_arn(...)"),
+    ):
+        if given[name] and not hasattr(given[name], attribute):
+            refuse_argument(name, given[name], wanted, where)
 
 
 def _read_memory(memory: object, where: Location) -> MemoryValues:
