@@ -1,5 +1,5 @@
 // The half of _internals.py that runs in Node, where a call into the CDK costs no round trip.
-// It judges nothing: agents/_digest.py says what to read, and makes the digests. _in_node.py declares `Watcher`.
+// _in_node.py loads it. It judges nothing: agents/_digest.py says what to read, and makes the digests.
 "use strict";
 
 const { CfnResource, Lazy, Names } = require("aws-cdk-lib");
@@ -51,7 +51,8 @@ class Watcher {
   }
 
   /**
-   * @param {RecordingAgent} agent @param {Policy} [policy] The service tests the role as it creates the agent.
+   * @param {RecordingAgent} agent
+   * @param {Policy} [policy] The service tests the role as it creates the agent.
    * @returns {[number, string, string]} Its number, and tokens for its id and its digest.
    */
   watch(agent, policy) {
