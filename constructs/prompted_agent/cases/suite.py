@@ -16,6 +16,7 @@ from prompted_agent.models import ModelRef, list_profiles
 from prompted_agent.prompts import Folder, ReadOptions, find_folders, read_folder
 from prompted_agent.runtime import AgentClient
 from prompted_agent.runtime.cases import Judge, PlainCase, choose_judge
+from prompted_agent.runtime.clients import find_caller
 from prompted_agent.runtime.prompts import context_values
 
 
@@ -84,7 +85,7 @@ def find_suites(paths: Sequence[Path], options: ReadOptions, wanted: str) -> lis
 
 def find_judge(client: AgentClient, named: str | None, model: ModelRef | None) -> Judge | None:
     """`model` is the folder's. Under `cross_region` it is called as the agent's region calls it."""
-    region = getattr(client._caller.backend, "region", None)
+    region = find_caller(client).backend.region
     if model and model.awaits_region and region:
         model = next(iter(list_profiles(model, region)), model)
     return choose_judge(client, named, model.text if model else None)

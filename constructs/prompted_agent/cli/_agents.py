@@ -6,6 +6,7 @@ import argparse
 import json
 import sys
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, cast
 
@@ -30,6 +31,7 @@ from prompted_agent.runtime import (
 )
 from prompted_agent.runtime.backends import HarnessBackend, choose_backend
 from prompted_agent.runtime.cases import MadeCall, show
+from prompted_agent.runtime.clients import find_caller, with_caller
 from prompted_agent.runtime.prompts import RenderedPrompts, Variants
 from prompted_agent.targets.chat import load_for_caller
 
@@ -114,7 +116,7 @@ def open_deployed(
         prompts = RenderedPrompts(spec.system, spec.folder.variant_texts)
     client = AgentClient(arn, prompts=prompts, tools=filter(callable, tools))
     if is_draft:
-        cast(HarnessBackend, client._caller.backend).always_sends_prompt = True
+        cast(HarnessBackend, find_caller(client).backend).always_sends_prompt = True
     return client
 
 
@@ -140,7 +142,7 @@ def open_agent(options: argparse.Namespace) -> AgentClient:
                 "the variants."
             )
     else:
-        note_unused_context(options, client._prompts.variants)
+        note_unused_context(options, find_caller(client).prompts.variants)
     return client
 
 
@@ -153,7 +155,7 @@ def reopen_deployed(options: argparse.Namespace) -> AgentClient:
 
 def with_approvals(client: AgentClient) -> AgentClient:
     """Asks on standard input about each call that needs it."""
-    return client._adapt(confirm=_confirm, confirms_unmarked=False)
+    return with_caller(client, replace(find_caller(client), confirm=_confirm, confirms_unmarked=False))
 
 
 def show_stream(events: Iterable[Event], *, shows_tools: bool) -> Answer:

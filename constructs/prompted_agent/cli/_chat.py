@@ -25,6 +25,7 @@ from prompted_agent.cli._report import format_findings
 from prompted_agent.findings import PromptError
 from prompted_agent.local import LocalAgent
 from prompted_agent.runtime import AgentClient, AgentError
+from prompted_agent.runtime.clients import find_caller
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -64,7 +65,7 @@ def _read_turns() -> Iterator[str]:
 
 
 def _follow_edits(client: AgentClient, options: argparse.Namespace) -> AgentClient:
-    before = client._prompts
+    before = find_caller(client).prompts
     try:
         if isinstance(client, LocalAgent):
             client.reload()
@@ -77,7 +78,7 @@ def _follow_edits(client: AgentClient, options: argparse.Namespace) -> AgentClie
             file=sys.stderr,
         )
         note("the folder has an error, so this turn uses its last sound state.")
-    if client._prompts != before:
+    if find_caller(client).prompts != before:
         note("the prompt has changed.")
     return client
 

@@ -25,6 +25,7 @@ from prompted_agent.local.loading import load_tools
 from prompted_agent.prompts import ReadOptions
 from prompted_agent.runtime import AgentClient, AgentError
 from prompted_agent.runtime.cases import PlainCase, Subject, run_cases
+from prompted_agent.runtime.clients import find_caller
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -109,7 +110,8 @@ def _open(place: str | Path, found: FoundSuite, options: argparse.Namespace, not
         return agent
     has_context = any(case.context for case in found.suite.cases)
     client = open_deployed(place, found.path if has_context else None, options, load_tools(options.tools))
-    if client._prompts.variants and client._caller.backend.replaces_prompt:
+    caller = find_caller(client)
+    if caller.prompts.variants and caller.backend.replaces_prompt:
         notes.append(
             f"A case that selects a variant sends the prompt of {found.path}, in place of the deployed one."
         )

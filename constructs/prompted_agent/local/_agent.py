@@ -106,8 +106,7 @@ class LocalAgent(AgentClient):
         """Read the folder again. Sessions go on. After a `PromptError`, nothing has changed."""
         spec, model = self._read()
         self._backend.plan = replace(self._backend.plan, spec=spec, model=model)
-        self._prompts = RenderedPrompts(spec.system, spec.folder.variant_texts)
-        self._caller = replace(self._caller, system=spec.system)
+        self._caller = replace(self._caller, prompts=RenderedPrompts(spec.system, spec.folder.variant_texts))
 
     def _choose_backend(self) -> Backend:
         self._backend.arn = self.arn

@@ -41,7 +41,7 @@ from prompted_agent.runtime.conversation import (
     prompt_step,
     wait_for_answer,
 )
-from prompted_agent.runtime.prompts import join_prompt
+from prompted_agent.runtime.prompts import RenderedPrompts, join_prompt
 from prompted_agent.targets.chat import ChatSpec, spell_as_request_field
 
 _CONVERSE = {
@@ -80,7 +80,7 @@ class DirectModel(Backend):
 
     def ask(self, system: str, question: str, added_text: str) -> Answer:
         request = Request(question=question, session="", added_text=added_text)
-        return wait_for_answer(converse(Caller(self, system), request))
+        return wait_for_answer(converse(Caller(self, RenderedPrompts(system)), request))
 
     def start_exchange(self, request: Request, transcript: Transcript, system: str) -> Exchange:
         system = join_prompt(system, request.added_text)

@@ -19,6 +19,7 @@ _PREFACE = "This is not a function argument. Follow these further instructions f
 
 class AgentsBackend(AwsBackend):
     service, operation = "bedrock-agent-runtime", "invoke_agent"
+    target = "agent"
 
     def start_exchange(self, request: Request, transcript: Transcript, system: str) -> Exchange:
         return AgentsExchange(request, transcript)

@@ -54,6 +54,7 @@ class _Block:
 
 class HarnessBackend(AwsBackend):
     service, operation = "bedrock-agentcore", "invoke_harness"
+    target = "harness"
     replaces_prompt, marks_calls = True, False
 
     always_sends_prompt = False  # in place of the deployed one

@@ -19,7 +19,7 @@ from prompted_agent.runtime._values import ToolCall, Trace
 from prompted_agent.runtime.cases._case import PlainCase, Status, Turn, Verdict
 from prompted_agent.runtime.cases._expectations import EXPECTATIONS, MadeCall, Seen, find_miss, show
 from prompted_agent.runtime.cases._judge import Judge, ask_judge
-from prompted_agent.runtime.clients import AgentClient
+from prompted_agent.runtime.clients import AgentClient, find_caller, with_caller
 from prompted_agent.runtime.conversation import Call, total_usage
 
 # The agent's own doing. Any other way of stopping short is the service's.
@@ -62,7 +62,7 @@ class Attempt:
         return replace(verdict, notes=tuple(dict.fromkeys(self._notes)), tokens=self._tokens)
 
     def _check_names(self) -> None:
-        caller = self._subject.client._caller
+        caller = find_caller(self._subject.client)
         if (others := caller.backend.list_other_tools()) is None:
             return
         for name in self._case.results:
@@ -79,15 +79,16 @@ class Attempt:
 
     def _take(self, turn: Turn) -> Seen:
         handed_over: list[Call] = []
-        client = self._subject.client
-        client = client._adapt(
-            toolbox=client._caller.toolbox.script(self._case.results),
+        caller = find_caller(self._subject.client)
+        caller = replace(
+            caller,
+            toolbox=caller.toolbox.script(self._case.results),
             confirm=partial(self._decide, turn),
             confirms_unmarked=False,
             note_call=handed_over.append,
         )
         try:
-            answer = client.ask(
+            answer = with_caller(self._subject.client, caller).ask(
                 turn.ask, context=self._case.context, session=self._session, memory_id=self._session
             )
         except AgentError as error:

@@ -9,7 +9,7 @@ import uuid
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Self, TypedDict, Unpack
+from typing import TYPE_CHECKING, Any, Self, TypedDict, TypeVar, Unpack
 
 from prompted_agent.runtime._errors import ConfigurationError
 from prompted_agent.runtime.backends import TIMEOUT, BearerToken, choose_backend
@@ -93,10 +93,10 @@ class Client:
         """
         self.arn = arn
         backend = self._choose_backend()
-        self._prompts = _rendered(
+        rendered = _rendered(
             prompts, variables, user_input=user_input, variants_only=not backend.replaces_prompt
         )
-        if backend.replaces_prompt and dynamic_prompt and not self._prompts.system:
+        if backend.replaces_prompt and dynamic_prompt and not rendered.system:
             raise ConfigurationError(
                 "On a harness, dynamic_prompt needs the base prompt too, because a prompt sent with a call "
                 "replaces the deployed one. Pass prompts= with the harness's folder."
@@ -107,7 +107,7 @@ class Client:
             raise ConfigurationError(f"max_repairs is {max_repairs!r}. Give a whole number, from 0.")
         self._dynamic_prompt = dynamic_prompt
         self._caller = Caller(
-            backend, self._prompts.system, Toolbox(tools), confirm, max_rounds, max_repairs, record_text
+            backend, rendered, Toolbox(tools), confirm, max_rounds, max_repairs, record_text
         )
         backend.connect(boto_session, timeout, bearer_token)
         self._finish_setting_up()
@@ -118,12 +118,6 @@ class Client:
         arn = connected_arn(name)
         given: dict[str, Any] = {**options, "prompts": options.get("prompts") or connected_prompts(name)}
         return cls(arn, **given)
-
-    def _adapt(self, **changes: Any) -> Self:
-        """A copy on the same connections, with these fields of its `Caller` changed."""
-        adapted = copy.copy(self)
-        adapted._caller = replace(self._caller, **changes)
-        return adapted
 
     def _choose_backend(self) -> Backend:
         return choose_backend(self.arn)
@@ -147,12 +141,12 @@ class Client:
         if REQUEST_ATTRIBUTE in (given["prompt_session_attributes"] or {}):
             raise ConfigurationError(f"The attribute {REQUEST_ATTRIBUTE} is taken. Use dynamic_prompt.")
         context = {} if given["context"] is None else given["context"]
-        chosen = choose_variants(self._prompts.variants, context)
+        chosen = choose_variants(self._caller.prompts.variants, context)
         request = Request(
             question=question,
             # With its hyphens a UUID is long enough for a harness.
             session=str(uuid.uuid4() if session is None else session),
-            added_text=added_text(self._prompts.variants, chosen, self._write_dynamic_prompt(context)),
+            added_text=added_text(self._caller.prompts.variants, chosen, self._write_dynamic_prompt(context)),
             variants=chosen,
             memory_id=None if memory_id is None else str(memory_id),
             session_attributes=as_attributes(given["session_attributes"]),
@@ -188,6 +182,22 @@ class Client:
         )
         with Conversation(self._caller, request, time.time).explain_failures():
             yield self._caller.backend.build_ending(request)
+
+
+AnyClient = TypeVar("AnyClient", bound=Client)
+
+
+# These two are how the library's other packages look inside a client. They are no part of its public face.
+def find_caller(client: Client) -> Caller:
+    """Its backend, prompts, tools and limits."""
+    return client._caller
+
+
+def with_caller(client: AnyClient, caller: Caller) -> AnyClient:
+    """A copy on the same connections, whose conversations use `caller`."""
+    changed = copy.copy(client)
+    changed._caller = caller
+    return changed
 
 
 def _rendered(

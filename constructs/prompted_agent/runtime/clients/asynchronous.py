@@ -124,7 +124,9 @@ class AsyncAgentClient(Client):
         self, dynamic_prompt: Callable[[Any], Any], request: Request
     ) -> AsyncGenerator[Event, None]:
         dynamic = await dynamic_prompt({} if request.context is None else request.context)
-        request = replace(request, added_text=added_text(self._prompts.variants, request.variants, dynamic))
+        request = replace(
+            request, added_text=added_text(self._caller.prompts.variants, request.variants, dynamic)
+        )
         async with aclosing(converse_async(self._caller, request, None, None, self._threads)) as events:
             async for event in events:
                 yield event

@@ -97,6 +97,8 @@ class Backend(ABC):
 
     arn = ""
     name = ""  # the agent's, for telemetry
+    target = ""  # "agent" or "harness"
+    region: str | None = None
     is_remote = True
     replaces_prompt = False  # text that a request adds has to come with the whole prompt
     marks_calls = True  # the service says which calls need approval

@@ -22,6 +22,7 @@ from prompted_agent.runtime.conversation._ledger import Ledger
 from prompted_agent.runtime.conversation._output import WantedOutput
 from prompted_agent.runtime.conversation._pending import Pending, write_pending
 from prompted_agent.runtime.conversation._transcript import Transcript
+from prompted_agent.runtime.prompts import RenderedPrompts
 from prompted_agent.runtime.tools import Outcome, Toolbox, ToolContext, WrongArguments
 
 Confirm = Callable[[ToolCall], bool]
@@ -67,7 +68,7 @@ class Caller:
     """What the caller brings to each of its conversations."""
 
     backend: Backend
-    system: str = ""
+    prompts: RenderedPrompts = field(default_factory=lambda: RenderedPrompts(""))
     toolbox: Toolbox = field(default_factory=lambda: Toolbox(()))
     confirm: AsyncConfirm | None = None
     max_rounds: int = 10
@@ -86,7 +87,7 @@ class Conversation:
     def plan_actions(self, pending: Pending, decide: AsyncConfirm | None) -> Generator[Action, Any, None]:
         """Ask the question, or go on from calls that waited for `decide`."""
         request = self._request
-        exchange = self._caller.backend.start_exchange(request, self._transcript, self._caller.system)
+        exchange = self._caller.backend.start_exchange(request, self._transcript, self._caller.prompts.system)
         results = pending.results or (yield from self._serve_calls(pending.calls, decide, pending.id))
         yield from self._take_rounds(exchange, results)
         output = (yield from self._read_output(exchange, request.output)) if request.output else None
