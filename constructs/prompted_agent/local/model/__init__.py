@@ -1,0 +1,20 @@
+"""The one seam between a local run and its model. Internal."""
+
+from prompted_agent.local.model._budget import Budget, Limits, OutOfBudget
+from prompted_agent.local.model._converse import ConverseModel
+from prompted_agent.local.model._openai import OpenAiModel
+from prompted_agent.local.model._seam import (
+    Block,
+    Message,
+    Model,
+    ModelRequest,
+    Reply,
+    ToolDefinition,
+    join_text,
+    write_message,
+)
+
+__all__ = [
+    "Block", "Budget", "ConverseModel", "Limits", "Message", "Model", "ModelRequest", "OpenAiModel",
+    "OutOfBudget", "Reply", "ToolDefinition", "join_text", "write_message",
+]  # fmt: skip

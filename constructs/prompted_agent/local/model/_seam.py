@@ -1,0 +1,83 @@
+"""What a model is sent and what it replies. Both have the form of Bedrock's Converse, whoever answers."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypedDict
+
+from prompted_agent.models import ModelRef
+
+Block = dict[str, Any]  # with one key, such as text, toolUse, toolResult or reasoningContent
+
+
+class Message(TypedDict):
+    role: str
+    content: list[Block]
+
+
+class ToolDefinition(TypedDict):
+    name: str
+    description: str
+    schema: Mapping[str, Any]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelRequest:
+    answerer: ModelRef  # the model that is called
+    system: str = ""
+    messages: Sequence[Message] = ()
+    tools: Sequence[ToolDefinition] = ()
+    settings: Mapping[str, Any] = field(default_factory=dict)  # by their names in agent.toml
+    fields: Mapping[str, Any] = field(default_factory=dict)  # the step's request_fields
+    streams: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reply:
+    content: list[Block]
+    stop_reason: str
+    usage: Mapping[str, int] = field(default_factory=dict)  # empty where the server counts no tokens
+    milliseconds: int = 0
+
+    @property
+    def text(self) -> str:
+        return join_text(self.content)
+
+    @property
+    def reasoning(self) -> str:
+        blocks = (block.get("reasoningContent", {}) for block in self.content)
+        return "".join(block.get("reasoningText", {}).get("text", "") for block in blocks)
+
+    @property
+    def calls(self) -> list[dict[str, Any]]:
+        """A call's `input` is the model's own text where that is not a JSON object."""
+        return [block["toolUse"] for block in self.content if "toolUse" in block]
+
+
+class Model(ABC):
+    """Threads may share one. Whatever fails is raised as an `AgentError`."""
+
+    @abstractmethod
+    def send(self, request: ModelRequest) -> Iterator[str | Reply]:
+        """The reply's text in pieces, as they arrive, and then the whole reply."""
+
+    @abstractmethod
+    def list_unsent(self, request: ModelRequest) -> list[str]:
+        """The request's settings that there is no way to send to this model."""
+
+    def close(self) -> None:  # noqa: B027
+        """Drop the connections that are kept open."""
+
+    def ask(self, request: ModelRequest) -> Reply:
+        [reply] = (piece for piece in self.send(request) if isinstance(piece, Reply))
+        return reply
+
+
+def write_message(role: str, text: str) -> Message:
+    return {"role": role, "content": [{"text": text}]}
+
+
+def join_text(blocks: Iterable[Block]) -> str:
+    return "".join(block.get("text", "") for block in blocks)
