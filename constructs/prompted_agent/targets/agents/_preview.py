@@ -3,8 +3,9 @@
 import json
 from collections.abc import Iterator, Mapping
 
-from prompted_agent.prompts import ORCHESTRATION, PLACEHOLDER
+from prompted_agent.prompts import ORCHESTRATION, PLACEHOLDER, PLACEHOLDERS
 from prompted_agent.targets._spec import BuiltStep, Section
+from prompted_agent.targets.agents.filling import list_filled
 
 
 def preview_step(name: str, step: BuiltStep | None, values: Mapping[str, str]) -> Iterator[Section]:
@@ -19,12 +20,15 @@ def preview_step(name: str, step: BuiltStep | None, values: Mapping[str, str]) -
                 ("instruction", "$instruction$\n\n$prompt_session_attributes$"),
                 ("user", "$question$"),
             ]
+    filled = list_filled(name, step.family if step else None)
     for title, text in sections:
         first, *rest = PLACEHOLDER.split(text)
         runs = [first]
         for placeholder, following in zip(rest[::2], rest[1::2], strict=True):
             if placeholder in values:
                 runs[-1] += values[placeholder] + following
+            elif placeholder in PLACEHOLDERS[name] and placeholder not in filled:
+                runs[-1] += f"${placeholder}${following}"
             else:
                 runs += [placeholder, following]
         yield title, runs
