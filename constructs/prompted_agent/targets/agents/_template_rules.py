@@ -18,6 +18,7 @@ from prompted_agent.prompts import (
     Piece,
 )
 from prompted_agent.targets._spec import BuiltStep
+from prompted_agent.targets.agents._inference import default_inference
 
 NEEDS_JSON = Rule(
     "template-needs-json",
@@ -52,6 +53,19 @@ PARSER_TAG = Rule(
     _evidence.PARSER,
 )
 
+STOPS_EARLY = Rule(
+    "stop-before-answer",
+    "warning",
+    "A reply ends at its first stop sequence, so one that comes before the answer loses the answer.",
+    _evidence.PARSER,
+)
+
+# What a reply writes on the way to its result, if its template asks for the first of each group.
+_ON_THE_WAY = {
+    ORCHESTRATION: (("<answer>",), ("<thinking>", "</thinking>"), ("<function_calls>", "<invoke>")),
+    PRE_PROCESSING: (("<category>", "</category>"), ("<thinking>", "</thinking>")),
+    POST_PROCESSING: (("<final_response>", "</final_response>"),),
+}
 _TAGS = {
     PRE_PROCESSING: "<category>",
     POST_PROCESSING: "<final_response>",
@@ -67,6 +81,7 @@ _SHAPES = {
 
 def check_templates(steps: Iterable[BuiltStep]) -> Iterator[Finding]:
     for step in steps:
+        yield from _check_stops(step)
         if step.whole is None or not (step.is_json or step.content):
             continue
         family = step.family
@@ -83,6 +98,30 @@ def check_templates(steps: Iterable[BuiltStep]) -> Iterator[Finding]:
         if tag and not step.custom_parser and not any(tag in text for text in strings_in(step.content)):
             message = f"The template never asks for {tag}, where the service looks for this step's result."
             yield PARSER_TAG.at(step.whole.start, message, "Ask for it, or set custom_parser for the step.")
+
+
+def _check_stops(step: BuiltStep) -> Iterator[Finding]:
+    given = step.given.get("stop_sequences")
+    if not (given and given.value) or step.custom_parser:
+        return
+    asked, prefill = "\n".join(strings_in(step.content)), _find_prefill(step.content)
+    tags = [tag for group in _ON_THE_WAY.get(step.name, ()) if group[0] in asked for tag in group]
+    # Nova's own stop sequences keep it from thinking twice.
+    usual = default_inference(step.name, step.model.facts if step.model else None).get("stop_sequences", ())
+    for stop in given.value:
+        met = [tag for tag in tags if stop.strip() and stop.strip() in tag and tag not in prefill]
+        if met and stop not in usual:
+            message = f"The stop sequence {stop!r} ends the reply at {met[0]}, before its result is whole."
+            yield STOPS_EARLY.at(
+                given.where, message, "Remove it, or stop at a text that follows the result."
+            )
+
+
+def _find_prefill(content: object) -> str:
+    match content:
+        case {"messages": [*_, {"role": "assistant", "content": last}]}:
+            return "".join(strings_in(last))
+    return ""
 
 
 def _plain_text(step: BuiltStep, piece: Piece, family: Family | None) -> Iterator[Finding]:
