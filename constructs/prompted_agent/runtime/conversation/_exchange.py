@@ -3,7 +3,7 @@
 import hashlib
 import re
 from abc import ABC, abstractmethod
-from collections.abc import AsyncIterable, Callable, Container, Iterable, Mapping, Sequence
+from collections.abc import AsyncIterable, Callable, Collection, Container, Iterable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, AbstractContextManager
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, NamedTuple
@@ -123,7 +123,15 @@ class Backend(ABC):
         """Likewise, for an event loop."""
         raise NotImplementedError
 
-    def list_other_tools(self) -> Container[str] | None:
+    def list_not_run(self) -> list[str]:
+        """A sentence for each thing that the folder deploys, and that this backend leaves out."""
+        return []
+
+    def list_obstacles(self) -> list[str]:
+        """Those of them that decide the answer, so that no case can get a verdict."""
+        return []
+
+    def list_other_tools(self) -> Collection[str] | None:
         """The tools that the model is offered beside the caller's functions. None where that is not known."""
         return None
 

@@ -1,0 +1,94 @@
+"""What a local run is made of, as plain values. Internal."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from prompted_agent.checks import require_model
+from prompted_agent.findings import Finding, PromptError, has_errors
+from prompted_agent.local.choice import Choice, choose_target
+from prompted_agent.local.model import Limits, ModelRequest
+from prompted_agent.local.tools import LocalTools
+from prompted_agent.models import ModelRef, look_up
+from prompted_agent.prompts import ORCHESTRATION, Folder, PromptSources, ReadOptions, read_folder
+from prompted_agent.runtime import ConfigurationError
+from prompted_agent.targets import TARGETS, Abilities, Spec, find_target
+
+
+@dataclass(frozen=True, kw_only=True)
+class Setup:
+    """What the caller asked for. It stays the same when the folder is read again."""
+
+    sources: PromptSources
+    options: ReadOptions
+    target: str | None
+    inline: bool
+    model: str | None
+    base_url: str | None
+    tools: LocalTools
+    user_input: bool
+    limits: Limits
+
+    def __post_init__(self) -> None:
+        if self.base_url is not None and not self.base_url.startswith(("http://", "https://")):
+            raise ConfigurationError(f"The base URL {self.base_url} must start with http:// or https://.")
+        if min(self.limits.iterations, self.limits.output_tokens) < 1:
+            raise ConfigurationError("max_iterations and max_tokens must be above 0.")
+        if self.target not in (None, *TARGETS):
+            raise ConfigurationError(f'target is {self.target!r}. Give "agent" or "harness".')
+        if self.inline and (self.base_url or self.target == "harness"):
+            raise ConfigurationError(
+                "An inline run is Bedrock Agents itself, with a model on Bedrock. Give it no base URL, and "
+                "no other target."
+            )
+        if (self.inline or self.target == "agent") and (self.options.skills or self.tools.servers):
+            raise ConfigurationError(
+                "Bedrock Agents takes no skills and no MCP server. Leave them out, or use the target harness."
+            )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan:
+    setup: Setup
+    choice: Choice
+    spec: Spec
+    warnings: Sequence[Finding]
+
+    def start_request(
+        self, model: ModelRef | None, settings: Mapping[str, Any], fields: Mapping[str, Any]
+    ) -> ModelRequest:
+        """A request for a step that has this model, still without its prompt."""
+        if model is None or (self.setup.base_url and self.setup.model):
+            model = look_up(self.setup.model or "")
+        return ModelRequest(answerer=model, settings=settings, fields=fields)
+
+
+def read_plan(setup: Setup) -> Plan:
+    """Raises `PromptError` for whatever `check` refuses on that target."""
+    folder = read_folder(setup.sources, setup.options)
+    harness_only = "skills" if setup.options.skills else setup.tools.find_harness_only()
+    choice = choose_target(folder, "agent" if setup.inline else setup.target, harness_only)
+    # Another server's model only answers. It decides the format where the folder has no model to do that.
+    if setup.model and (not setup.base_url or (not folder.model and look_up(setup.model).facts)):
+        folder = _read_with_model(setup, folder)
+    spec = find_target(choice.target).build(folder, Abilities(user_input=setup.user_input))
+    others = [] if setup.model else require_model(folder, None)
+    if choice.target == "agent":
+        others += setup.tools.check_for_agents()
+    findings = spec.check(others=others)
+    if has_errors(findings):
+        raise PromptError(findings)
+    if folder.model and not (setup.base_url or folder.model.has_converse):
+        raise ConfigurationError(
+            f"Converse does not serve {folder.model.id}. Give Bedrock's OpenAI endpoint as the base URL."
+        )
+    return Plan(setup=setup, choice=choice, spec=spec, warnings=findings)
+
+
+def _read_with_model(setup: Setup, folder: Folder) -> Folder:
+    override: dict[str, Any] = {"model": setup.model}
+    if ORCHESTRATION in folder.steps and folder.steps[ORCHESTRATION].own_model:
+        override["steps"] = {ORCHESTRATION: {"model": setup.model}}
+    return read_folder(setup.sources, replace(setup.options, overrides=[*setup.options.overrides, override]))
