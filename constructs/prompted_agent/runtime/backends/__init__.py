@@ -1,6 +1,6 @@
 """A backend for each service. It owns its protocol, its client, its errors and its advice."""
 
-from prompted_agent.runtime.backends._agents import AgentsExchange
+from prompted_agent.runtime.backends._agents import AgentsBackend, AgentsExchange, name_session
 from prompted_agent.runtime.backends._agents_trace import TRACE_PARTS, TRACE_STAGES, read_usage
 from prompted_agent.runtime.backends._arn import choose_backend
 from prompted_agent.runtime.backends._aws import (
@@ -10,9 +10,10 @@ from prompted_agent.runtime.backends._aws import (
     unless_throttled,
 )
 from prompted_agent.runtime.backends._failures import translated_errors
-from prompted_agent.runtime.backends._harness import CUT_SHORT, HarnessBackend, HarnessExchange
+from prompted_agent.runtime.backends._harness import HarnessBackend, HarnessExchange
 
 __all__ = [
-    "CUT_SHORT", "TIMEOUT", "TRACE_PARTS", "TRACE_STAGES", "AgentsExchange", "BearerToken", "HarnessBackend",
-    "HarnessExchange", "choose_backend", "make_client", "read_usage", "translated_errors", "unless_throttled",
+    "TIMEOUT", "TRACE_PARTS", "TRACE_STAGES", "AgentsBackend", "AgentsExchange", "BearerToken",
+    "HarnessBackend", "HarnessExchange", "choose_backend", "make_client", "name_session", "read_usage",
+    "translated_errors", "unless_throttled",
 ]  # fmt: skip

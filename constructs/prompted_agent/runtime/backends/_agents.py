@@ -25,7 +25,7 @@ class AgentsBackend(AwsBackend):
         return AgentsExchange(request, transcript)
 
     def build_ending(self, request: Request) -> dict[str, Any]:
-        return {**_name_session(request), "endSession": True}
+        return {**name_session(request), "endSession": True}
 
     def advise_on_denial(self, parameters: Mapping[str, Any]) -> str:
         caller = "The caller needs bedrock:InvokeAgent on the alias, which grant_invoke gives"
@@ -51,7 +51,7 @@ class AgentsExchange(Exchange):
     def build_request(self, results: Sequence[Result]) -> dict[str, Any]:
         request = self._request
         # Only the trace reports tokens.
-        parameters = {**_name_session(request), "enableTrace": True}
+        parameters = {**name_session(request), "enableTrace": True}
         added = {REQUEST_ATTRIBUTE: _PREFACE + request.added_text} if request.added_text else {}
         state: dict[str, Any] = {
             "promptSessionAttributes": {**as_attributes(request.prompt_session_attributes), **added}
@@ -128,7 +128,7 @@ class AgentsExchange(Exchange):
             self._calls = [_call(control.get("invocationId"), number, one) for number, one in inputs]
 
 
-def _name_session(request: Request) -> dict[str, Any]:
+def name_session(request: Request) -> dict[str, Any]:
     memory = {"memoryId": valid_id(request.memory_id, _ID)} if request.memory_id else {}
     return {"sessionId": valid_id(request.session, _ID), **memory}
 

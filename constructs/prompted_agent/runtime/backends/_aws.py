@@ -93,7 +93,7 @@ class AwsBackend(Backend):
     service: str
     operation: str
 
-    def __init__(self, arn: str, region: str, name: str, address: Mapping[str, str]) -> None:
+    def __init__(self, arn: str, region: str | None, name: str, address: Mapping[str, Any]) -> None:
         self.arn, self.region, self.name, self.address = arn, region, name, address
 
     def connect(self, session: Any, timeout: float, bearer_token: BearerToken | None) -> None:

@@ -47,6 +47,11 @@ _BY_MESSAGE = (
         "An account's first call of this model starts a one-time AWS Marketplace subscription. Have an "
         "administrator call the model once. The role needs no further rights.",
     ),
+    (
+        "Agents is in Maintenance Mode",
+        "This AWS account is closed to Bedrock Agents, as is every account that had not used it before "
+        "2026-07-30. Run the folder without --inline, and deploy it with PromptedHarness.",
+    ),
     ("use.case details", "Anthropic asks each account for a one-time form. Send it in the Bedrock console."),
 )
 

@@ -28,7 +28,7 @@ _SESSION_ID = r"[a-zA-Z0-9][a-zA-Z0-9_-]{32,99}"
 _ACTOR_ID = r"[a-zA-Z0-9][a-zA-Z0-9_-]{0,99}"
 _FINISHED = ("end_turn", "stop_sequence")
 # With these, whatever text came is not the answer. Stop reasons are open: others are passed on.
-CUT_SHORT = {
+_CUT_SHORT = {
     "max_iterations_exceeded": "Raise the harness's limit on iterations, or ask for less at once.",
     "max_output_tokens_exceeded": "Raise the harness's limit on tokens, or ask for less at once.",
     "timeout_exceeded": "Raise the harness's timeout, or ask for less at once.",
@@ -135,8 +135,11 @@ class HarnessExchange(Exchange):
         transcript.stop_reason, self._from_model = None, True
         # A harness does not report its prompt, so the trace has only one that we sent.
         if self._system and not transcript.steps:
-            yield transcript.record(prompt_step(self._system, self._text))
+            yield transcript.record(self.describe_prompt(self._system))
         yield from transcript.next_message()
+
+    def describe_prompt(self, system: str) -> TraceStep:
+        return prompt_step(system, self._text)
 
     def read_event(self, event: Mapping[str, Any]) -> Iterable[Event]:
         if (change := event.get("contentBlockDelta")) is None:
@@ -162,8 +165,8 @@ class HarnessExchange(Exchange):
                 waiting[0],
                 *takewhile(lambda call: call.needs_result and call.name in tools, waiting[1:]),
             ]
-        if reason in CUT_SHORT or not (reason in _FINISHED or self._transcript.text):
-            advice = CUT_SHORT.get(reason, "The error's trace shows how far it got.")
+        if reason in _CUT_SHORT or not (reason in _FINISHED or self._transcript.text):
+            advice = _CUT_SHORT.get(reason, "The error's trace shows how far it got.")
             raise IncompleteAnswerError(f"The harness stopped with {reason} before it had answered. {advice}")
         return []
 

@@ -1,0 +1,120 @@
+"""A plan as the agent that synthesis would deploy: its API's values, and the steps that a question takes."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, cast
+
+from prompted_agent.local.agents._actions import list_actions
+from prompted_agent.local.agents._template import Template
+from prompted_agent.local.model import ModelRequest
+from prompted_agent.local.plan import Plan
+from prompted_agent.prompts import (
+    KNOWLEDGE_BASE,
+    MEMORY,
+    ORCHESTRATION,
+    POST_PROCESSING,
+    PRE_PROCESSING,
+    ROUTING,
+)
+from prompted_agent.targets.agents import (
+    AgentArguments,
+    AgentSpec,
+    build_action_groups,
+    build_agent_properties,
+)
+from prompted_agent.targets.agents.filling import build_stand_in, list_filled
+
+_NEVER_RUN = {KNOWLEDGE_BASE: "knowledge base", MEMORY: "long-term memory", ROUTING: "collaborators"}
+_BARE = {"messages": [{"role": "user", "content": "$question$"}]}  # with ORCHESTRATION disabled
+
+
+@dataclass(frozen=True)
+class RunningStep:
+    name: str
+    template: Template
+    request: ModelRequest  # still without its prompt
+    is_overridden: bool
+
+
+class Deployment:
+    def __init__(self, plan: Plan) -> None:
+        self.plan, self.spec = plan, cast(AgentSpec, plan.spec)
+        self.instruction, self.limits = self.spec.instruction, plan.setup.limits
+        self._arguments = _build_arguments(plan)
+        self.action_groups = [_spell_for_api(group) for group in build_action_groups(self._arguments, {})]
+        orchestration = self.spec.steps.get(ORCHESTRATION) or build_stand_in(self.spec.folder)
+        family = orchestration.family
+        self.is_xml = bool(family and family.tools_in_prompt)
+        self.steps: dict[str, RunningStep] = {}
+        for step in (
+            self.spec.steps.get(PRE_PROCESSING),
+            orchestration,
+            self.spec.steps.get(POST_PROCESSING),
+        ):
+            if step and (step.enabled or step is orchestration):
+                fields = {name: setting.value for name, setting in step.request_fields.items()}
+                self.steps[step.name] = RunningStep(
+                    step.name,
+                    Template(step.content if step.enabled else _BARE, list_filled(step.name, step.family)),
+                    plan.start_request(step.model, step.inference, fields),
+                    is_overridden=step.name in self.spec.steps,
+                )
+        # How a model that takes plain text calls a tool is not on record.
+        self._takes_text = (
+            bool(family and family.shape == "text") or self.steps[ORCHESTRATION].template.is_text
+        )
+        self._deployed_actions = list_actions(self.action_groups) if orchestration.enabled else []
+        self.actions = [] if self._takes_text else self._deployed_actions
+
+    def build_properties(self) -> dict[str, Any]:
+        return _spell_for_api(build_agent_properties(self.spec, self._arguments, json.dumps))
+
+    def list_idle_steps(self) -> Iterator[str]:
+        for step in self.spec.enabled_steps:
+            if step.name in _NEVER_RUN:
+                yield f"{step.name} is not run, since this run has no {_NEVER_RUN[step.name]}."
+
+    def list_custom_parsers(self) -> Iterator[str]:
+        for step in self.spec.enabled_steps:
+            if step.custom_parser and step.name in self.steps:
+                yield f"The custom parser of {step.name} is not run, and the service's own takes its place."
+
+    def list_lost_tools(self) -> Iterator[str]:
+        if self._takes_text and self._deployed_actions:
+            yield "The tools are not offered, since how a plain-text template calls them is not on record."
+
+
+def _build_arguments(plan: Plan) -> AgentArguments:
+    return AgentArguments(
+        where=plan.setup.options.caller,
+        groups=tuple(plan.setup.tools.groups),
+        user_input=plan.setup.user_input,
+        name=None,
+        description=None,
+        idle_seconds=None,
+        guardrail=None,
+        knowledge_bases=(),
+        memory=None,
+        key_arn=None,
+        key_is_alias=False,
+        code_interpreter=False,
+        collaborators=(),
+        mode=None,
+        parser_arn=None,
+        orchestrator_arn=None,
+        skips_in_use_check=False,
+        test_alias_tags=None,
+    )
+
+
+def _spell_for_api(properties: dict[str, Any]) -> dict[str, Any]:
+    """The CDK's keywords have underscores. What is inside them is spelt as in the API already."""
+    return {
+        re.sub("_(.)", lambda found: found[1].upper(), name): value
+        for name, value in properties.items()
+        if value is not None
+    }

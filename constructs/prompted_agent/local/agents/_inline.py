@@ -1,0 +1,89 @@
+"""Sends a folder to InvokeInlineAgent: the service's own loop, with nothing deployed."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from contextlib import AbstractContextManager
+from typing import Any
+
+from prompted_agent.files import drop_empty
+from prompted_agent.local.agents._deployment import Deployment
+from prompted_agent.local.backend import LocalBackend
+from prompted_agent.local.plan import Plan
+from prompted_agent.prompts import MEMORY
+from prompted_agent.runtime.backends import AgentsBackend
+from prompted_agent.runtime.conversation import Exchange, Request, Transcript
+
+_ONLY_WHEN_DEPLOYED = ("actionGroupState", "skipResourceInUseCheckOnDelete")
+
+
+class _InlineService(AgentsBackend):
+    operation = "invoke_inline_agent"
+
+    def advise_on_denial(self, parameters: Mapping[str, Any]) -> str:
+        return (
+            "The caller needs bedrock:InvokeInlineAgent, and on the model bedrock:InvokeModel and "
+            "bedrock:InvokeModelWithResponseStream."
+        )
+
+
+class InlineBackend(LocalBackend):
+    target, is_remote = "agent", True
+
+    def connect(self, session: Any, timeout: float, bearer_token: Any) -> None:
+        super().connect(session, timeout, bearer_token)  # for the judge
+        self._service = _InlineService(self.arn, self.region, self.name, {})
+        self._service.connect(session, timeout, bearer_token)
+        self.follow(self.plan)
+
+    def follow(self, plan: Plan) -> None:
+        self.plan, self._agent = plan, Deployment(plan)
+        self._service.address = _describe(self._agent)
+
+    def list_obstacles(self) -> list[str]:
+        return list(self._agent.list_custom_parsers())
+
+    def list_not_run(self) -> list[str]:
+        return [*self.list_obstacles(), *self._agent.list_idle_steps()]
+
+    def list_notes(self) -> list[str]:
+        return []
+
+    def start_exchange(self, request: Request, transcript: Transcript, system: str) -> Exchange:
+        return self._service.start_exchange(request, transcript, system)
+
+    def open_stream(self, parameters: dict[str, Any]) -> AbstractContextManager[Iterable[Mapping[str, Any]]]:
+        renamed = {
+            "inlineSessionState" if name == "sessionState" else name: value
+            for name, value in parameters.items()
+            if name != "memoryId"  # an inline agent has no long-term memory
+        }
+        return self._service.open_stream(renamed)
+
+    def build_ending(self, request: Request) -> dict[str, Any]:
+        return self._service.build_ending(request)
+
+    def close(self) -> None:
+        super().close()
+        self._service.close()
+
+
+def _describe(agent: Deployment) -> dict[str, Any]:
+    """The agent, which travels with every request."""
+    deployed = agent.build_properties()
+    # The operation knows no memory step, and there is no function here that a custom parser could call.
+    steps = [
+        {name: value for name, value in step.items() if name != "parserMode"}
+        for step in deployed.get("promptOverrideConfiguration", {}).get("promptConfigurations", ())
+        if step["promptType"] != MEMORY
+    ]
+    groups = [
+        {name: value for name, value in group.items() if name not in _ONLY_WHEN_DEPLOYED}
+        for group in agent.action_groups
+    ]
+    return drop_empty(
+        foundationModel=deployed["foundationModel"],
+        instruction=deployed["instruction"],
+        promptOverrideConfiguration=drop_empty(promptConfigurations=steps),
+        actionGroups=groups,
+    )

@@ -1,0 +1,217 @@
+"""Bedrock Agents' loop: it takes the request of InvokeAgent, and yields that operation's events."""
+
+from __future__ import annotations
+
+import uuid
+from collections.abc import Generator, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from prompted_agent.local.agents import _events, _wording
+from prompted_agent.local.agents._actions import ASK_USER, Action, redact
+from prompted_agent.local.agents._deployment import Deployment
+from prompted_agent.local.agents._events import Event
+from prompted_agent.local.agents._reading import (
+    ModelCall,
+    cut_at_stop,
+    read_category,
+    read_final_response,
+    read_orchestration,
+)
+from prompted_agent.local.agents._rounds import (
+    Round,
+    Turn,
+    replay_rounds,
+    replay_turn,
+    write_rounds,
+    write_turns,
+)
+from prompted_agent.local.backend import RESUME_ONCE
+from prompted_agent.local.model import Budget, Message, Model, OutOfBudget, Reply
+from prompted_agent.local.sessions import Sessions
+from prompted_agent.prompts import ORCHESTRATION, POST_PROCESSING, PRE_PROCESSING
+from prompted_agent.runtime import ConfigurationError
+
+_MOST_CALLS = 5  # in one return of control
+
+
+@dataclass
+class Session:
+    attributes: dict[str, str] = field(default_factory=dict)
+    turns: list[Turn] = field(default_factory=list)
+    waiting: _Question | None = None
+
+
+class AgentsService:
+    def __init__(self, model: Model) -> None:
+        self._model, self.sessions = model, Sessions(Session)
+
+    def invoke(self, agent: Deployment, request: Mapping[str, Any]) -> Generator[Event, None, None]:
+        if request.get("endSession"):
+            self.sessions.end(request["sessionId"])
+            return
+        session, state = self.sessions.open(request["sessionId"]), request.get("sessionState", {})
+        if "invocationId" not in state:
+            session.waiting = _Question(agent, self._model, session.turns, request["inputText"])
+        elif session.waiting and session.waiting.invocation == state["invocationId"]:
+            session.waiting.take_results(state["returnControlInvocationResults"])
+        else:
+            raise ConfigurationError(RESUME_ONCE)
+        question = session.waiting
+        session.attributes |= state.get("sessionAttributes", {})
+        question.attributes = state.get("promptSessionAttributes", question.attributes)
+        # After an error the question goes on waiting, so that its results can be sent again.
+        if (yield from question.advance()):
+            session.waiting = None
+
+
+class _Question:
+    """One question, through all of its returns of control."""
+
+    def __init__(self, agent: Deployment, model: Model, earlier: list[Turn], text: str) -> None:
+        self._agent, self._earlier, self._turn = agent, earlier, Turn(text)
+        self._budget = Budget(model, agent.limits)
+        self._id, self._number = str(uuid.uuid4()), -1
+        self._handed_over: list[Round] = []
+        self.invocation = ""
+        self.attributes: Mapping[str, str] = {}  # the prompt's
+
+    def take_results(self, results: Sequence[Mapping[str, Any]]) -> None:
+        for round, given in zip(self._handed_over, results, strict=True):
+            result = given["functionResult"]
+            if result.get("confirmationState") == "DENY":
+                round.result = _wording.REFUSED
+            else:
+                round.result = result.get("responseBody", {}).get("TEXT", {}).get("body", "")
+                round.failed = "responseState" in result
+
+    def advance(self) -> Generator[Event, None, bool]:
+        """Go on up to the answer, or to calls that the caller has to run. Returns whether it is over."""
+        try:
+            if not self.invocation and not (yield from self._pre_process()):
+                yield _events.chunk(_wording.REJECTED)
+                return True
+            while not (due := [round for round in self._turn.rounds if round.result is None]):
+                if (yield from self._orchestrate()):
+                    yield from self._deliver()
+                    return True
+        except OutOfBudget as error:
+            yield _events.trace_failure(self._trace_id, error.stop_reason, str(error))
+            return True
+        yield from self._hand_over(due[:_MOST_CALLS])
+        return False
+
+    @property
+    def _trace_id(self) -> str:
+        return f"{self._id}-{max(self._number, 0)}"
+
+    def _pre_process(self) -> Generator[Event, None, bool]:
+        if PRE_PROCESSING not in self._agent.steps:
+            return True
+        trace_id = f"{self._id}-pre-0"
+        said = [Turn(turn.question, answer=turn.answer) for turn in self._earlier]
+        reply = yield from self._call_model(PRE_PROCESSING, trace_id, self._replay_turns(said))
+        is_valid, thought = read_category(reply.text)
+        yield _events.trace_reply(PRE_PROCESSING, trace_id, reply, isValid=is_valid, rationale=thought)
+        return is_valid
+
+    def _orchestrate(self) -> Generator[Event, None, bool]:
+        """One call of the model. Returns whether the turn now has its answer."""
+        agent, turn = self._agent, self._turn
+        self._number += 1
+        rounds = replay_rounds(turn.rounds, agent.is_xml, agent.steps[ORCHESTRATION].template.prefill)
+        reply = yield from self._call_model(
+            ORCHESTRATION, self._trace_id, self._replay_turns(self._earlier), rounds
+        )
+        yield _events.trace_reply(ORCHESTRATION, self._trace_id, reply)
+        thought, calls, answer = read_orchestration(reply, is_xml=agent.is_xml)
+        if thought:
+            yield _events.trace(ORCHESTRATION, self._trace_id, "rationale", text=thought)
+        new = [self._start_round(call) for call in calls]
+        asking = [round.call.arguments["question"] for round in new if round.action is ASK_USER]
+        if new and not asking:
+            new[0].thought = thought
+            new[0].reasoning = [block for block in reply.content if "reasoningContent" in block]
+            turn.rounds += new
+            return False
+        turn.thought, turn.answer = thought, str(asking[0]) if asking else answer
+        ending = {"type": "ASK_USER" if asking else "FINISH", "finalResponse": {"text": turn.answer}}
+        yield _events.trace(ORCHESTRATION, self._trace_id, "observation", **ending)
+        return True
+
+    def _start_round(self, call: ModelCall) -> Round:
+        """A malformed call has its result at once, and only the next prompt shows it."""
+        actions = {action.name(self._agent.is_xml): action for action in self._agent.actions}
+        action = actions.get(call.name)
+        if action is None:
+            mistake = _wording.NO_SUCH_TOOL.format(names=", ".join(actions)) if actions else _wording.NO_TOOLS
+        elif not isinstance(call.arguments, dict):
+            mistake = _wording.NOT_AN_OBJECT
+        elif action is ASK_USER and not call.arguments.get("question"):
+            mistake = _wording.NO_QUESTION
+        else:
+            return Round(call, action)
+        return Round(call, None, result=mistake, failed=True)
+
+    def _hand_over(self, rounds: list[Round]) -> Iterator[Event]:
+        self._handed_over, self.invocation = rounds, str(uuid.uuid4())
+        calls = [(round.action, round.call) for round in rounds if round.action]
+        for action, call in calls:
+            yield _events.trace_call(ORCHESTRATION, self._trace_id, self.invocation, action, call)
+        yield _events.return_control(self.invocation, calls)
+
+    def _deliver(self) -> Iterator[Event]:
+        answer: str | None = self._turn.answer
+        trace_id = f"{self._id}-post-0"
+        if POST_PROCESSING in self._agent.steps:
+            reply = yield from self._call_model(POST_PROCESSING, trace_id)
+            answer = read_final_response(reply.text)
+            yield _events.trace_reply(POST_PROCESSING, trace_id, reply, text=answer or "")
+        if answer is None:
+            advice = (
+                "The reply has no <final_response> and </final_response>. Have the template ask for both."
+            )
+            yield _events.trace_failure(trace_id, "post_processing_unreadable", advice)
+            return
+        self._earlier.append(self._turn)
+        yield _events.chunk(redact(answer, self._agent.actions))
+
+    def _replay_turns(self, turns: Sequence[Turn]) -> list[Message]:
+        prefill = self._agent.steps[ORCHESTRATION].template.prefill
+        return [message for turn in turns for message in replay_turn(turn, self._agent.is_xml, prefill)]
+
+    def _call_model(
+        self, name: str, trace_id: str, earlier: Sequence[Message] = (), rounds: Sequence[Message] = ()
+    ) -> Generator[Event, None, Reply]:
+        agent, step = self._agent, self._agent.steps[name]
+        system, messages = step.template.fill(self._list_values(name), earlier, rounds)
+        is_native = name == ORCHESTRATION and not agent.is_xml
+        tools = [action.define() for action in agent.actions] if is_native else []
+        request = replace(step.request, system=system, messages=messages, tools=tools)
+        yield _events.trace_prompt(name, trace_id, request, step.is_overridden)
+        pieces = self._budget.send(request, is_iteration=name == ORCHESTRATION)
+        [reply] = (piece for piece in pieces if isinstance(piece, Reply))
+        return cut_at_stop(reply, request.settings.get("stop_sequences", ()))
+
+    def _list_values(self, step: str) -> dict[str, str]:
+        """A placeholder that has none here belongs to a feature that is off, and becomes empty."""
+        agent, turn = self._agent, self._turn
+        tools, rounds = "\n".join(map(Action.describe_in_xml, agent.actions)), write_rounds(turn.rounds)
+        values = {
+            **_wording.GUIDELINES,
+            **dict.fromkeys(("instruction", "model_instruction"), agent.instruction),
+            **dict.fromkeys(("tools", "functions"), tools),
+            **dict.fromkeys(("agent_scratchpad", "responses"), rounds),
+            "question": turn.question,
+            "conversation_history": write_turns(self._earlier),
+            "latest_response": turn.answer,
+            "bot_response": turn.answer if step == POST_PROCESSING else "",
+        }
+        if ASK_USER in agent.actions:
+            values["ask_user_missing_information"] = _wording.ASK_USER.format(
+                name=ASK_USER.name(agent.is_xml)
+            )
+        if self.attributes:
+            lines = "".join(f"{key} : {value}\n" for key, value in self.attributes.items())
+            values["prompt_session_attributes"] = _wording.ATTRIBUTES.format(lines=lines)
+        return values
