@@ -30,7 +30,7 @@ from prompted_agent import Finding, Inference, Memory, PromptError, Prompts, Ste
 root = pathlib.Path(prompted_agent.__file__).parent
 names = [path.relative_to(root).with_suffix("").parts for path in root.rglob("*.py")]
 for name in names:
-    if name[0] not in ("cdk", "langchain", "__main__") and name[-1] not in ("__init__", "_strands"):
+    if name[0] not in ("cdk", "langchain", "__main__") and not name[-1].startswith(("__init__", "_strands")):
         importlib.import_module(".".join(("prompted_agent", *name)))
 print(len(names) > 50, sorted({"aws_cdk", "constructs", "jsii", "boto3"} & set(sys.modules)))
 """

@@ -110,6 +110,7 @@ def test_a_failure_shows_where_what_was_expected_and_what_came_back(write, serve
         '  answer: "It is\\nlost.\\u001b[2J"',
         f'  calls: find {{"order": {order}}}',
         "",
+        f"target: {'harness' if service is Harness else 'agent'}",
         "0 passed, 1 failed, 0 with no verdict. 26 tokens.",
     ]
     assert service.results(server.requests[1]) == [('{"state": "lost"}', False)]
@@ -258,12 +259,13 @@ def compare(write, server, capsys):
 
 
 def test_against_shows_what_broke_and_what_was_mended(compare):
-    assert compare("text").splitlines()[-6:] == [
+    assert compare("text").splitlines()[-7:] == [
         "before  now             tokens    case",
         "passed  failed  broke   13 -> 13  case 0",
         "failed  passed  mended  13 -> 13  ``` | <b>@all</b>",
         "passed  passed          13 -> 13  case 2",
         "",
+        "target: harness",
         "2 passed, 1 failed, 0 with no verdict. 1 broke, 1 mended. 39 tokens, against 39.",
     ]
 

@@ -40,7 +40,7 @@ def test_a_folder_goes_to_converse(server, ask, weather):
     assert request.body["inferenceConfig"] == {"temperature": 0, "maxTokens": 9}
     assert request.body["additionalModelRequestFields"] == {"top_k": 5}
     assert out == "Yes\\x1b[2J\n"
-    assert "without the agent's tools, skills" in err and "ended with max_tokens" in err
+    assert "This runs as a harness" in err and "ended with max_tokens" in err
 
 
 def test_a_folder_goes_to_another_server(server, ask, weather, monkeypatch):

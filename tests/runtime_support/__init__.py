@@ -7,7 +7,16 @@ with Server() as server:          # and put server.environment in the environmen
 """
 
 from runtime_support.server import CUT, Json, Server, event, failure, refusal
-from runtime_support.services import Agents, Harness, chat_completion, chat_stream, converse_reply, read_chat
+from runtime_support.services import (
+    Agents,
+    Harness,
+    chat_completion,
+    chat_stream,
+    converse_calls,
+    converse_reply,
+    read_chat,
+    read_converse,
+)
 
 __all__ = [
     "CUT",
@@ -17,9 +26,11 @@ __all__ = [
     "Server",
     "chat_completion",
     "chat_stream",
+    "converse_calls",
     "converse_reply",
     "event",
     "failure",
     "read_chat",
+    "read_converse",
     "refusal",
 ]

@@ -162,9 +162,23 @@ def chat_completion(text=None, call=None):
     )
 
 
-def converse_reply(text, stop_reason="end_turn"):
-    message = {"role": "assistant", "content": [{"text": text}]}
+def converse_reply(text, stop_reason="end_turn", *blocks):
+    message = {"role": "assistant", "content": [{"text": text}, *blocks]}
     return Json({"output": {"message": message}, "stopReason": stop_reason, "usage": USAGE})
+
+
+def converse_calls(text, *calls):
+    """A reply with a call for each (name, arguments)."""
+    uses = ({"toolUseId": f"use-{n}", "name": name, "input": given} for n, (name, given) in enumerate(calls))
+    return converse_reply(text, "tool_use", *({"toolUse": use} for use in uses))
+
+
+def read_converse(request):
+    """The messages of a Converse request, as (role, text)."""
+    return [
+        (each["role"], "".join(block.get("text", "") for block in each["content"]))
+        for each in request.body["messages"]
+    ]
 
 
 def chat_stream(*pieces, reason="stop"):

@@ -41,7 +41,7 @@ def as_text(rows: Sequence[Row]) -> str:
         ]
         widths = [max(len(line[column]) for line in table) for column in range(4)]
         blocks.append("\n".join("  ".join([*map(str.ljust, line, widths), line[4]]) for line in table))
-    return printable("\n\n".join([*blocks, _summarize(rows)]))
+    return printable("\n\n".join([*blocks, "\n".join([*_describe_runs(rows), _summarize(rows)])]))
 
 
 def as_json(rows: Sequence[Row]) -> str:
@@ -59,7 +59,13 @@ def as_json(rows: Sequence[Row]) -> str:
 
 
 def _describe(verdict: Verdict, message: str) -> dict[str, Any]:
-    return {"status": verdict.status, "message": message, "tokens": verdict.tokens}
+    return {
+        "status": verdict.status,
+        "message": message,
+        "tokens": verdict.tokens,
+        "target": verdict.target,
+        "not_run": verdict.not_run,
+    }
 
 
 def as_junit(rows: Sequence[Row]) -> str:
@@ -67,6 +73,10 @@ def as_junit(rows: Sequence[Row]) -> str:
     totals = {"tests": str(len(rows)), "failures": str(counts["failed"]), "errors": str(counts["error"])}
     root = ElementTree.Element("testsuites", totals)
     suite = ElementTree.SubElement(root, "testsuite", totals, name="prompted-agent")
+    properties = ElementTree.SubElement(suite, "properties")
+    for line in _describe_runs(rows):
+        name, _, value = line.partition(": ")
+        ElementTree.SubElement(properties, "property", name=name, value=_for_xml(value))
     for case, verdict, _ in rows:
         file, name = _for_xml(case.file), _for_xml(case.name)
         element = ElementTree.SubElement(
@@ -101,7 +111,7 @@ def as_markdown(rows: Sequence[Row]) -> str:
             ticks = "`" + max(re.findall("`+", name), default="")
             table.append(f"| {' | '.join(_list_cells(row))} | {ticks} {name} {ticks} |")
     blocks = [f"**{_summarize(rows)}**", "\n".join(table)]
-    for details in map(printable, _list_details(rows)):
+    for details in map(printable, ["\n".join(_describe_runs(rows)), *_list_details(rows)]):
         if sum(map(len, blocks)) + len(details) > _MAX_MARKDOWN:
             blocks.append("**Cut short.** `prompted-agent test` shows the rest.")
             break
@@ -117,6 +127,16 @@ def _list_details(rows: Sequence[Row]) -> list[str]:
         for case, _, before in rows
         if before and before.status == "error"
     ]
+
+
+def _describe_runs(rows: Sequence[Row]) -> list[str]:
+    """Each folder's target, and what its run left out."""
+    lines = [
+        line
+        for row in rows
+        for line in (f"target: {row.verdict.target}", *(f"not run: {each}" for each in row.verdict.not_run))
+    ]
+    return list(dict.fromkeys(lines))
 
 
 def _list_cells(row: Row) -> tuple[str, str, str, str]:

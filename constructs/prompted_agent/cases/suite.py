@@ -11,7 +11,7 @@ from typing import NamedTuple
 from prompted_agent._spelling import nearest
 from prompted_agent.cases._reading import INVALID_CASE, CaseFile, explain_foreign_file
 from prompted_agent.files import Reader
-from prompted_agent.findings import Finding, Location, PromptError, has_errors, in_order
+from prompted_agent.findings import Finding, Location, PromptError
 from prompted_agent.models import ModelRef, list_profiles
 from prompted_agent.prompts import Folder, ReadOptions, find_folders, read_folder
 from prompted_agent.runtime import AgentClient
@@ -71,15 +71,13 @@ class FoundSuite(NamedTuple):
 
 
 def find_suites(paths: Sequence[Path], options: ReadOptions, wanted: str) -> list[FoundSuite]:
-    """Of each folder at or below the paths, the cases whose name holds `wanted`. Raises `PromptError`."""
+    """Of each folder at or below the paths, the cases whose name holds `wanted`."""
     suites = []
     for path, given in {each: top for top in paths for each in list(find_folders(top)) or [top]}.items():
         folder = read_folder(path, options)
         suite = read_suite(folder, options.reader)
         cases = [case for case in suite.cases if wanted.casefold() in case.name.casefold()]
         suites.append(FoundSuite(path, path.relative_to(given), folder.model, replace(suite, cases=cases)))
-    if has_errors(findings := [finding for each in suites for finding in each.suite.findings]):
-        raise PromptError(in_order(findings))
     return suites
 
 

@@ -17,7 +17,7 @@ _COMMANDS = {
     "init": "write a new prompt folder, or a whole CDK app",
     "check": "name every mistake in prompt folders",
     "render": "show what the model would be sent",
-    "ask": "put a question to a folder's model or to a deployed agent",
+    "ask": "put a question to a folder or to a deployed agent",
     "chat": "hold a conversation with a folder or a deployed agent",
     "test": "run the cases of prompt folders",
     "trace": "show a saved trace step by step",

@@ -12,16 +12,13 @@ from importlib import import_module
 from prompted_agent.cli._agents import (
     add_talking_arguments,
     check_talking_options,
-    explain,
-    note,
-    note_ending,
+    describe_local,
+    find_backend,
     open_agent,
     reopen_deployed,
-    show_stream,
-    with_approvals,
-    write,
 )
 from prompted_agent.cli._report import format_findings
+from prompted_agent.cli._talking import explain, note, note_ending, show_stream, with_approvals, write
 from prompted_agent.findings import PromptError
 from prompted_agent.local import LocalAgent
 from prompted_agent.runtime import AgentClient, AgentError
@@ -35,7 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> int:
     check_talking_options(options)
     try:
-        client = open_agent(options)
+        client = open_agent(options, with_tools_of_cases=True)
     except AgentError as error:
         print(f"prompted-agent chat: {explain(error)}", file=sys.stderr)
         return 1
@@ -65,7 +62,7 @@ def _read_turns() -> Iterator[str]:
 
 
 def _follow_edits(client: AgentClient, options: argparse.Namespace) -> AgentClient:
-    before = find_caller(client).prompts
+    before, notes = _read_state(client)
     try:
         if isinstance(client, LocalAgent):
             client.reload()
@@ -78,9 +75,20 @@ def _follow_edits(client: AgentClient, options: argparse.Namespace) -> AgentClie
             file=sys.stderr,
         )
         note("the folder has an error, so this turn uses its last sound state.")
-    if find_caller(client).prompts != before:
+    now, new_notes = _read_state(client)
+    if now != before:
         note("the prompt has changed.")
+    if isinstance(client, LocalAgent) and new_notes != notes:
+        describe_local(client)
     return client
+
+
+def _read_state(client: AgentClient) -> tuple[object, list[str]]:
+    """What the model is sent, and what a person has been told of the run."""
+    if isinstance(client, LocalAgent):
+        spec = find_backend(client).plan.spec
+        return (spec.list_texts(), spec.list_settings(), spec.folder.variant_texts), client.notes
+    return find_caller(client).prompts, []
 
 
 def _take_turn(client: AgentClient, line: str, session: str, options: argparse.Namespace) -> int:

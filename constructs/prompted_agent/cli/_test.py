@@ -7,22 +7,24 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from pathlib import Path
+from typing import NoReturn
 
 from prompted_agent._terminal import printable
 from prompted_agent.cases.reports import FORMATS, Row
 from prompted_agent.cases.suite import FoundSuite, find_judge, find_suites
 from prompted_agent.cli._agents import (
     add_running_arguments,
-    explain,
+    check_running_options,
+    find_backend,
     is_deployed,
-    note,
     open_deployed,
     open_local,
+    options_for_cases,
 )
 from prompted_agent.cli._report import format_findings
-from prompted_agent.findings import UsageError
+from prompted_agent.cli._talking import explain, note
+from prompted_agent.findings import PromptError, UsageError, has_errors, in_order
 from prompted_agent.local.loading import load_tools
-from prompted_agent.prompts import ReadOptions
 from prompted_agent.runtime import AgentClient, AgentError
 from prompted_agent.runtime.cases import PlainCase, Subject, run_cases
 from prompted_agent.runtime.clients import find_caller
@@ -48,12 +50,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> int:
     if not 1 <= options.jobs <= 100:
         raise UsageError(f"--jobs is {options.jobs}. Give a number from 1 to 100.")
-    if options.on and (options.model or options.base_url) and is_deployed(options.against or "arn:"):
-        raise UsageError("--model and --base-url go with a local run. Leave them out with --on.")
-    read = ReadOptions([{"variables": dict(options.var)}], stand_ins=True, beneath=options.layer)
-    suites = find_suites(options.folders, read, options.k)
-    if warnings := [finding for each in suites for finding in each.suite.findings]:
-        print(format_findings(warnings, sys.stderr), file=sys.stderr)
+    check_running_options(options, runs_a_folder=not (options.on and is_deployed(options.against or "arn:")))
+    suites = find_suites(options.folders, options_for_cases(options), options.k)
+    findings = in_order(finding for each in suites for finding in each.suite.findings)
+    if has_errors(findings):
+        _refuse(suites, options)
+    if findings:
+        print(format_findings(findings, sys.stderr), file=sys.stderr)
     suites = [each for each in suites if each.suite.cases]
     if len(suites) > 1 and (options.on or is_deployed(options.against or "")):
         raise UsageError(f"An ARN is one agent, and {len(suites)} folders have cases. Give one folder.")
@@ -67,6 +70,20 @@ def run(options: argparse.Namespace) -> int:
         cause = f"has {options.k!r} in its name" if options.k else "was found. Write cases.yaml in the folder"
         print(printable(f"prompted-agent test: No case {cause}."), file=sys.stderr)
     return int(not rows or any(row.verdict.status != "passed" for row in rows))
+
+
+def _refuse(suites: Sequence[FoundSuite], options: argparse.Namespace) -> NoReturn:
+    """With the folder's own findings too, so that one run names all that `check` would."""
+    findings = [finding for each in suites for finding in each.suite.findings]
+    for found in suites:
+        if has_errors(found.suite.findings) and not options.on:
+            try:
+                open_local(found.path, options, [], found.suite.findings)
+            except PromptError as error:
+                findings += error.findings
+            except AgentError:
+                continue  # such as a missing region, which can wait until the cases are sound
+    raise PromptError(in_order(findings))
 
 
 def _run_suites(suites: Sequence[FoundSuite], options: argparse.Namespace) -> list[Row]:
@@ -106,7 +123,12 @@ def _list_places(found: FoundSuite, options: argparse.Namespace) -> Iterator[str
 def _open(place: str | Path, found: FoundSuite, options: argparse.Namespace, notes: list[str]) -> AgentClient:
     if isinstance(place, Path):
         agent = open_local(place, options, load_tools([*options.tools, *found.suite.tools], found.path))
-        notes += agent.notes
+        backend = find_backend(agent)
+        if backend.plan.warnings:
+            print(format_findings(backend.plan.warnings, sys.stderr), file=sys.stderr)
+        if not backend.plan.choice.is_stated:
+            notes.append(f"{place}: {backend.plan.choice}")
+        notes += backend.list_notes()
         return agent
     has_context = any(case.context for case in found.suite.cases)
     client = open_deployed(place, found.path if has_context else None, options, load_tools(options.tools))

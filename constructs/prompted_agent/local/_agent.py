@@ -5,35 +5,37 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
-from typing import Any
+from typing import Any, Literal
 
 from prompted_agent._call_site import call_site
-from prompted_agent.checks import require_model
-from prompted_agent.findings import PromptError, has_errors
-from prompted_agent.local._backend import LocalBackend
-from prompted_agent.local._plan import LocalPlan, sort_tools
+from prompted_agent.local.backend import LocalBackend
+from prompted_agent.local.model import Limits
+from prompted_agent.local.plan import Plan, Setup, read_plan
 from prompted_agent.local.region import find_own_region
-from prompted_agent.prompts import Inference, PromptSources, ReadOptions, read_folder
-from prompted_agent.runtime import AgentClient, ConfigurationError
+from prompted_agent.local.tools import sort_tools
+from prompted_agent.prompts import Inference, PromptSources, ReadOptions, Step
+from prompted_agent.runtime import AgentClient
 from prompted_agent.runtime.conversation import Backend, Confirm
 from prompted_agent.runtime.prompts import RenderedPrompts
-from prompted_agent.targets import Abilities
-from prompted_agent.targets.harness import HarnessSpec
 
 
 class LocalAgent(AgentClient):
-    """Runs a folder here, with the prompt and settings of its harness. It needs the extra `local`.
+    """Runs a folder here, as the service that it is for would run it.
 
     It is an `AgentClient`, and the keywords that the two share mean the same. Sessions, and so a `pending`,
     last as long as this object. `notes` says what is not reproduced.
 
     Args:
         prompts: The folder, or a list of layers.
-        tools: Functions, `McpServer`s, and `ToolSpec`s for results that a case scripts.
-        model: In place of the one in agent.toml.
+        target: The service. When left out, agent.toml's, or else the one that the folder's files call for.
+        inline: Send the folder to Bedrock Agents' InvokeInlineAgent, in place of our copy of its loop.
+        tools: Functions, `tool_handler`s, `LambdaTools`, `ClientTools`, `McpServer`s, and `ToolSpec`s for
+            results that a case scripts. On a harness they need the extra `local`.
+        model: In place of the one in agent.toml. With `base_url` it says only who answers.
         base_url: An OpenAI-compatible server, in place of Bedrock. It is sent OPENAI_API_KEY, if that is set.
-        inference: As on the construct. So are `variables`, `skills`, `user_input` and the three limits.
+        inference: As on the constructs. So are `variables`, `steps`, `skills` and `user_input`.
+        max_iterations: How often one question may call the model.
+        max_tokens: How many tokens the model may write for one question.
         timeout: The longest that the model may take over one question, in seconds or as a `Duration`.
 
     Raises:
@@ -44,10 +46,13 @@ class LocalAgent(AgentClient):
         self,
         prompts: PromptSources,
         *,
+        target: Literal["agent", "harness"] | None = None,
+        inline: bool = False,
         tools: Iterable[Any] = (),
         model: str | None = None,
         base_url: str | None = None,
         inference: Inference | None = None,
+        steps: Mapping[str, Step] | None = None,
         variables: Mapping[str, object] | None = None,
         skills: Sequence[str] = (),
         user_input: bool = False,
@@ -61,36 +66,37 @@ class LocalAgent(AgentClient):
         record_text: bool = False,
     ) -> None:
         where = call_site(self)
-        if base_url is not None and not base_url.startswith(("http://", "https://")):
-            raise ConfigurationError(f"The base URL {base_url} must start with http:// or https://.")
-        if min(max_iterations, max_tokens) < 1:
-            raise ConfigurationError("max_iterations and max_tokens must be above 0.")
-        overrides = {"model": model, "variables": variables, "inference": inference and vars(inference)}
-        self._read = partial(
-            _read_spec,
-            prompts,
-            ReadOptions(
-                [overrides],
+        seconds = timeout.to_seconds() if hasattr(timeout, "to_seconds") else timeout
+        overrides: list[dict[str, Any]] = [
+            {"variables": variables, "inference": inference and vars(inference)},
+            {"steps": {name: _as_table(step) for name, step in (steps or {}).items()}},
+        ]
+        setup = Setup(
+            sources=prompts,
+            options=ReadOptions(
+                overrides,
                 where,
                 skills=[skills] if isinstance(skills, str) else [*map(os.fspath, skills)],
                 region=None if base_url else find_own_region(boto_session),
             ),
-            Abilities(user_input=user_input, provider="openai" if base_url else None),
+            target=target,
+            inline=inline,
+            model=model,
+            base_url=base_url,
+            tools=sort_tools(tools, where),
+            user_input=user_input,
+            limits=Limits(max_iterations, max_tokens, seconds),
         )
-        spec, named = self._read()
-        functions, described, servers = sort_tools(tools, where)
-        seconds = timeout.to_seconds() if hasattr(timeout, "to_seconds") else timeout
-        self._backend = LocalBackend(
-            LocalPlan(spec, named, base_url, described, servers, max_iterations, max_tokens, seconds)
-        )
+        plan = read_plan(setup)
+        self._backend, self._boto_session = _make_backend(plan), boto_session
         super().__init__(
-            f"local:{spec.folder.layers[-1]}",
-            prompts=RenderedPrompts(spec.system, spec.folder.variant_texts),
+            self._backend.arn,
+            prompts=_render(plan),
             dynamic_prompt=dynamic_prompt,
-            tools=functions,
+            tools=setup.tools.functions,
             confirm=confirm,
-            # Each call is a round of its own here, and max_iterations is the bound that counts.
-            max_rounds=50 * max_iterations,
+            # Our own services keep to max_iterations, and may hand over one reply's calls in several rounds.
+            max_rounds=max_iterations if inline else 50 * max_iterations,
             timeout=seconds,
             boto_session=boto_session,
             max_repairs=max_repairs,
@@ -99,28 +105,46 @@ class LocalAgent(AgentClient):
 
     @property
     def notes(self) -> list[str]:
-        """What differs from the deployed agent, and the folder's warnings."""
-        return [*self._backend.plan.list_notes(), *map(str, self._backend.plan.spec.check())]
+        """Which service this runs as, what differs from the deployed agent, and the folder's warnings."""
+        backend, plan = self._backend, self._backend.plan
+        return [str(plan.choice), *backend.list_not_run(), *backend.list_notes(), *map(str, plan.warnings)]
 
     def reload(self) -> None:
-        """Read the folder again. Sessions go on. After a `PromptError`, nothing has changed."""
-        spec, model = self._read()
-        self._backend.plan = replace(self._backend.plan, spec=spec, model=model)
-        self._caller = replace(self._caller, prompts=RenderedPrompts(spec.system, spec.folder.variant_texts))
+        """Read the folder again. After a `PromptError`, nothing has changed.
+
+        Sessions go on, unless the edit makes it run as the other service.
+        """
+        plan = read_plan(self._backend.plan.setup)
+        if plan.choice.target == self._backend.target:
+            self._backend.follow(plan)
+        else:
+            other = _make_backend(plan)
+            other.connect(self._boto_session, plan.setup.limits.seconds, None)
+            self._backend.close()
+            self._backend = other
+        self._caller = replace(self._caller, backend=self._backend, prompts=_render(plan))
 
     def _choose_backend(self) -> Backend:
-        self._backend.arn = self.arn
         return self._backend
 
 
-def _read_spec(prompts: PromptSources, options: ReadOptions, abilities: Abilities) -> tuple[HarnessSpec, str]:
-    """The spec, and its model."""
-    spec = HarnessSpec.build(read_folder(prompts, options), abilities)
-    findings = spec.check(others=require_model(spec.folder, None))
-    if has_errors(findings) or spec.folder.model is None:
-        raise PromptError(findings)
-    if not (abilities.provider or spec.folder.model.has_converse):
-        raise ConfigurationError(
-            f"Converse does not serve {spec.folder.model.id}. Give Bedrock's OpenAI endpoint as the base URL."
-        )
-    return spec, spec.folder.model.text
+def _as_table(step: Step) -> object:
+    """As agent.toml would have it. Anything but a `Step` goes on as it is, and gets that reader's finding."""
+    if not isinstance(step, Step):
+        return step
+    return vars(step) | {"inference": step.inference and vars(step.inference)}
+
+
+def _render(plan: Plan) -> RenderedPrompts:
+    return RenderedPrompts(plan.spec.system, plan.spec.folder.variant_texts)
+
+
+def _make_backend(plan: Plan) -> LocalBackend:
+    """Only the service in use is loaded."""
+    if plan.choice.target == "harness":
+        from prompted_agent.local.harness import LocalHarnessBackend
+
+        return LocalHarnessBackend(plan)
+    from prompted_agent.local.agents import InlineBackend, LocalAgentsBackend
+
+    return InlineBackend(plan) if plan.setup.inline else LocalAgentsBackend(plan)

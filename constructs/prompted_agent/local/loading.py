@@ -35,8 +35,9 @@ def load_tools(names: Iterable[str], folder: Path | None = None) -> list[Any]:
                 raise UsageError(
                     f"{name} has no tool_handler(...) and no McpServer. Name a function, as {name}:FUNCTION."
                 )
-        for each in value if isinstance(value, list | tuple) else [value]:
-            tools += (tool for tool in getattr(each, "functions", None) or [each] if tool not in tools)
+        tools += (
+            each for each in (value if isinstance(value, list | tuple) else [value]) if each not in tools
+        )
     return tools
 
 

@@ -26,7 +26,9 @@ from prompted_agent.runtime.conversation import Call, total_usage
 _OWN_ENDINGS = (
     *("max_iterations_exceeded", "max_output_tokens_exceeded", "max_rounds_exceeded", "max_tokens"),
     *("model_context_window_exceeded", "hook_stopped", "guardrail_intervened", "content_filtered"),
+    "post_processing_unreadable",
 )
+_ON_AWS = "That decides the answer, so test the deployed agent."
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,8 @@ class Attempt:
     def run(self) -> Verdict:
         verdict = Verdict(status="passed", line=self._case.line)
         try:
+            if obstacles := find_caller(self._subject.client).backend.list_obstacles():
+                raise _Stop("error", self._case.line, " ".join([*obstacles, _ON_AWS]))
             self._check_names()
             for turn in self._case.turns:
                 self._check(turn, self._take(turn))
@@ -59,7 +63,14 @@ class Attempt:
             verdict = stop.verdict
         except Exception as error:  # such as one of the caller's own dynamic_prompt
             verdict = replace(verdict, status="error", message=f"{type(error).__name__}: {error}")
-        return replace(verdict, notes=tuple(dict.fromkeys(self._notes)), tokens=self._tokens)
+        backend = find_caller(self._subject.client).backend
+        return replace(
+            verdict,
+            notes=tuple(dict.fromkeys(self._notes)),
+            target=backend.target,
+            not_run=tuple(backend.list_not_run()),
+            tokens=self._tokens,
+        )
 
     def _check_names(self) -> None:
         caller = find_caller(self._subject.client)

@@ -43,6 +43,8 @@ class Verdict:
     line: int
     message: str = ""
     notes: tuple[str, ...] = ()  # what was not tested as it is written
+    target: str = ""
+    not_run: tuple[str, ...] = ()  # what the folder deploys, and this run left out
     tokens: int = 0
     may_pass_later: bool = False  # the service was busy, or does not know of a new right yet
 

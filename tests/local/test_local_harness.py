@@ -1,26 +1,25 @@
-"""`LocalAgent`, on real Strands, against loopback models and a real MCP server."""
+"""`LocalAgent` as a harness, on real Strands, against loopback models and a real MCP server."""
 
 import re
 import socket
 import subprocess
 import sys
 import threading
-from contextlib import ExitStack
 from dataclasses import dataclass
 
 import pytest
 
 from end_to_end.processes import running
 from harness.everything import SKILL, Line, order
-from helpers import INSTRUCTION, SONNET, agent_files
-from prompted_agent import Inference, McpServer, PromptedHarness, PromptError
-from prompted_agent.local import LocalAgent
+from helpers import INSTRUCTION, SONNET
+from prompted_agent import Inference, McpServer, PromptedHarness, PromptError, ToolSpec
 from prompted_agent.runtime import (
     AccessDeniedError,
     AgentConnectionError,
     ConfigurationError,
     ConfirmationRequired,
     IncompleteAnswerError,
+    MissingToolError,
     ServiceError,
     TextDelta,
     ThrottledError,
@@ -30,16 +29,6 @@ from prompted_agent.runtime import (
 )
 from runtime_support import CUT, Harness, Json, chat_stream, read_chat, refusal
 from synthesis import Synthesized, get_weather
-
-
-@pytest.fixture
-def local(server, folder):
-    def make(files=None, settings="", **options):
-        options.setdefault("base_url", server.url)
-        return agents.enter_context(LocalAgent(folder(agent_files(files, settings)), **options))
-
-    with ExitStack() as agents:
-        yield make
 
 
 def test_tools_run_in_order_and_the_answer_streams(server, local):
@@ -143,7 +132,7 @@ def test_a_loop_is_bounded(server, local, tool, limit, requests, reason):
     assert len(server.requests) == requests
 
 
-def test_so_is_its_time(server, local):
+def test_a_model_that_never_answers_is_given_up_on(server, local):
     over = threading.Event()
     server.queue(lambda request: over.wait(10) and CUT)
     with pytest.raises((IncompleteAnswerError, AgentConnectionError), match=r"timeout|timed out"):
@@ -158,7 +147,7 @@ def test_so_is_its_time(server, local):
         (False, Json({}, 401), AccessDeniedError, "OPENAI_API_KEY"),
         (False, Json({}, 429), ThrottledError, "fewer questions"),
         (False, CUT, AgentConnectionError, "server is up"),
-        (False, Json({"page": "Welcome"}), IncompleteAnswerError, "Check the base URL"),
+        (False, Json({"page": "Welcome"}), ServiceError, "Check the base URL"),
         (True, refusal(403, "AccessDeniedException"), AccessDeniedError, "InvokeModelWithResponseStream"),
         (True, [*Harness.begins("So"), CUT], AgentConnectionError, "broke"),
     ],
@@ -184,9 +173,10 @@ def test_a_skill_is_loaded_when_the_model_asks(server, local):
     assert (system.startswith(INSTRUCTION), "Use it to renew a loan." in system) == (True, True)
     assert "Ask for the card's number." in result.content
     assert [tool["function"]["name"] for tool in server.requests[0].body["tools"]] == ["skills"]
-    assert all(
-        said in " ".join(client.notes) for said in ("approximation", "aws:* is not fetched", "only SKILL.md")
-    )
+    assert client.notes[1:] == [
+        "The skill aws:* is not fetched.",
+        "Of the skill loans, the model can read only SKILL.md.",
+    ]
 
 
 MCP = """
@@ -251,6 +241,38 @@ def test_mistakes_are_named_before_a_model_is_called(local, monkeypatch):
     with pytest.raises(ConfigurationError, match="neither sign"):
         local(tools=[McpServer("docs", "https://docs.example.com", iam_service="lambda")])
     monkeypatch.setitem(sys.modules, "strands", None)
-    monkeypatch.delitem(sys.modules, "prompted_agent.local._strands", raising=False)
     with pytest.raises(ConfigurationError, match="pip install 'strands-agents"):
-        local()
+        local(tools=[get_weather])
+
+
+def test_without_the_extra_a_harness_is_one_call_and_says_that_its_skills_are_left_out(
+    server, local, monkeypatch
+):
+    monkeypatch.setitem(sys.modules, "strands", None)
+    server.queue(chat_stream("A"), chat_stream("B"))
+    client = local({"skills/loans/SKILL.md": SKILL}, 'skills = ["skills/loans"]')
+    assert [client.ask(question, session="s").text for question in ("One", "Two")] == ["A", "B"]
+    assert [text for _, text in read_chat(server.requests[1])] == [INSTRUCTION, "One", "A", "Two"]
+    assert client.notes[1].startswith("The skill loans is not loaded. That needs the extra `local`")
+
+
+def test_a_call_that_follows_one_of_the_harnesses_own_is_handed_over_after_a_resume(server, local):
+    @needs_approval
+    def refund(order: int):
+        return "refunded"
+
+    calls = ("refund", {"order": 7}), ("skills", {"skill_name": "loans"}), ("get_weather", {"city": "Oslo"})
+    server.queue(chat_stream(*calls), chat_stream("Done."))
+    client = local({"skills/loans/SKILL.md": SKILL}, 'skills = ["skills/loans"]', tools=[refund, get_weather])
+    with pytest.raises(ConfirmationRequired) as caught:
+        client.ask("Refund 7")
+    trace = client.resume(caught.value.pending, approve=True).trace
+    assert [step.name for step in trace if step.kind == "tool_call"] == ["skills", "get_weather"]
+    first, second, third = (text for role, text in read_chat(server.requests[1]) if role == "tool")
+    assert (first, "card's number" in second, third) == ("refunded", True, "Rain in Oslo")
+
+
+def test_a_tool_that_is_only_described_is_missing_also_after_one_that_ran(server, local):
+    server.queue(chat_stream(("get_weather", {"city": "Oslo"}), ("pay", {})))
+    with pytest.raises(MissingToolError, match="run pay"):
+        local(tools=[get_weather, ToolSpec("pay", "Pay.")]).ask("Hi")

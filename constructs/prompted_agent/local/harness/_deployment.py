@@ -1,0 +1,50 @@
+"""A plan as the harness that synthesis would deploy."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from importlib.util import find_spec
+from typing import cast
+
+from prompted_agent.local.plan import Plan
+from prompted_agent.prompts import is_remote_skill
+from prompted_agent.runtime import ConfigurationError
+from prompted_agent.targets.chat import spell_as_request_field
+from prompted_agent.targets.harness import HarnessSpec, list_own_skills
+
+MOST_MESSAGES = 150  # of a session, as on the harness
+_EXTRA = "the extra `local`, which is: pip install 'strands-agents>=1.70,<2'"
+
+
+class Deployment:
+    def __init__(self, plan: Plan) -> None:
+        spec, tools = cast(HarnessSpec, plan.spec), plan.setup.tools
+        self._folder = folder = spec.folder
+        self.system, self.limits, self.tools = spec.system, plan.setup.limits, tools.described
+        # What a harness has no way to give its model is not deployed, and `check` says so.
+        settings = {
+            name: value
+            for name, value in spec.inference.items()
+            if name not in spec.lacking or spell_as_request_field(folder.model, name, value)
+        }
+        self.request = plan.start_request(folder.model, settings, spec.build_request_fields(None, ()))
+        skills = [skill.text.text for skill in list_own_skills(folder).values() if skill.text]
+        has_strands = find_spec("strands") is not None
+        if (self.tools or tools.servers) and not has_strands:
+            raise ConfigurationError(f"A harness's tools run on Strands, which needs {_EXTRA}")
+        self.skills = skills if has_strands else []  # the text of each SKILL.md
+        self.has_loop = bool(self.tools or tools.servers or self.skills)
+
+    def list_not_run(self) -> Iterator[str]:
+        for source in filter(is_remote_skill, self._folder.listed_skills):
+            yield f"The skill {source} is not fetched."
+        for skill in list_own_skills(self._folder).values():
+            if not self.skills:
+                yield f"The skill {skill.name} is not loaded. That needs {_EXTRA}"
+            elif skill.files:
+                yield f"Of the skill {skill.name}, the model can read only SKILL.md."
+
+    def list_notes(self) -> Iterator[str]:
+        for path, skill in self._folder.skills.items():
+            if path not in self._folder.listed_skills:
+                yield f"The skill {skill.name} is not loaded, since neither agent.toml nor skills lists it."
