@@ -11,7 +11,7 @@ from prompted_agent._terminal import one_line, printable
 from prompted_agent.cli._style import Style, paint
 from prompted_agent.runtime import Trace, TraceStep, Usage
 from prompted_agent.runtime.conversation import total_usage
-from prompted_agent.traces import find_instruction, leaked_reasoning, read_prompt, read_reply
+from prompted_agent.traces import find_instruction, leaked_reasoning, read_prompt, read_reply, read_tools
 
 _FIX_FOR_AGENTS = (
     'Set strategy = "direct" in agent.toml, which asks for no reasoning. To keep the reasoning, have the '
@@ -104,8 +104,11 @@ class _View:
         if system == earlier_system and messages[: len(earlier)] == earlier:
             self._section("the prompt as before" + (", and then" if messages != earlier else ""), style="dim")
             messages = messages[len(earlier) :]
-        elif system.strip():
-            self._system(step, system)
+        else:
+            if system.strip():
+                self._system(step, system)
+            if tools := read_tools(step.content):
+                self._section("tools", "\n".join(tools))
         for role, text in messages:
             self._section(f"{role} message", text)
 

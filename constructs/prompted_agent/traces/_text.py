@@ -30,6 +30,12 @@ def read_prompt(text: str) -> tuple[str, list[tuple[str, str]]]:
     return _words(prompt.get("system")), [(str(m.get("role")), _words(m.get("content"))) for m in messages]
 
 
+def read_tools(text: str) -> list[str]:
+    """Each tool that a local run offered beside its prompt. The service leaves them out of its own trace."""
+    tools = _parsed(text).get("tools")
+    return [json.dumps(tool, ensure_ascii=False) for tool in tools] if isinstance(tools, list) else []
+
+
 def read_reply(text: str) -> str:
     """What the model wrote, out of Claude's or Converse's envelope."""
     reply: Any = _parsed(text)
@@ -102,4 +108,6 @@ def _block(block: Any) -> str:
     call = block if block.get("type") == "tool_use" else block.get("toolUse")
     if isinstance(call, dict):
         return f"{call.get('name')}({json.dumps(call.get('input'), ensure_ascii=False)})"
+    if isinstance(result := block.get("toolResult"), dict):
+        return _words(result.get("content"))
     return str(block.get("text") or "")
