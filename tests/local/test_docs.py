@@ -32,7 +32,7 @@ def test_local_runs(read, server, monkeypatch, capsys):
     page = read("local-runs.md")
     command, typed, *shown = page["console"].splitlines()
     server.queue(
-        chat_stream(("order_status", {"order_id": "A-1001"})),
+        chat_stream(("order_status__order_status", {"order_id": "A-1001"})),
         chat_stream("It has shipped."),
         chat_stream("Yes."),
     )
@@ -46,7 +46,9 @@ def test_cases(read, server, capsys):
     page = read("cases.md")
     Path("prompts/support/cases.yaml").write_text(page["yaml"])
     command, *shown = page["console"].splitlines()
-    server.queue(chat_stream(("order_status", {"order_id": "A-7"})), chat_stream("It has shipped."))
+    server.queue(
+        chat_stream(("order_status__order_status", {"order_id": "A-7"})), chat_stream("It has shipped.")
+    )
     assert main(shlex.split(command)[2:]) == 1
     assert capsys.readouterr().out.splitlines() == shown
     Path("test_agent.py").write_text(page["python"])

@@ -19,7 +19,7 @@ _NEXT = f"""\
   pytest --snapshot-update
 
 Then, with AWS credentials:
-  prompted-agent chat {AGENT_FOLDER} --tools functions.orders
+  prompted-agent chat {AGENT_FOLDER}
   prompted-agent test prompts
   npx aws-cdk bootstrap
   npx aws-cdk deploy
@@ -31,7 +31,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("folder", type=Path, metavar="DIR", help="the folder to write")
     parser.add_argument("--strategy", metavar="NAME", help=f"copy out the parts of: {', '.join(STRATEGIES)}")
     parser.add_argument("--app", action="store_true", help="a whole CDK app, with a tool, cases and a test")
-    parser.add_argument("--target", choices=TARGETS, help="the service; a new AWS account needs harness")
+    parser.add_argument(
+        "--target", choices=TARGETS, help="the service: agent by default, and harness for a new AWS account"
+    )
 
 
 def run(options: argparse.Namespace) -> int:
@@ -43,7 +45,7 @@ def run(options: argparse.Namespace) -> int:
     if options.app:
         _start_app(options.folder, strategy, options.target)
     else:
-        _write(options.folder, draft_folder(strategy, options.target))
+        _write(options.folder, draft_folder(strategy, options.target or "agent"))
     return 0
 
 

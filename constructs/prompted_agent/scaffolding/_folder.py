@@ -17,13 +17,10 @@ model = "us.{SONNET}"
 """
 
 
-def draft_folder(
-    strategy: str | None, target: str | None, own: Mapping[str, str] | None = None
-) -> dict[str, str]:
+def draft_folder(strategy: str | None, target: str, own: Mapping[str, str] | None = None) -> dict[str, str]:
     """`own` files take the place of the plain ones."""
     files = {"instruction.md": _INSTRUCTION, "agent.toml": _SETTINGS, **(own or {})}
-    if target:
-        files["agent.toml"] += f'target = "{target}"\n'
+    files["agent.toml"] += f'target = "{target}"\n'
     if strategy:
         files["agent.toml"] += f'strategy = "{strategy}"\n'
         for part, piece in read_strategy(strategy, names_speaker=False).items():
