@@ -16,9 +16,12 @@ from prompted_agent.cli import main as prompted_agent
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 from end_to_end.processes import ROOT, emulated_aws
-from runtime_support import Harness, Server, chat_stream
+from runtime_support import Harness, Server, chat_completion, chat_stream
 
 CASES, JOBS, DELAY, ROUNDS = 40, 20, 1, 3
+TURNS = 7
+# An installed package has its bytecode, so this checkout needs it too.
+PLAIN = os.environ | {"no_proxy": "127.0.0.1", "PYTHONDONTWRITEBYTECODE": ""}
 APP = """
 from aws_cdk import App, Stack
 from prompted_agent import Gate, PromptedHarness
@@ -28,9 +31,11 @@ app.synth()
 """
 
 
-def write_folder(root, cases, word):
+def write_folder(root, cases, word, target="harness"):
     (root / "agent").mkdir(exist_ok=True)
-    (root / "agent/agent.toml").write_text('model = "us.amazon.nova-pro-v1:0"')
+    (root / "agent/agent.toml").write_text(
+        f'model = "us.amazon.nova-pro-v1:0"\ntarget = "{target}"\nstrategy = "react"'
+    )
     (root / "agent/instruction.md").write_text(
         f"You answer questions about the {word} of the town's library."
     )
@@ -53,9 +58,28 @@ def many_at_once(root, server):
 
     write_folder(root, CASES, "hours")
     server.queue(*[lambda request: time.sleep(DELAY) or chat_stream("Hi")] * CASES * (ROUNDS + 1))
-    run()  # loads Strands, which is the start-up
+    run()  # loads the modules, which is the start-up
     best, ideal = min(seconds(run) for _ in range(ROUNDS)), CASES / JOBS * DELAY
     print(f"cases: {CASES} at --jobs {JOBS} take {best:.2f} s, {best / ideal:.2f} times the ideal")
+
+
+def as_process(root, *arguments):
+    command = [sys.executable, *arguments]
+    return seconds(lambda: subprocess.run(command, cwd=root, env=PLAIN, capture_output=True, check=True))
+
+
+def one_case(root, server):
+    """Against a one-agent L1 synthesis. The two take turns, after one run each that fills the caches."""
+    write_folder(root, 1, "hours", target="agent")
+    server.queue(*[chat_completion("<answer>Hi")] * (TURNS + 1))
+    test = ("-m", "prompted_agent", "test", "agent", "--base-url", server.url)
+    synthesis = (Path(__file__).resolve().with_name("synthesize.py"), "l1.smallest", "1", root / "l1.out")
+    turns = [(as_process(root, *test), as_process(root, *synthesis)) for _ in range(TURNS + 1)]
+    ours, l1 = map(min, zip(*turns[1:], strict=True))
+    print(
+        f"cases: one of an agent folder takes {ours:.2f} s, {ours / l1:.3f} of an L1 synthesis's {l1:.2f} s"
+    )
+    return l1
 
 
 def edit_to_verdict(root, server):
@@ -96,4 +120,5 @@ if __name__ == "__main__":
     os.environ["no_proxy"] = "127.0.0.1"
     with tempfile.TemporaryDirectory() as directory, Server() as running:
         many_at_once(Path(directory), running)
+        one_case(Path(directory), running)
         edit_to_verdict(Path(directory), running)
