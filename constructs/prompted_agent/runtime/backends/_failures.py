@@ -36,6 +36,18 @@ _BY_CODE: dict[str, tuple[type[ServiceError], str]] = {
     "ValidationException": (ServiceError, "Correct what it names: the same request would fail again."),
     "ConflictException": (ServiceError, "Let the session's previous question finish first."),
 }
+# What fails inside an agent or a harness arrives under one of these codes, with its own name in the message.
+_WRAPPERS = ("RuntimeClientError", "DependencyFailedException")
+_INNER: tuple[tuple[str, tuple[type[ServiceError], str]], ...] = (
+    (
+        "[Tt]hrottl(ing|ed)Exception|TooManyRequests|ServiceQuotaExceeded|RateLimitError",
+        _BY_CODE["ThrottlingException"],
+    ),
+    (
+        "[Aa]ccessDenied|is not authorized to perform",
+        (AccessDeniedError, "The agent's own role lacks that right. A new one takes some seconds to spread."),
+    ),
+)
 # These arrive under several codes.
 _BY_MESSAGE = (
     (
@@ -73,10 +85,12 @@ def _translate(error: Any, when_denied: str, runs_tools: bool) -> AgentError | N
     boto, urllib3 = import_module("botocore.exceptions"), import_module("urllib3.exceptions")
     if isinstance(error, boto.ClientError):
         code = read_code(error)
+        said = error.response.get("Error", {}).get("Message") or "no reason was given"
         kind, advice = _BY_CODE.get(code, (ServiceError, repeat))
         if code in ("AccessDeniedException", "UnauthorizedException"):
             kind, advice = AccessDeniedError, when_denied
-        said = error.response.get("Error", {}).get("Message") or "no reason was given"
+        elif code in _WRAPPERS:
+            kind, advice = next((each for name, each in _INNER if re.search(name, said)), (kind, advice))
         advice = next((text for pattern, text in _BY_MESSAGE if re.search(pattern, said, re.I)), advice)
         ours = kind(f"{code or 'AWS failed'}: {_shorten(said).rstrip('.')}. {advice}")
         ours.code = code
