@@ -54,7 +54,7 @@ def wait_for(awaitable: Awaitable[Any]) -> Any:
     except RuntimeError:
         running = None
     if running is None:
-        return shared.run(awaitable)
+        return _unwrap(shared.run(awaitable))
     # This thread's loop is blocked on us. If it is the shared one, the tool needs a loop of its own.
     run = (
         partial(asyncio.run, _as_coroutine(awaitable))
@@ -62,8 +62,17 @@ def wait_for(awaitable: Awaitable[Any]) -> Any:
         else partial(shared.run, awaitable)
     )
     with ThreadPoolExecutor(1) as pool:
-        return pool.submit(contextvars.copy_context().run, run).result()
+        return _unwrap(pool.submit(contextvars.copy_context().run, run).result())
 
 
 async def _as_coroutine(awaitable: Awaitable[Any]) -> Any:
-    return await awaitable
+    try:
+        return await awaitable
+    except SystemExit as exit:  # raised here, it would end the loop in whichever caller is turning it
+        return exit
+
+
+def _unwrap(result: Any) -> Any:
+    if isinstance(result, SystemExit):
+        raise result
+    return result
