@@ -9,12 +9,22 @@ from prompted_agent.files._json import (
     strings_in,
     walk_values,
 )
-from prompted_agent.files._text import UNREADABLE, Reader, TextFile, blank_code, explain_unreadable, read_text
+from prompted_agent.files._text import (
+    UNREADABLE,
+    Reader,
+    TextFile,
+    blank_code,
+    explain_unreadable,
+    read_text,
+    replace_file,
+)
 from prompted_agent.files._toml import parse_toml
-from prompted_agent.files._yaml import locate_value, parse_yaml
+from prompted_agent.files._yaml import compose_yaml, locate_value, parse_yaml
+from prompted_agent.files._yaml_slips import find_yaml_slips
+from prompted_agent.files._yaml_writing import dump_yaml
 
 __all__ = [
-    "UNREADABLE", "KeyPath", "Reader", "TextFile", "WrittenNumber", "blank_code", "drop_empty", "dump_json",
-    "explain_unreadable", "locate_value", "parse_json", "parse_toml", "parse_yaml", "read_text", "strings_in",
-    "walk_values",
+    "UNREADABLE", "KeyPath", "Reader", "TextFile", "WrittenNumber", "blank_code", "compose_yaml",
+    "drop_empty", "dump_json", "dump_yaml", "explain_unreadable", "find_yaml_slips", "locate_value",
+    "parse_json", "parse_toml", "parse_yaml", "read_text", "replace_file", "strings_in", "walk_values",
 ]  # fmt: skip

@@ -1,4 +1,4 @@
-"""Reads one file as people save it, and says where in it a piece of text is."""
+"""Reads one file as people save it, says where in it a piece of text is, and replaces one."""
 
 import errno
 import json
@@ -51,6 +51,20 @@ class TextFile:
 def read_text(path: str | os.PathLike[str], limit: int = MAX_FILE_BYTES) -> str:
     """The text of a user's file, with LF line ends. Raises `PromptError` where there is none."""
     return _decode(_read_bytes(Path(path), limit), str(path))
+
+
+def replace_file(path: Path, data: bytes) -> None:
+    """Write all of it or, if that fails or is interrupted, leave the file as it was. Raises `OSError`."""
+    path = path.resolve()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{path.name}.{os.getpid()}.tmp")
+    try:
+        draft.write_bytes(data)
+        if path.exists():
+            draft.chmod(path.stat().st_mode)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 def blank_code(text: str) -> str:

@@ -85,7 +85,7 @@ def parse_yaml(
             own = {**base, **own} if isinstance(base, dict) else own
         return own
 
-    root = _compose(source)
+    root = compose_yaml(source)
     return convert(root, 0) if root else None
 
 
@@ -95,7 +95,7 @@ def locate_value(source: TextFile, path: KeyPath) -> Location:
 
     where = Location(source.file, 1)
     try:
-        node = _compose(TextFile(source.file, source.text.replace("\t", " ")))
+        node = compose_yaml(_without_tabs(source))
     except PromptError:
         return where
     for part in path:
@@ -110,7 +110,13 @@ def locate_value(source: TextFile, path: KeyPath) -> Location:
 
 
 @lru_cache(maxsize=2)
-def _compose(source: TextFile) -> yaml.Node | None:
+def _without_tabs(source: TextFile) -> TextFile:
+    """JSON may be indented with them, and YAML may not."""
+    return TextFile(source.file, source.text.replace("\t", " "))
+
+
+@lru_cache(maxsize=2)
+def compose_yaml(source: TextFile) -> yaml.Node | None:
     import yaml
 
     # Resolves no scalar: YAML 1.1 would turn `no` into false, and a date into something that JSON lacks.
@@ -123,7 +129,7 @@ def _compose(source: TextFile) -> yaml.Node | None:
             if depth > MAX_DEPTH:
                 message = f"The YAML is nested more than {MAX_DEPTH} levels deep."
                 raise PromptError([TOO_DEEP.at(_place(source, event.start_mark), message, "Flatten it.")])
-        root: yaml.Node | None = yaml.compose(source.text + "\n", loader)
+        documents: list[yaml.Node] = list(yaml.compose_all(source.text + "\n", loader))
     except yaml.YAMLError as error:
         cause = getattr(error, "problem", None) or str(error).partition("\n")[0]
         fix = "Check the indentation, and put quotes around text that holds a colon or starts with a symbol."
@@ -131,7 +137,12 @@ def _compose(source: TextFile) -> yaml.Node | None:
         nearby = "\n".join(source.text.split("\n")[max((where.line or 1) - 2, 0) : where.line])
         fix = next((hint for pattern, hint in _HINTS if re.search(pattern, nearby, re.MULTILINE)), fix)
         raise PromptError([SYNTAX.at(where, f"This is not valid YAML: {cause}.", fix)]) from None
-    return root
+    # A final `---` starts a document that holds nothing.
+    documents = [each for each in documents if each.value != ""]
+    if documents[1:]:
+        where = _place(source, documents[1].start_mark)
+        raise PromptError([SYNTAX.at(where, "This is a second YAML document.", "Remove the --- above it.")])
+    return documents[0] if documents else None
 
 
 def _place(source: TextFile, mark: Any) -> Location:
