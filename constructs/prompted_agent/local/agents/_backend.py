@@ -66,6 +66,9 @@ class LocalAgentsBackend(LocalBackend):
         if places and orchestration.is_overridden:
             yield f"Our own wording stands in for the service's in {', '.join(places)}."
 
+    def list_tool_names(self) -> dict[str, str]:
+        return {action.function: action.function for action in self._agent.actions if action is not ASK_USER}
+
     def start_exchange(self, request: Request, transcript: Transcript, system: str) -> Exchange:
         # Tools run in the caller here. Like a Lambda tool, they see what earlier turns left in the session.
         kept = self._service.sessions.open(name_session(request)["sessionId"]).attributes

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, closing
 from typing import Any
 
@@ -33,9 +33,9 @@ class LocalHarnessBackend(LocalBackend):
     def list_notes(self) -> Iterator[str]:
         return self._harness.list_notes()
 
-    def list_other_tools(self) -> Collection[str]:
-        served = [tool.tool_name for tool in self._service.servers.list_tools()]
-        return [*super().list_other_tools(), *served, *(["skills"] if self._harness.skills else [])]
+    def list_tool_names(self) -> dict[str, str]:
+        skills = {"skills": "skills"} if self._harness.skills else {}
+        return super().list_tool_names() | self._service.servers.list_names() | skills
 
     def check_request(self, request: Request) -> None:
         super().check_request(request)

@@ -27,7 +27,9 @@ class Deployment:
             for name, value in spec.inference.items()
             if name not in spec.lacking or spell_as_request_field(folder.model, name, value)
         }
-        self.request = plan.start_request(folder.model, settings, spec.build_request_fields(None, ()))
+        self.request = plan.start_request(
+            "harness", folder.model, settings, spec.build_request_fields(None, ())
+        )
         skills = [skill.text.text for skill in list_own_skills(folder).values() if skill.text]
         has_strands = find_spec("strands") is not None
         if (self.tools or tools.servers) and not has_strands:

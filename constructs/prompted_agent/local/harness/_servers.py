@@ -15,12 +15,23 @@ from prompted_agent.tools import McpServer
 class Servers:
     def __init__(self, servers: Sequence[McpServer]) -> None:
         self._servers, self._lock, self._open = servers, threading.Lock(), ExitStack()
-        self._tools: list[Any] | None = None
+        self._tools: list[tuple[str, Any]] | None = None  # each with its server's name
 
     def list_tools(self) -> list[Any]:
+        return [tool for _, tool in self._find_tools()]
+
+    def list_names(self) -> dict[str, str]:
+        """Each tool's name, by that and by what a deployed harness calls it."""
+        return {
+            spelling: tool.tool_name
+            for server, tool in self._find_tools()
+            for spelling in (tool.tool_name, f"{server}_{tool.tool_name}")
+        }
+
+    def _find_tools(self) -> list[tuple[str, Any]]:
         with self._lock:
             if self._tools is None:
-                self._tools = [tool for server in self._servers for tool in self._connect(server)]
+                self._tools = [(each.name, tool) for each in self._servers for tool in self._connect(each)]
             return self._tools
 
     def close(self) -> None:

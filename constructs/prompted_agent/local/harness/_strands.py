@@ -30,6 +30,7 @@ from prompted_agent.local.harness._events import Event
 from prompted_agent.local.harness._strands_model import StrandsModel
 from prompted_agent.local.model import Budget, Message, ModelRequest, OutOfBudget, Reply
 from prompted_agent.runtime import AgentError, ConfigurationError, ServiceError
+from prompted_agent.runtime.cases import NoVerdict
 from prompted_agent.targets.harness import build_inline_schema
 from prompted_agent.tools import Tool
 
@@ -199,7 +200,7 @@ def _explain(error: BaseException) -> BaseException:
         return OutOfBudget("timeout_exceeded", "")
     if isinstance(error, ContextWindowOverflowException):
         return OutOfBudget("model_context_window_exceeded", "")
-    if isinstance(error, AgentError | OutOfBudget):
+    if isinstance(error, AgentError | NoVerdict | OutOfBudget):
         return error
     failure = ServiceError(f"The run failed with {type(error).__name__}: {' '.join(str(error).split()):.300}")
     failure.__cause__ = error

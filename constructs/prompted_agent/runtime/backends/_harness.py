@@ -230,6 +230,8 @@ class HarnessExchange(Exchange):
             elif block.kind == "toolUse" and key and key not in self._answered:
                 if self._new_message and key not in self._waiting:
                     self._waiting, self._new_message = {}, False
+                if server := block.start.get("serverName"):
+                    self._transcript.note_server(server)
                 call = self._waiting[key] = _call(block.start, text)
                 details = call.arguments if isinstance(call.arguments, dict) else {"input": call.arguments}
                 yield self._transcript.record(

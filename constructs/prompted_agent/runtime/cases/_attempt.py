@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import uuid
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from typing import Any
 
 from prompted_agent.runtime._errors import (
     AccessDeniedError,
@@ -16,11 +15,14 @@ from prompted_agent.runtime._errors import (
     ThrottledError,
 )
 from prompted_agent.runtime._values import ToolCall, Trace
-from prompted_agent.runtime.cases._case import PlainCase, Status, Turn, Verdict
-from prompted_agent.runtime.cases._expectations import EXPECTATIONS, MadeCall, Seen, find_miss, show
+from prompted_agent.runtime.cases._case import NoVerdict, PlainCase, Status, Turn, Verdict
+from prompted_agent.runtime.cases._expectations import EXPECTATIONS, find_miss
 from prompted_agent.runtime.cases._judge import Judge, ask_judge
+from prompted_agent.runtime.cases._seen import MadeCall, Seen, read_calls, read_turn, show
+from prompted_agent.runtime.cases._tool_names import ToolNames
 from prompted_agent.runtime.clients import AgentClient, find_caller, with_caller
 from prompted_agent.runtime.conversation import Call, total_usage
+from prompted_agent.runtime.prompts import Variants, context_values
 
 # The agent's own doing. Any other way of stopping short is the service's.
 _OWN_ENDINGS = (
@@ -28,16 +30,18 @@ _OWN_ENDINGS = (
     *("model_context_window_exceeded", "hook_stopped", "guardrail_intervened", "content_filtered"),
     "post_processing_unreadable",
 )
-_ON_AWS = "That decides the answer, so test the deployed agent."
 
 
 @dataclass(frozen=True)
 class Subject:
-    """What cases run against."""
+    """What cases run against, and what is known of it beside what its client knows."""
 
     client: AgentClient
     judge: Judge | None = None
-    tool_names: Mapping[str, str] = field(default_factory=dict)  # by what the service calls each
+    tool_names: Mapping[str, str] = field(default_factory=dict)  # each tool's own name, by each spelling
+    servers: Collection[str] = ()  # the names of a harness's MCP servers
+    needs_approval: Collection[str] = ()  # client tools of a harness, which only their functions mark
+    variants: Variants = field(default_factory=dict)  # of the folder that the cases are for
 
 
 class _Stop(Exception):
@@ -46,146 +50,197 @@ class _Stop(Exception):
 
 
 class Attempt:
-    def __init__(self, case: PlainCase, subject: Subject) -> None:
-        self._case, self._subject = case, subject
-        self._session, self._tokens = f"case-{uuid.uuid4()}", 0
+    def __init__(self, case: PlainCase, subject: Subject, number: int) -> None:
+        self._case, self._subject, self._number = case, subject, number
+        self._caller, self._session = find_caller(subject.client), f"case-{uuid.uuid4()}"
+        self._names, self._servers = ToolNames(), set(subject.servers)
+        self._line, self._tokens, self._milliseconds = case.line, 0, 0
+        self._seen: list[Seen] = []
         self._notes: list[str] = []
 
     def run(self) -> Verdict:
-        verdict = Verdict(status="passed", line=self._case.line)
+        backend = self._caller.backend
         try:
-            if obstacles := find_caller(self._subject.client).backend.list_obstacles():
-                raise _Stop("error", self._case.line, " ".join([*obstacles, _ON_AWS]))
-            self._check_names()
-            for turn in self._case.turns:
-                self._check(turn, self._take(turn))
+            with backend.watch_attempt(self._case.unique_name, self._number, self._case.attempts):
+                verdict = self._judge_case()
         except _Stop as stop:
             verdict = stop.verdict
-        except Exception as error:  # such as one of the caller's own dynamic_prompt
-            verdict = replace(verdict, status="error", message=f"{type(error).__name__}: {error}")
-        backend = find_caller(self._subject.client).backend
+        except NoVerdict as error:
+            verdict = Verdict(status="error", line=self._line, message=str(error))
+        except BaseException as error:  # such as one of the caller's own dynamic_prompt, or a tool's sys.exit
+            verdict = Verdict(status="error", line=self._line, message=f"{type(error).__name__}: {error}")
         return replace(
             verdict,
             notes=tuple(dict.fromkeys(self._notes)),
-            target=backend.target,
-            not_run=tuple(backend.list_not_run()),
+            answers=(self._seen[-1].text if self._seen else "",),
             tokens=self._tokens,
+            milliseconds=self._milliseconds,
         )
 
+    def _judge_case(self) -> Verdict:
+        """Raises where there is no verdict."""
+        if obstacles := self._caller.backend.list_obstacles():
+            raise NoVerdict(f"{' '.join(obstacles)} That decides the answer, so test the deployed agent.")
+        self._learn_names()
+        self._check_names()
+        self._check_variants()
+        try:
+            for turn in self._case.turns:
+                self._line = turn.line
+                self._check(turn, self._take(turn))
+        except _Stop as stop:
+            if stop.verdict.status == "failed":
+                return stop.verdict
+            raise
+        self._note_unknown_names()
+        return Verdict(status="passed", line=self._case.line)
+
+    def _learn_names(self) -> None:
+        offered = self._caller.backend.list_tool_names()
+        known = {**{name: name for name in self._caller.toolbox.tools}, **self._subject.tool_names}
+        self._names = ToolNames(known | dict(offered or {}), is_complete=offered is not None)
+
     def _check_names(self) -> None:
-        caller = find_caller(self._subject.client)
-        if (others := caller.backend.list_other_tools()) is None:
+        """A tool that is not there is never called, whatever the prompt says."""
+        if not self._names.is_complete:
             return
-        for name in self._case.results:
-            if name not in caller.toolbox.tools and name not in others:
-                message = (
-                    f"results has {name}, and the model is offered no such tool. Name its module in tools."
-                )
-                raise _Stop("error", self._case.line, message)
-        for name in (name for turn in self._case.turns for name in turn.expects.get("never_calls", ())):
-            if name not in caller.toolbox.tools and name not in others:
+        offered = ", ".join(dict.fromkeys(self._names.known.values()))
+        for name, key, line in self._case.list_tools():
+            if not self._names.knows(name):
+                fix = f"It has: {offered}." if offered else "Name its module in tools."
+                raise _Stop("error", line, f"{key} has {name}, and the model is offered no such tool. {fix}")
+        expectations = [each for turn in self._case.turns for each in turn.expects.items()]
+        if not offered and all(kind == "calls" for kind, _ in expectations):
+            raise NoVerdict("The model is offered no tool, so calls: [] cannot fail. Name a module in tools.")
+
+    def _note_unknown_names(self) -> None:
+        for name, key, _ in self._case.list_tools():
+            if key == "never_calls" and not self._names.knows(name):
                 self._notes.append(
-                    f"The model is offered no tool {name}, so never_calls proves nothing of it."
+                    f"It is not known whether the agent has a tool {name}. If not, never_calls cannot fail."
                 )
 
+    def _check_variants(self) -> None:
+        wanted, sent = self._subject.variants, self._caller.prompts.variants
+        for key, value in context_values(wanted, self._case.context).items():
+            if value in wanted[key] and value not in sent.get(key, ()):
+                message = f"The context selects the variant {key}={value}, which this client does not have."
+                if self._caller.backend.is_remote:
+                    raise NoVerdict(f"{message} Give it the folder as prompts=.")
+                self._notes.append(message)
+
     def _take(self, turn: Turn) -> Seen:
-        handed_over: list[Call] = []
-        caller = find_caller(self._subject.client)
+        case, handed_over, asked = self._case, list[Call](), list[ToolCall]()
+        scripted = {
+            self._names.own(name): result for name, result in {**case.results, **turn.own_results}.items()
+        }
+        toolbox = self._caller.toolbox.copy()
+
+        def note_call(call: Call) -> None:
+            handed_over.append(call)
+            if (name := self._names.own(call.name)) in scripted:
+                toolbox.script(call.name, scripted[name], name in self._subject.needs_approval)
+
+        def decide(call: ToolCall) -> bool:
+            asked.append(call)
+            return _decide(turn, call)
+
         caller = replace(
-            caller,
-            toolbox=caller.toolbox.script(self._case.results),
-            confirm=partial(self._decide, turn),
+            self._caller,
+            toolbox=toolbox,
+            confirm=decide,
             confirms_unmarked=False,
-            note_call=handed_over.append,
+            note_call=note_call,
+            note_server=self._servers.add,
         )
         try:
             answer = with_caller(self._subject.client, caller).ask(
-                turn.ask, context=self._case.context, session=self._session, memory_id=self._session
+                turn.ask,
+                context=case.context,
+                session=self._session,
+                memory_id=self._session,
+                # Once, or each turn would undo what a tool has set.
+                session_attributes=None if self._seen else case.session_attributes,
+                prompt_session_attributes=case.prompt_session_attributes,
             )
         except AgentError as error:
-            seen = self._read(error.text, error.trace, error.stop_reason or "", handed_over)
-            if isinstance(error, MissingToolError):
-                missing = (
-                    f"a result for {', '.join(error.names)}, which the caller runs. Script one under results"
+            seen = self._read(turn, error.text, error.trace, error.stop_reason or "", handed_over)
+            _judge_failure(turn, seen, error)
+        else:
+            seen = self._read(turn, answer.text, answer.trace, answer.stop_reason, handed_over)
+        served_here = {self._names.own(call.name) for call in handed_over if call.needs_result}
+        for name in scripted.keys() - served_here:
+            if any(call.is_of(name) for call in seen.calls):
+                self._notes.append(
+                    f"The result of {name} could not be scripted: the service runs it, so the real one ran."
                 )
-                raise _Stop("failed", turn.line, _describe(missing, turn, seen)) from None
-            if not (isinstance(error, IncompleteAnswerError) and seen.stop_reason in _OWN_ENDINGS):
-                raise _give_up(turn.line, error) from None
-            if "stop_reason" not in turn.expects:
-                raise _Stop("failed", turn.line, _describe("a whole answer", turn, seen)) from None
-            return seen
-        return self._read(answer.text, answer.trace, answer.stop_reason, handed_over)
+        if turn.approve is False and turn.expects.get("calls") and seen.calls and not asked:
+            raise _Stop("failed", turn.line, _describe("a call that waits for approval, to refuse it", seen))
+        return seen
 
-    def _decide(self, turn: Turn, call: ToolCall) -> bool:
-        if turn.approve is None:
-            made = MadeCall(call.name, call.arguments)
-            message = (
-                f"The agent wants approval for {made}. If it should, give the turn approve: true or false."
-            )
-            raise _Stop("failed", turn.line, message)
-        return turn.approve
-
-    def _read(self, text: str, trace: Trace, stop_reason: str, handed_over: Sequence[Call]) -> Seen:
+    def _read(
+        self, turn: Turn, text: str, trace: Trace, stop_reason: str, handed_over: Sequence[Call]
+    ) -> Seen:
         usage = total_usage(trace)
         self._tokens += usage.input_tokens + usage.output_tokens
-        calls = [
-            MadeCall(self._name(step.name), step.details)
-            for step in trace
-            if step.kind == "tool_call" and not step.collaborator
-        ]
-        # Bedrock Agents' trace may lack a call that was handed to the caller.
-        traced = Counter(call.name for call in calls)
-        for call in handed_over:
-            traced[name := self._name(call.name)] -= 1
-            if traced[name] < 0:
-                calls.append(MadeCall(name, call.arguments))
-        served_here = {call.name for call in handed_over if call.needs_result}
-        for name in (call.name for call in calls if call.name in self._case.results.keys() - served_here):
-            self._notes.append(
-                f"The result of {name} could not be scripted: the service runs it, so the real one ran."
-            )
-        return Seen(
-            text, calls, stop_reason, usage.output_tokens if any(step.usage for step in trace) else None
-        )
-
-    def _name(self, name: str) -> str:
-        """A tool's own name, without its group. A collaborator goes by its name too."""
-        name = self._subject.tool_names.get(name, name)
-        return name.removeprefix("collaborator ").split("___", 1)[-1]
+        self._milliseconds += sum(step.milliseconds or 0 for step in trace if step.kind == "reply")
+        is_deployed_harness = self._caller.backend.target == "harness" and not self._names.is_complete
+        calls = read_calls(trace, handed_over, self._names, self._servers if is_deployed_harness else None)
+        self._seen.append(read_turn(turn.ask, text, trace, stop_reason, calls))
+        return self._seen[-1]
 
     def _check(self, turn: Turn, seen: Seen) -> None:
         for kind in (kind for kind in EXPECTATIONS if kind in turn.expects):
-            wanted, line = turn.expects[kind], turn.lines[kind]
-            if kind == "max_output_tokens" and seen.output_tokens is None:
-                raise _Stop(
-                    "error", line, "The service reported no tokens, so max_output_tokens cannot be checked."
-                )
-            miss = self._judge(wanted, turn, seen) if kind == "judge" else find_miss(kind, wanted, seen)
+            wanted, self._line = turn.expects[kind], turn.lines[kind]
+            if kind == "judge":
+                miss = self._ask_judge(wanted)
+            else:
+                miss = find_miss(kind, self._spell_tools(kind, wanted), seen)
             if miss:
-                raise _Stop("failed", line, _describe(miss, turn, seen))
+                raise _Stop("failed", self._line, _describe(miss, seen))
 
-    def _judge(self, rubric: str, turn: Turn, seen: Seen) -> str | None:
+    def _spell_tools(self, kind: str, wanted: Any) -> Any:
+        if kind == "calls":
+            return [(self._names.own(name), arguments) for name, arguments in wanted]
+        return list(map(self._names.own, wanted)) if kind == "never_calls" else wanted
+
+    def _ask_judge(self, rubric: str) -> str | None:
         if self._subject.judge is None:
-            raise _Stop(
-                "error", turn.lines["judge"], "No model is there to judge. Name one as the judge's model."
-            )
+            raise NoVerdict("No model is there to judge. Name one as the judge's model.")
         try:
-            reason = ask_judge(self._subject.judge, rubric, turn.ask, seen.text)
+            reason = ask_judge(self._subject.judge, rubric, self._seen)
         except AgentError as error:
-            raise _give_up(turn.lines["judge"], error) from None
-        return (
-            None
-            if reason is None
-            else f"that the judge agrees with {show(rubric)}, but it said {show(reason)}"
-        )
+            raise _give_up(self._line, error) from None
+        if reason is None:
+            return None
+        return f"that the judge agrees with {show(rubric)}, but it said {show(reason)}"
+
+
+def _decide(turn: Turn, call: ToolCall) -> bool:
+    if turn.approve is None:
+        made = MadeCall(call.name, call.arguments)
+        message = f"The agent wants approval for {made}. If it should, give the turn approve: true or false."
+        raise _Stop("failed", turn.line, message)
+    return turn.approve
+
+
+def _judge_failure(turn: Turn, seen: Seen, error: AgentError) -> None:
+    """Returns only where the agent stopped short by itself, and the turn expects a stop reason."""
+    if isinstance(error, MissingToolError):
+        missing = f"a result for {', '.join(error.names)}, which the caller runs. Script one under results"
+        raise _Stop("failed", turn.line, _describe(missing, seen)) from None
+    if not (isinstance(error, IncompleteAnswerError) and seen.stop_reason in _OWN_ENDINGS):
+        raise _give_up(turn.line, error) from None
+    if "stop_reason" not in turn.expects:
+        raise _Stop("failed", turn.line, _describe("a whole answer", seen)) from None
 
 
 def _give_up(line: int, error: AgentError) -> _Stop:
     return _Stop("error", line, str(error), isinstance(error, ThrottledError | AccessDeniedError))
 
 
-def _describe(expected: str, turn: Turn, seen: Seen) -> str:
-    lines = [f"Expected {expected}.", f"asked: {show(turn.ask, 200)}", f"answer: {show(seen.text)}"]
+def _describe(expected: str, seen: Seen) -> str:
+    lines = [f"Expected {expected}.", f"asked: {show(seen.question, 200)}", f"answer: {show(seen.text)}"]
     if seen.stop_reason != "end_turn":
         lines.append(f"stop reason: {seen.stop_reason or 'none'}")
     return "\n".join([*lines, f"calls: {', '.join(map(str, seen.calls[:10])) or 'none'}"])

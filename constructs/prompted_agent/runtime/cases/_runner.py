@@ -3,16 +3,20 @@
 from __future__ import annotations
 
 import contextvars
+import math
 import queue
 import threading
 import time
 from collections import Counter, deque
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import replace
 
 from prompted_agent.runtime.cases._attempt import Attempt, Subject
 from prompted_agent.runtime.cases._case import PlainCase, Status, Verdict
+from prompted_agent.runtime.clients import find_caller
+
+_SECONDS_FOR_A_TURN = 900  # then a tool is taken to hang
+_Key = tuple[int, int]  # a case's place, and the number of its attempt
 
 
 def run_cases(
@@ -24,62 +28,75 @@ def run_cases(
     on_progress: Callable[[int, int], object] = lambda done, total: None,
 ) -> list[Verdict]:
     """A verdict for each. An attempt that may pass later is made again after each of `pauses`."""
-    deadline = None if seconds is None else time.monotonic() + seconds
-    waiting = deque(number for number, (case, _) in enumerate(cases) for _ in range(case.attempts))
-    finished: queue.SimpleQueue[tuple[int, Verdict]] = queue.SimpleQueue()
-    attempts: list[list[Verdict]] = [[] for _ in cases]
+    deadline = math.inf if seconds is None else time.monotonic() + seconds
+    waiting = deque(
+        (place, number) for place, (case, _) in enumerate(cases) for number in range(case.attempts)
+    )
+    total, finished = len(waiting), queue.SimpleQueue[tuple[_Key, Verdict]]()
+    running: dict[_Key, float] = {}  # with the time at which each is given up
+    verdicts: dict[_Key, Verdict] = {}
 
-    def work() -> None:
-        with suppress(IndexError):
-            while True:
-                number = waiting.popleft()
-                finished.put((number, _attempt(*cases[number], pauses, deadline)))
+    def work(key: _Key) -> None:
+        finished.put((key, _attempt(*cases[key[0]], key[1], pauses, deadline)))
 
-    total = len(waiting)
-    # No executor: it would wait for a model that never answers, past the deadline or an interrupt.
-    for _ in range(min(jobs, total)):
-        threading.Thread(target=contextvars.copy_context().run, args=(work,), daemon=True).start()
-    try:
-        for done in range(total):
-            on_progress(done, total)
-            number, verdict = finished.get(timeout=deadline and max(deadline - time.monotonic(), 0))
-            attempts[number].append(verdict)
-    except queue.Empty:
-        pass
-    finally:
-        waiting.clear()
-    return [combine(case, made) for (case, _), made in zip(cases, attempts, strict=True)]
+    while (waiting or running) and time.monotonic() < deadline:
+        while waiting and len(running) < jobs:
+            key = waiting.popleft()
+            limit = time.monotonic() + _SECONDS_FOR_A_TURN * len(cases[key[0]][0].turns)
+            running[key] = min(limit, deadline)
+            # No executor: it would wait for a model that never answers, past the deadline or an interrupt.
+            threading.Thread(target=contextvars.copy_context().run, args=(work, key), daemon=True).start()
+        on_progress(total - len(waiting) - len(running), total)
+        oldest = min(running, key=running.__getitem__)
+        try:
+            key, verdict = finished.get(timeout=max(running[oldest] - time.monotonic(), 0))
+        except queue.Empty:
+            del running[oldest]
+        else:
+            if running.pop(key, None) is not None:
+                verdicts[key] = verdict
+    return [
+        _combine(case, subject, [verdicts.get((place, number)) for number in range(case.attempts)])
+        for place, (case, subject) in enumerate(cases)
+    ]
 
 
-def _attempt(case: PlainCase, subject: Subject, pauses: Sequence[float], deadline: float | None) -> Verdict:
-    verdict = Attempt(case, subject).run()
+def _attempt(
+    case: PlainCase, subject: Subject, number: int, pauses: Sequence[float], deadline: float
+) -> Verdict:
+    verdict = Attempt(case, subject, number).run()
     for pause in pauses:
-        if not verdict.may_pass_later or (deadline and time.monotonic() + pause >= deadline):
+        if not verdict.may_pass_later or time.monotonic() + pause >= deadline:
             break
         time.sleep(pause)
-        verdict = Attempt(case, subject).run()
+        verdict = Attempt(case, subject, number).run()
     return verdict
 
 
-def combine(case: PlainCase, attempts: Sequence[Verdict]) -> Verdict:
+def _combine(case: PlainCase, subject: Subject, made: Sequence[Verdict | None]) -> Verdict:
+    late = Verdict(status="error", line=case.line, message="The time ran out.", answers=("",))
+    attempts = [attempt or late for attempt in made]
     counts = Counter(attempt.status for attempt in attempts)
     status: Status = "error"
     if counts["passed"] >= case.passes:
         status = "passed"
     elif counts["failed"] > case.attempts - case.passes:
         status = "failed"
-    late = Verdict(status="error", line=case.line, message="The time ran out.")
-    shown = next((attempt for attempt in attempts if attempt.status == status), late)
-    tally = (
-        f"{counts['passed']} of {case.attempts} attempts passed, and {case.passes} must."
-        if case.attempts > 1
-        else ""
-    )
+    shown = next(attempt for attempt in attempts if attempt.status == status)
+    message = shown.message
+    if case.attempts > 1:
+        message += f"\n{counts['passed']} of {case.attempts} attempts passed, and {case.passes} must."
+    backend = find_caller(subject.client).backend
     return replace(
         shown,
-        message="\n".join(filter(None, [shown.message, tally])),
+        message=message.lstrip("\n"),
         notes=tuple(dict.fromkeys(note for attempt in attempts for note in attempt.notes)),
+        target=backend.target,
+        not_run=tuple(backend.list_not_run()),
+        answers=tuple(answer for attempt in attempts for answer in attempt.answers),
+        passes=counts["passed"],
         tokens=sum(attempt.tokens for attempt in attempts),
+        milliseconds=sum(attempt.milliseconds for attempt in attempts),
     )
 
 

@@ -3,8 +3,8 @@
 import hashlib
 import re
 from abc import ABC, abstractmethod
-from collections.abc import AsyncIterable, Callable, Collection, Container, Iterable, Mapping, Sequence
-from contextlib import AbstractAsyncContextManager, AbstractContextManager
+from collections.abc import AsyncIterable, Callable, Container, Iterable, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager, AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, NamedTuple
 
@@ -131,9 +131,13 @@ class Backend(ABC):
         """Those of them that decide the answer, so that no case can get a verdict."""
         return []
 
-    def list_other_tools(self) -> Collection[str] | None:
-        """The tools that the model is offered beside the caller's functions. None where that is not known."""
+    def list_tool_names(self) -> Mapping[str, str] | None:
+        """The own name of each tool that the model is offered, by each spelling. None if not known."""
         return None
+
+    def watch_attempt(self, case: str, number: int, total: int) -> AbstractContextManager[object]:
+        """Entered around each attempt at a case. It is left with an exception where that has no verdict."""
+        return nullcontext()
 
     def make_judge(self, model: str | None) -> Callable[[str, str], str] | None:
         """A way to put a system prompt and a message to a bare model, if it has one of its own."""

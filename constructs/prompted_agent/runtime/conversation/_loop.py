@@ -76,12 +76,14 @@ class Caller:
     records_text: bool = False  # in telemetry
     ledger: Ledger = field(default_factory=Ledger)
     confirms_unmarked: bool = True  # where the service cannot mark calls
-    note_call: Callable[[Call], object] = lambda call: None
+    note_call: Callable[[Call], object] = lambda call: None  # told of each call that is handed over
+    note_server: Callable[[str], object] = lambda name: None  # told of each MCP server that a harness calls
 
 
 class Conversation:
     def __init__(self, caller: Caller, request: Request, clock: Callable[[], float]) -> None:
-        self._caller, self._request, self._transcript = caller, request, Transcript(clock)
+        self._caller, self._request = caller, request
+        self._transcript = Transcript(clock, caller.note_server)
         self._undelivered: Sequence[Result] = ()
 
     def plan_actions(self, pending: Pending, decide: AsyncConfirm | None) -> Generator[Action, Any, None]:

@@ -28,8 +28,12 @@ def prompt_step(system: str, question: str, model: str = "", **settings: Any) ->
 class Transcript:
     """Each method returns the events that the caller should now see."""
 
-    def __init__(self, clock: Callable[[], float] | None = None) -> None:
-        self._clock = clock
+    def __init__(
+        self,
+        clock: Callable[[], float] | None = None,
+        note_server: Callable[[str], object] = lambda name: None,
+    ) -> None:
+        self._clock, self.note_server = clock, note_server
         self.steps: list[TraceStep] = []
         self.citations: list[Citation] = []
         self.files: list[File] = []
@@ -108,13 +112,15 @@ class Transcript:
                     events.append(TextDelta(gap + text))
                     self._parts.append(text)
                 continue
+            details = {"leaked": True}
             if kind == "retract":
-                text, self._parts = self.text, []
+                # A stream has shown it to the user already.
+                text, self._parts, details["shown"] = self.text, [], True
             elif all(map(str.isspace, self._parts)):
                 self._parts = []
             self._trim = True
             if text.strip():
-                events.append(self.record(TraceStep("reasoning", text.strip(), details={"leaked": True})))
+                events.append(self.record(TraceStep("reasoning", text.strip(), details=details)))
         self._seen = len(self._parts)
         return events
 

@@ -67,8 +67,8 @@ class _ScriptedTool:
 
     is_async = False
 
-    def __init__(self, result: Any, real: _Tool | _ScriptedTool | None) -> None:
-        self.needs_approval: bool = real.needs_approval if real else False
+    def __init__(self, result: Any, real: _Tool | _ScriptedTool | None, needs_approval: bool) -> None:
+        self.needs_approval: bool = real.needs_approval if real else needs_approval
         self.convert: Callable[[Mapping[str, Any]], Mapping[str, Any]] = real.convert if real else dict
         self.call = lambda arguments, context: result
 
@@ -87,13 +87,14 @@ class Toolbox:
             raise WrongArguments("The arguments must be one JSON object.")
         return self.tools[name].convert(given)
 
-    def script(self, results: Mapping[str, Any]) -> Toolbox:
-        """A copy, in which these tools only give these results."""
-        copy = Toolbox((), self._limit)
-        copy.tools = self.tools | {
-            name: _ScriptedTool(results[name], self.tools.get(name)) for name in results
-        }
-        return copy
+    def copy(self) -> Toolbox:
+        other = Toolbox((), self._limit)
+        other.tools = dict(self.tools)
+        return other
+
+    def script(self, name: str, result: Any, needs_approval: bool) -> None:
+        """From now on the tool only gives this result."""
+        self.tools[name] = _ScriptedTool(result, self.tools.get(name), needs_approval)
 
     def run(self, name: str, given: Any, context: ToolContext) -> Outcome:
         call = self.bind(name, given, context)
