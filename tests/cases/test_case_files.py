@@ -73,7 +73,7 @@ def test_a_file_is_read_as_editors_save_it(folder, encoding, name):
         (case("contains: a", "context: expert"), "error 4 context is"),
         (
             case("contains: a", "context: {role: Expert}"),
-            "warning 2 role: Expert selects no variant. Did you mean expert?",
+            "warning 4 role: Expert selects no variant. Did you mean expert?",
         ),
         (case("turns: [{ask: Hi, contains: a}]"), "error 2 ask stands beside turns."),
         ("cases:\n  - contains: a", "error 2 There is no question here."),
@@ -115,3 +115,116 @@ def test_a_broken_file_does_not_stop_a_synthesis_without_a_gate(agent, stack):
 @pytest.mark.parametrize("example", ["keywords", "support", "weather"])
 def test_each_example_has_cases(example):
     assert len(load_cases(ROOT / "prompts" / example)) >= 2
+
+
+FAILING = "cases:\n  - {name: hidden, ask: Hi, equals: Never}"
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        *(
+            (name, FAILING)
+            for name in ("cases/refunds/b.yaml", "cases-refunds.yaml", "Case/b.YML", "evals.yaml")
+        ),
+        *((name, FAILING) for name in ("refund_cases.yml", "cases.yaml.txt", "cases (1).yaml")),
+        (
+            "cases/b.json",
+            json.dumps({"cases": [{"name": "hidden", "ask": "Hi", "equals": "No"}]}, indent="\t"),
+        ),
+        ("cases.json", json.dumps({"cases": [{"name": "hidden", "ask": "Hi", "equals": "No"}]})),
+        ("cases/b.yaml", f"---\n{FAILING}\n---\n"),
+    ],
+)
+def test_cases_are_found_wherever_people_put_them(folder, name, text):
+    assert list(map(str, load_cases(folder(agent_files({name: text}))))) == ["hidden"]
+
+
+@pytest.mark.parametrize(
+    ("text", "found"),
+    [
+        (
+            "# Ours\nCases:\n  - {ask: Hi, lacks: a}",
+            "error 2 This has no key cases, so none of its cases would run.",
+        ),
+        ("tests:\n  - ask: Hi\n    lacks: a", "error 1 This has no key cases"),
+        ("- ask: Hi\n  lacks: a", "error 1 This has no key cases"),
+        ("    cases:\n      - ask: Hi\n     lacks: a", "error 3 This is not valid YAML"),
+        (f"{FAILING}\n---\n{FAILING}", "error 4 This is a second YAML document."),
+        ("# ask: me\nprompts: [a]\nproviders:\n  - tools: !include b", "warning 1 This has no key cases"),
+    ],
+)
+def test_a_file_of_ours_that_cannot_run_is_an_error_and_another_tools_a_warning(check, text, found):
+    [finding] = check(text, "cases/b.yaml")
+    assert finding.startswith(found)
+
+
+def test_other_yaml_and_a_script_named_cases_get_no_finding(check):
+    files = {"openapi.yaml": "paths: {/a: {ask: 1}}", "use.yml": "cases: [a]", "cases": "#!/bin/sh"}
+    assert check(case("lacks: a"), files=files) == []
+
+
+def test_a_directory_of_cases_that_cannot_be_read_is_an_error(folder):
+    (path := folder(agent_files({"cases.yaml": case("lacks: a")}))).joinpath("cases").symlink_to("nowhere")
+    with pytest.raises(PromptError, match="symbolic link to nothing"):
+        load_cases(path)
+
+
+@pytest.mark.parametrize(
+    ("text", "found"),
+    [
+        (
+            "cases:\n  - ask: Where is order #42?",
+            ["error 2 This case expects nothing", "warning 2 YAML drops"],
+        ),
+        (
+            "cases:\n  - ask: “Hi”\n    attempts: 0",
+            ["error 2 This case expects", "warning 2 These typo", "error 3 att"],
+        ),
+        (case("lacks: a", "results:", "  t: Order #42 has shipped"), ["warning 5 YAML drops the rest"]),
+        (case("calls:", "- paint:", "    colour: #ff0000"), ["error 5 YAML drops the rest"]),
+        (
+            case("lacks: a", "results: {t: Shipped, arrives Monday}"),
+            ["error 4 Between braces a comma ends a value"],
+        ),
+        (case("calls: [{pay: {sum: 1,000}}]"), ["error 3 Between braces a comma ends a value, so 000 is"]),
+        (case("calls: [{find: {role:admin}}]"), ["error 3 role:admin is one key, with no value."]),
+        (case("lacks:", "  -secret"), ["error 4 With no space after it, this dash"]),
+        (case("lacks:", "- one", "  -two"), ["error 5 With no space after it, this dash"]),
+        (case("never_calls: refund, cancel"), ['error 3 "refund, cancel" is not one tool\'s name.']),
+        (case("calls: find, pay"), ['error 3 "find, pay" is not one tool\'s name.']),
+        (case("lacks: secret, password"), ["warning 3 This is one text, commas and all"]),
+        (case("lacks: \u200b"), ["error 3 This holds only characters that cannot be seen."]),
+        (
+            case("lacks: a", "context: {role: guest}"),
+            ["warning 4 role: guest selects no variant. Use one of: expert."],
+        ),
+        (case("lacks: a", "context:", "  plan: gold"), ["warning 5 plan selects no variant."]),
+        (case("matches: 'shipped|'"), ["error 3 shipped| matches every answer"]),
+        (case(r"matches: '\d*'"), [r"error 3 \d* matches every answer"]),
+        (case("lacks: a", "session_attributes: {id: [1]}"), ["error 4 id is not text."]),
+        (case("matches: ['^(?!.*secret)', '^\\d*$']", "attempts: 3 #flaky"), []),
+        (case("lacks: -v  # a flag", "calls: [{find}, {pay: {sum: null, note: }}]", "equals:", "  -5"), []),
+        (case("lacks: Sorry, I cannot", "context: {customer: c-1}") + "\ntools: [shop]", []),
+    ],
+)
+def test_what_yaml_would_misread_gets_a_finding_at_its_line_and_none_hides_another(check, text, found):
+    findings = check(text, files={"variants/role/expert.md": "Be exact."})
+    assert [finding[: len(start)] for finding, start in zip(findings, found, strict=True)] == found
+
+
+def test_further_cases_come_from_files_directories_and_packages(folder, tmp_path, monkeypatch, capsys):
+    named = lambda name: FAILING.replace("hidden", name)  # noqa: E731
+    folder({"__init__.py": "raise SystemExit", "cases/tone.yaml": named("tone")}, "acme")
+    more = folder({"one.yaml": named("one"), "deep/two.yml": named("two"), "other.yaml": "a: b"}, "more")
+    base, own = (folder(agent_files({"cases.yaml": named(name)}), name) for name in ("base", "own"))
+    monkeypatch.syspath_prepend(tmp_path)
+    further = ["package:acme/cases/tone.yaml", more / "one.yaml", more / "deep", base, own / "cases.yaml"]
+    assert list(map(str, load_cases(own, cases=further))) == ["own", "tone", "one", "two", "base"]
+    for wrong, said in (
+        (more / "other.yaml", "has no key cases"),
+        (more / "none.yaml", "does not exist"),
+        ("package:acme/none.yaml", "has no file none.yaml"),
+    ):
+        assert main(["test", str(own), "--cases", str(wrong)]) == 1
+        assert said in capsys.readouterr().err

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from prompted_agent._call_site import call_site
 from prompted_agent._terminal import printable
 from prompted_agent.cases._reading import INVALID_CASE
-from prompted_agent.cases.suite import find_judge, read_suite
+from prompted_agent.cases.suite import CaseSource, find_judge, read_suite
 from prompted_agent.findings import PromptError, has_errors
-from prompted_agent.models import ModelRef
-from prompted_agent.prompts import PromptSources, ReadOptions, read_folder
+from prompted_agent.prompts import Folder, PromptSources, ReadOptions, read_folder
 from prompted_agent.runtime import AgentClient
 from prompted_agent.runtime.cases import PlainCase, Subject, describe_verdict, run_cases
 
@@ -24,7 +24,7 @@ class Case:
     file: str
     line: int
     _case: PlainCase
-    _model: ModelRef | None
+    _folder: Folder
 
     def __repr__(self) -> str:
         return self.name
@@ -41,18 +41,22 @@ class Case:
             raise TypeError(
                 f"check takes a LocalAgent, an AgentClient or a ScriptedAgent, not {type(agent).__name__}."
             )
-        [verdict] = run_cases([(self._case, Subject(agent, find_judge(agent, judge_model, self._model)))], 1)
+        judge = find_judge(agent, judge_model, self._folder.model)
+        [verdict] = run_cases([(self._case, Subject(agent, judge, variants=self._folder.variant_texts))], 1)
         if verdict.status != "passed":
             raise AssertionError(printable(describe_verdict(self._case, verdict)))
         for note in verdict.notes:
             warnings.warn(f"{self.name}: {note}", stacklevel=2)
 
 
-def load_cases(prompts: PromptSources) -> list[Case]:
-    """The cases of a folder, or of its highest layer. Raises `PromptError` for a mistake, or for none."""
+def load_cases(prompts: PromptSources, *, cases: Sequence[CaseSource] = ()) -> list[Case]:
+    """The cases of a folder, or of its highest layer. Raises `PromptError` for a mistake, or for none.
+
+    `cases` adds files from elsewhere, as `Gate`'s does.
+    """
     options = ReadOptions(caller=call_site(), stand_ins=True)
     folder = read_folder(prompts, options)
-    suite = read_suite(folder, options.reader)
+    suite = read_suite(folder, options.reader, cases, options.caller)
     if has_errors(suite.findings):
         raise PromptError(suite.findings)
     if not suite.cases:
@@ -60,4 +64,4 @@ def load_cases(prompts: PromptSources) -> list[Case]:
         raise PromptError(
             [*suite.findings, INVALID_CASE.at(folder.where, "The folder has no cases.", "Write cases.yaml.")]
         )
-    return [Case(case.name, case.file, case.line, case, folder.model) for case in suite.cases]
+    return [Case(case.name, case.file, case.line, case, folder) for case in suite.cases]

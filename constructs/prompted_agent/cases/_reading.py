@@ -9,10 +9,11 @@ from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
-from prompted_agent._spelling import suggestion
-from prompted_agent.files import KeyPath, TextFile, WrittenNumber, locate_value, parse_yaml
-from prompted_agent.findings import Finding, Location, Rule, has_errors
-from prompted_agent.runtime.cases import EXPECTATIONS, PlainCase, Turn, show
+from prompted_agent._spelling import nearest, suggestion
+from prompted_agent.files import KeyPath, TextFile, WrittenNumber, find_yaml_slips, locate_value, parse_yaml
+from prompted_agent.findings import Finding, PromptError, Rule, has_errors
+from prompted_agent.runtime.cases import EXPECTATIONS, PlainCase, Turn, fold_text, is_operation, show
+from prompted_agent.runtime.prompts import Variants, context_values
 
 INVALID_CASE = Rule(
     "case-invalid",
@@ -23,22 +24,25 @@ INVALID_CASE = Rule(
 )
 _MOST_ATTEMPTS = 100
 _TURN_KEYS = ("ask", "approve", *EXPECTATIONS)
-_CASE_KEYS = ("name", "context", "results", "attempts", "passes", "turns", *_TURN_KEYS)
+_ATTRIBUTES = ("session_attributes", "prompt_session_attributes")
+_CASE_KEYS = ("name", "context", "results", "attempts", "passes", "turns", *_ATTRIBUTES, *_TURN_KEYS)
 _QUOTE = "Put it in quotes if it holds a # or a colon and a space, or starts with a symbol."
+# With none of these in it, a pattern that matches the empty text matches at the start of every text.
+_LOOKS_AROUND = re.compile(r"\$|\\[ZzbB]|\(\?<?[=!]")
 
 
 class CaseFile:
     """A path is a value's place in the file. Where text is wanted, it is taken as it was typed."""
 
-    def __init__(self, source: TextFile) -> None:
+    def __init__(self, source: TextFile, variants: Variants) -> None:
+        """Raises `PromptError` for a file that does not parse, or has no key `cases`."""
         self.cases: list[PlainCase] = []
         self.tools: list[str] = []
         self.findings: list[Finding] = []
-        self._source = source
+        self._source, self._variants = source, variants
         self._value, self._typed = parse_yaml(source), parse_yaml(source, as_written=True)
         if not isinstance(self._value, dict) or "cases" not in self._value:
-            self.findings.append(explain_foreign_file(source.file))
-            return
+            raise PromptError([self._explain_missing_key()])
         if "tools" in self._table((), ("tools", "cases")):
             self.tools = self._texts(("tools",))
         for path in self._items(("cases",)) if self._value["cases"] is not None else ():
@@ -46,6 +50,18 @@ class CaseFile:
             case = self._case(path) if self._table(path, _CASE_KEYS) else None
             if case and not has_errors(self.findings[known:]):
                 self.cases.append(case)
+        # Such as `contains: #1`, which has been found to be empty.
+        explained = {finding.line for finding in self.findings if finding.fix == _QUOTE}
+        for where, message, fix, is_certain in find_yaml_slips(source):
+            if where.line not in explained:
+                self.findings.append(INVALID_CASE.at(where, message, fix, certain=is_certain))
+
+    def _explain_missing_key(self) -> Finding:
+        keys = self._value if isinstance(self._value, dict) else ()
+        key = nearest("cases", keys)
+        where = locate_value(self._source, (key,) if key else ())
+        fix = f"Write cases in place of {key}." if key else "Put the list under cases:."
+        return INVALID_CASE.at(where, "This has no key cases, so none of its cases would run.", fix)
 
     def _case(self, path: KeyPath) -> PlainCase | None:
         table = self._get(path)
@@ -55,9 +71,17 @@ class CaseFile:
                     (*path, key), f"{key} stands beside turns.", "Move it into the turn that it is for."
                 )
         places = self._items((*path, "turns")) if "turns" in table else [path]
-        turns = [self._turn(each) for each in places if each == path or self._table(each, _TURN_KEYS)]
-        if not any(turn.expects for turn in turns) and not any(
-            self._line(path) <= (each.line or 0) for each in self.findings
+        turns = [
+            self._turn(each, is_whole_case=each == path)
+            for each in places
+            if each == path or self._table(each, (*_TURN_KEYS, "results"))
+        ]
+        # Where a key is misspelt or misplaced, its own finding says what to do.
+        keys = {
+            key for each in (path, *places) if isinstance(self._get(each), dict) for key in self._get(each)
+        }
+        if not any(nearest(key, EXPECTATIONS) for key in keys - set(_CASE_KEYS)) and keys.isdisjoint(
+            EXPECTATIONS
         ):
             self._report(
                 path,
@@ -65,27 +89,22 @@ class CaseFile:
                 f"Add one of: {', '.join(EXPECTATIONS)}.",
             )
         attempts = self._number((*path, "attempts"), _MOST_ATTEMPTS) if "attempts" in table else 1
-        context = self._table((*path, "context")) if "context" in table else {}
+        name = self._text((*path, "name")) if "name" in table else turns[0].ask[:60] if turns else ""
+        session, prompt = (self._attributes((*path, key)) if key in table else {} for key in _ATTRIBUTES)
         return PlainCase(
-            name=" ".join(
-                (
-                    self._text((*path, "name")) if "name" in table else turns[0].ask[:60] if turns else ""
-                ).split()
-            ),
+            name=" ".join(name.split()),
             file=self._source.file,
             line=self._line(path),
             turns=turns,
-            # `version: 1.10` selects the variant 1.10.
-            context={
-                key: str(each) if isinstance(each, WrittenNumber) and str(each) != repr(each) else each
-                for key, each in context.items()
-            },
-            results=self._table((*path, "results")) if "results" in table else {},
+            context=self._context((*path, "context")) if "context" in table else {},
+            results=self._results(path),
             attempts=attempts,
             passes=self._number((*path, "passes"), attempts) if "passes" in table else attempts,
+            session_attributes=session,
+            prompt_session_attributes=prompt,
         )
 
-    def _turn(self, path: KeyPath) -> Turn:
+    def _turn(self, path: KeyPath, *, is_whole_case: bool) -> Turn:
         table = self._get(path)
         if "ask" not in table:
             self._report(path, "There is no question here.", "Add ask: with what the user says.")
@@ -96,11 +115,58 @@ class CaseFile:
             expects={kind: self._expectation(kind, (*path, kind)) for kind in kinds},
             lines={kind: self._line((*path, kind)) for kind in kinds},
             approve=self._flag((*path, "approve")) if "approve" in table else None,
+            own_results={} if is_whole_case else self._results(path),
         )
 
+    def _context(self, path: KeyPath) -> dict[str, Any]:
+        # `version: 1.10` selects the variant 1.10.
+        context = {
+            key: str(each) if isinstance(each, WrittenNumber) and str(each) != repr(each) else each
+            for key, each in self._table(path).items()
+        }
+        values = context_values(self._variants, context)
+        for key in context:
+            subject, fix = key, None
+            if key in self._variants and values.get(key) not in self._variants[key]:
+                subject = f"{key}: {values.get(key, '')}"
+                fix = suggestion(values.get(key, ""), self._variants[key])
+            elif key not in self._variants and (meant := nearest(key, self._variants)):
+                fix = f"Did you mean {meant}?"
+            elif not (values or self.tools):  # which could read it
+                fix = f"Add variants/{key}/, or list under tools the module that reads it."
+            if fix:
+                self._report((*path, key), f"{subject} selects no variant.", fix, certain=False)
+        return context
+
+    def _attributes(self, path: KeyPath) -> dict[str, str]:
+        return {key: self._text((*path, key)) for key in self._table(path)}
+
+    def _results(self, owner: KeyPath) -> dict[str, Any]:
+        results = self._table((*owner, "results")) if "results" in self._get(owner) else {}
+        for name in results:
+            self._check_tool_name(name, (*owner, "results", name))
+        return results
+
+    def _check_tool_name(self, name: str, path: KeyPath) -> str:
+        if "," in name and not is_operation(name):
+            self._report(path, f"{show(name, 60)} is not one tool's name.", "Write a list, as [one, other].")
+        return name
+
+    def _parts(self, path: KeyPath) -> list[str]:
+        parts = self._texts(path)
+        for place, part in zip(self._items(path), parts, strict=True):
+            if part and not fold_text(part).strip():
+                self._report(place, "This holds only characters that cannot be seen.", "Type it again.")
+        if path[-1] == "lacks" and re.search(r"lacks\W?:\s*\w+(, \w+)+\s*$", self._find_line_text(path)):
+            message = "This is one text, commas and all, which hardly any answer would hold."
+            self._report(path, message, "Write a list, as [one, other], or put it in quotes.", certain=False)
+        return parts
+
     def _expectation(self, kind: str, path: KeyPath) -> Any:
-        if kind in ("contains", "lacks", "never_calls"):
-            return self._texts(path)
+        if kind in ("contains", "lacks"):
+            return self._parts(path)
+        if kind == "never_calls":
+            return [self._check_tool_name(name, path) for name in self._texts(path)]
         if kind == "matches":
             return self._patterns(path)
         if kind == "calls":
@@ -135,7 +201,9 @@ class CaseFile:
         patterns = self._texts(path)
         for pattern in patterns:
             try:
-                re.compile(pattern)
+                if re.search(pattern, "") and pattern and not _LOOKS_AROUND.search(pattern):
+                    fix = "Have it ask for at least one character, as with + in place of *."
+                    self._report(path, f"{pattern} matches every answer, so it cannot fail.", fix)
             except (re.error, RecursionError, OverflowError) as error:
                 self._report(
                     path, f"This is no regular expression: {error}.", "Put a backslash before a symbol."
@@ -145,7 +213,7 @@ class CaseFile:
     def _call(self, path: KeyPath) -> tuple[str, dict[str, Any]]:
         value = self._get(path)
         if not isinstance(value, dict):
-            return self._text(path), {}
+            return self._check_tool_name(self._text(path), path), {}
         if len(value) != 1 or not isinstance(next(iter(value.values())), dict | None):
             self._report(
                 path,
@@ -191,17 +259,6 @@ class CaseFile:
         if not isinstance(value, str) or not value.strip():
             self._report(path, f"{_name(path)} is {'not text' if value else 'empty'}.", _QUOTE)
             return ""
-        if re.search(rf"(?<![\"']){re.escape(value[-20:])} #[^\s#]", self._find_line_text(path)):
-            self._report(
-                path,
-                "YAML drops the rest of this line, from the # on.",
-                "Put the text in quotes.",
-                certain=False,
-            )
-        elif value[0] + value[-1] in ("“”", "‘’"):
-            self._report(
-                path, "These typographic quotes are part of the text.", "Use plain ones.", certain=False
-            )
         return value.rstrip("\n")
 
     def _number(self, path: KeyPath, most: int) -> int:
@@ -229,13 +286,6 @@ class CaseFile:
 
     def _report(self, path: KeyPath, message: str, fix: str, *, certain: bool = True) -> None:
         self.findings.append(INVALID_CASE.at(locate_value(self._source, path), message, fix, certain=certain))
-
-
-def explain_foreign_file(file: str) -> Finding:
-    fix = "Put the list under cases:. If this is another tool's file, ignore this rule in agent.toml."
-    return INVALID_CASE.at(
-        Location(file, 1), "This has no key cases, so it is not read as cases.", fix, certain=False
-    )
 
 
 def _name(path: KeyPath) -> str:

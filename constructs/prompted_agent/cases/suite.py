@@ -2,22 +2,26 @@
 
 from __future__ import annotations
 
-import re
+import os
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from importlib.resources.abc import Traversable
 from pathlib import Path
 from typing import NamedTuple
 
-from prompted_agent._spelling import nearest
-from prompted_agent.cases._reading import INVALID_CASE, CaseFile, explain_foreign_file
+from prompted_agent.cases._files import CaseSource, find_further_files, looks_like_cases
+from prompted_agent.cases._reading import INVALID_CASE, CaseFile
+from prompted_agent.checks import drop_ignored
 from prompted_agent.files import Reader
-from prompted_agent.findings import Finding, Location, PromptError
+from prompted_agent.findings import Finding, Location, PromptError, in_order
 from prompted_agent.models import ModelRef, list_profiles
 from prompted_agent.prompts import Folder, ReadOptions, find_folders, read_folder
 from prompted_agent.runtime import AgentClient
 from prompted_agent.runtime.cases import Judge, PlainCase, choose_judge
 from prompted_agent.runtime.clients import find_caller
-from prompted_agent.runtime.prompts import context_values
+
+__all__ = ["CaseSource", "FoundSuite", "Suite", "find_judge", "find_suites", "read_suite"]
 
 
 @dataclass(frozen=True)
@@ -27,57 +31,79 @@ class Suite:
     findings: Sequence[Finding]
 
 
-def read_suite(folder: Folder, reader: Reader) -> Suite:
+def read_suite(
+    folder: Folder,
+    reader: Reader,
+    further: CaseSource | Sequence[CaseSource] = (),
+    where: Location | None = None,
+) -> Suite:
+    """The folder's own cases, and then those of the `further` sources, which were named at `where`."""
     files: list[CaseFile] = []
     findings: list[Finding] = []
-    for path in folder.case_files:
+    named: list[Traversable] = []
+    try:
+        named += find_further_files(further, where or Location())
+    except PromptError as error:
+        findings += error.findings
+    paths = [*folder.case_files, *_find_misnamed(folder, reader), *named]
+    for path in {os.path.realpath(str(path)): path for path in paths}.values():
         source = None
         try:
-            files.append(CaseFile(source := reader.read(path)))
+            files.append(CaseFile(source := reader.read(path), folder.variant_texts))
         except PromptError as error:
-            is_ours = source is None or re.search(r"(?m)^\W{0,2}(cases|tools)\W?\s*:", source.text)
-            findings += error.findings if is_ours else [explain_foreign_file(str(path))]
-    cases = [case for file in files for case in file.cases]
-    findings += [*(finding for file in files for finding in file.findings), *_check_together(cases, folder)]
-    return Suite(cases, list(dict.fromkeys(name for file in files for name in file.tools)), findings)
+            # JSON that cannot be read as text is some tool's data.
+            is_ours = looks_like_cases(source.text) if source else not path.name.endswith(".json")
+            findings += error.findings if is_ours or path in named else [_explain_foreign_file(path)]
+    findings += (finding for file in files for finding in file.findings)
+    cases, names = [], Counter[str]()
+    for case in (case for file in files for case in file.cases):
+        if names[case.name]:
+            message, fix = f"Two cases are named {case.name}.", "Give each its own name."
+            findings.append(INVALID_CASE.at(Location(case.file, case.line), message, fix, certain=False))
+        cases.append(replace(case, namesakes=names[case.name]))
+        names[case.name] += 1
+    tools = list(dict.fromkeys(name for file in files for name in file.tools))
+    return Suite(cases, tools, in_order(drop_ignored(findings, folder)))
 
 
-def _check_together(cases: Sequence[PlainCase], folder: Folder) -> Iterator[Finding]:
-    names: set[str] = set()
-    for case in cases:
-        where = Location(case.file, case.line)
-        if case.name in names:
-            yield INVALID_CASE.at(
-                where, f"Two cases are named {case.name}.", "Give each its own name.", certain=False
-            )
-        names.add(case.name)
-        for key in case.context:
-            if key not in folder.variants and (meant := nearest(key, folder.variants)):
-                yield INVALID_CASE.at(
-                    where, f"{key} selects no variant.", f"Did you mean {meant}?", certain=False
-                )
-        for key, value in context_values(folder.variant_texts, case.context).items():
-            if value not in folder.variants[key] and (meant := nearest(value, folder.variants[key])):
-                yield INVALID_CASE.at(
-                    where, f"{key}: {value} selects no variant.", f"Did you mean {meant}?", certain=False
-                )
+def _find_misnamed(folder: Folder, reader: Reader) -> Iterator[Traversable]:
+    """Such as refund-cases.yaml or evals.yaml. What is in a file tells it from an OpenAPI schema."""
+    for path in folder.other_yaml_files:
+        try:
+            text = reader.read(path).text
+        except PromptError:
+            continue
+        if looks_like_cases(text, for_sure=True):
+            yield path
+
+
+def _explain_foreign_file(path: Traversable) -> Finding:
+    message = "This has no key cases, so it is not read as cases."
+    fix = "Put the list under cases:. If this is another tool's file, ignore this rule in agent.toml."
+    return INVALID_CASE.at(Location(str(path), 1), message, fix, certain=False)
 
 
 class FoundSuite(NamedTuple):
     path: Path
-    below: Path  # its place under the path that was given
-    model: ModelRef | None
+    top: Path  # the path that was given
+    folder: Folder
     suite: Suite
 
+    @property
+    def below(self) -> Path:
+        return self.path.relative_to(self.top)
 
-def find_suites(paths: Sequence[Path], options: ReadOptions, wanted: str) -> list[FoundSuite]:
+
+def find_suites(
+    paths: Sequence[Path], options: ReadOptions, wanted: str, further: Sequence[str]
+) -> list[FoundSuite]:
     """Of each folder at or below the paths, the cases whose name holds `wanted`."""
     suites = []
     for path, given in {each: top for top in paths for each in list(find_folders(top)) or [top]}.items():
         folder = read_folder(path, options)
-        suite = read_suite(folder, options.reader)
+        suite = read_suite(folder, options.reader, further, Location("command line"))
         cases = [case for case in suite.cases if wanted.casefold() in case.name.casefold()]
-        suites.append(FoundSuite(path, path.relative_to(given), folder.model, replace(suite, cases=cases)))
+        suites.append(FoundSuite(path, given, folder, replace(suite, cases=cases)))
     return suites
 
 

@@ -5,8 +5,9 @@ from prompted_agent.prompts._discovery import find_folders
 from prompted_agent.prompts._examples import Turn, check_examples
 from prompted_agent.prompts._folder import Folder, FolderStep, PromptFile
 from prompted_agent.prompts._layers import STRATEGIES, PromptSources, read_strategy, strategy_named
-from prompted_agent.prompts._listing import PARTS, is_jinja
+from prompted_agent.prompts._listing import PARTS, is_jinja, list_case_files
 from prompted_agent.prompts._options import Inference, Step
+from prompted_agent.prompts._packages import PACKAGE, find_in_package
 from prompted_agent.prompts._parts import Parts, paragraphs
 from prompted_agent.prompts._piece import Piece
 from prompted_agent.prompts._profiles import RegionSource
@@ -32,12 +33,53 @@ from prompted_agent.prompts._variables import LANGCHAIN_VARIABLES, SPEAKERS, UNU
 from prompted_agent.prompts._writing import write_new_files
 
 __all__ = [
-    "ALL_PLACEHOLDERS", "ESSENTIAL", "INVALID_SETTING", "INVALID_SKILL", "KNOWLEDGE_BASE",
-    "LANGCHAIN_VARIABLES", "MEMORY",
-    "NO_INSTRUCTION", "OFF_BY_DEFAULT", "ORCHESTRATION", "PARTS", "PLACEHOLDER", "PLACEHOLDERS",
-    "POST_PROCESSING", "PRE_PROCESSING", "ROUTING", "SPEAKERS", "STEPS", "STRATEGIES", "UNKNOWN_SETTING",
-    "UNUSED_VARIABLE", "Folder", "FolderStep", "Inference", "Parts", "Piece", "PromptFile", "PromptSources",
-    "ReadOptions", "RegionSource", "Setting", "Skill", "Step", "Turn", "check_examples", "check_variable",
-    "find_folders", "is_jinja", "is_remote_skill", "merge_inference", "paragraphs", "read_folder",
-    "read_strategy", "step_named", "strategy_named", "write_new_files",
+    "ALL_PLACEHOLDERS",
+    "ESSENTIAL",
+    "INVALID_SETTING",
+    "INVALID_SKILL",
+    "KNOWLEDGE_BASE",
+    "LANGCHAIN_VARIABLES",
+    "MEMORY",
+    "NO_INSTRUCTION",
+    "OFF_BY_DEFAULT",
+    "ORCHESTRATION",
+    "PACKAGE",
+    "PARTS",
+    "PLACEHOLDER",
+    "PLACEHOLDERS",
+    "POST_PROCESSING",
+    "PRE_PROCESSING",
+    "ROUTING",
+    "SPEAKERS",
+    "STEPS",
+    "STRATEGIES",
+    "UNKNOWN_SETTING",
+    "UNUSED_VARIABLE",
+    "Folder",
+    "FolderStep",
+    "Inference",
+    "Parts",
+    "Piece",
+    "PromptFile",
+    "PromptSources",
+    "ReadOptions",
+    "RegionSource",
+    "Setting",
+    "Skill",
+    "Step",
+    "Turn",
+    "check_examples",
+    "check_variable",
+    "find_folders",
+    "find_in_package",
+    "is_jinja",
+    "is_remote_skill",
+    "list_case_files",
+    "merge_inference",
+    "paragraphs",
+    "read_folder",
+    "read_strategy",
+    "step_named",
+    "strategy_named",
+    "write_new_files",
 ]  # fmt: skip

@@ -29,7 +29,7 @@ def find_folders(folder: Path, parents: tuple[str, ...] = (), *, in_agent: bool 
         for child in children
         if child.is_dir() or (child.is_symlink() and not child.exists())
         if not (is_agent and child.name == "skills" and any(child.glob("*/SKILL.md")))
-        if not (is_agent and (step_named(child.name) or child.name.lower() == "variants"))
+        if not (is_agent and (step_named(child.name) or child.name.lower() in ("variants", "recordings")))
         for found in find_folders(child, (*parents, real), in_agent=in_agent or is_agent)
     ]
     # A folder with nothing but misnamed files is an agent too. The parent of `orchestrator/` is not.

@@ -68,6 +68,7 @@ class Folder:
     listed_skills: Mapping[str, Location]  # each path or address, and where it is listed
     skills: Mapping[str, Skill]  # by path, listed or not. Their findings count only on a target with skills.
     case_files: tuple[Traversable, ...]  # of the highest layer alone, and not yet read
+    other_yaml_files: tuple[Traversable, ...]  # likewise. One may hold cases under another name
     findings: tuple[Finding, ...]
 
     @property

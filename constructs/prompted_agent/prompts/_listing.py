@@ -54,6 +54,10 @@ _NOT_A_PROMPT = re.compile(
     r"|^(thumbs\.db|desktop\.ini)$",
     re.IGNORECASE,
 )
+_DATA_FILE = re.compile(r"\.(ya?ml|json)(\.txt|\.j2)?$", re.IGNORECASE)
+# cases/, cases.yaml, cases-refunds.json, and cases.yaml.txt as Notepad saves it.
+_CASES = re.compile(rf"cases?|cases?([\W_].*)?{_DATA_FILE.pattern}", re.IGNORECASE)
+_MOST_LEVELS = 8  # below cases/
 
 
 @dataclass
@@ -61,6 +65,7 @@ class Listing:
     folder: Traversable
     files: dict[Slot, Traversable] = field(default_factory=dict)
     cases: list[Traversable] = field(default_factory=list)
+    other_yaml: list[Traversable] = field(default_factory=list)  # which may hold cases too
     strays: list[Traversable] = field(default_factory=list)  # unused, unless a template includes them
     lost: dict[str, tuple[Traversable, str | None]] = field(
         default_factory=dict
@@ -95,17 +100,38 @@ def _is_left_out(entry: Traversable, readme: str) -> bool:
 def list_folder(folder: Traversable) -> Listing:
     listing = Listing(folder)
     for entry in entries(folder):
-        if re.fullmatch(r"(?i)cases?\.ya?ml", entry.name):
-            listing.cases.append(entry)
+        # A plain file with the bare name may be a script.
+        if _CASES.fullmatch(entry.name) and ("." in entry.name or not entry.is_file()):
+            listing.cases += _find_data_files(entry) if entry.is_dir() else [entry]
         elif entry.is_dir() or (_is_broken_link(entry) and "." not in entry.name):
             _sort_folder(listing, entry)
         else:
             _sort_file(listing, entry)
+            if split_name(entry.name)[1] in (".yaml", ".yml"):
+                listing.other_yaml.append(entry)
     for step in STEPS:
         if (step,) in listing.files and any(slot[0] == step and slot[1:] for slot in listing.files):
             message = f"{step} has both a whole template and a folder of parts."
             _report(listing, DUPLICATE, listing.files[step,], message, "Keep one of the two.")
     return listing
+
+
+def list_case_files(folder: Traversable) -> list[Traversable]:
+    """Those of a prompt folder, or else all that a directory has."""
+    listing = list_folder(folder)
+    return listing.cases if listing.files else _find_data_files(folder)
+
+
+def _find_data_files(folder: Traversable, depth: int = 0) -> list[Traversable]:
+    """A directory that cannot be listed stands for itself, so that reading it gives an error."""
+    try:
+        found = entries(folder)
+    except PromptError:
+        return [folder]
+    if depth > _MOST_LEVELS:
+        return [folder]
+    files = [each for each in found if not each.is_dir() and _DATA_FILE.search(each.name)]
+    return files + [file for each in found if each.is_dir() for file in _find_data_files(each, depth + 1)]
 
 
 def _is_broken_link(entry: Traversable) -> bool:
@@ -144,11 +170,6 @@ def _sort_folder(listing: Listing, folder: Traversable) -> None:
         elif folder.name.lower() == "variants":
             for key in entries(folder):
                 _sort_variants(listing, key)
-        elif folder.name.lower() == "cases":
-            with suppress(PromptError):  # it may be anything, so it need not be readable
-                listing.cases += (
-                    each for each in entries(folder) if split_name(each.name)[1] in (".yaml", ".yml")
-                )
         elif meant := nearest(folder.name, (*STEPS, "variants")):
             _misnamed(listing, folder, meant)
         elif split_name(folder.name)[1] in (*_PROSE, ".json", ".toml"):

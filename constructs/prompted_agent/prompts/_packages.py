@@ -14,7 +14,7 @@ from prompted_agent.findings import Location, PromptError
 PACKAGE = "package:"
 
 
-def find_in_package(address: str, where: Location) -> Traversable:
+def find_in_package(address: str, where: Location, *, may_be_a_file: bool = False) -> Traversable:
     """None of the package's code runs: it may well load the CDK."""
     name, _, path = address.removeprefix(PACKAGE).strip().replace("\\", "/").partition("/")
     top, *below = name.split(".")
@@ -30,7 +30,8 @@ def find_in_package(address: str, where: Location) -> Traversable:
     folder = files(module_from_spec(spec))
     for part in parts:
         folder = folder / part
-    if not folder.is_dir():
+    if not (folder.is_dir() or (may_be_a_file and folder.is_file())):
+        kind = "file" if may_be_a_file else "folder"
         fix = "Check the path, and that the package is built with that folder's files in it."
-        raise PromptError([UNREADABLE.at(where, f"The package {top} has no folder {'/'.join(parts)}.", fix)])
+        raise PromptError([UNREADABLE.at(where, f"The package {top} has no {kind} {'/'.join(parts)}.", fix)])
     return folder

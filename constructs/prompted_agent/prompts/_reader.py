@@ -84,6 +84,7 @@ def read_folder(sources: PromptSources, options: ReadOptions) -> Folder:
         listed_skills=MappingProxyType(listed),
         skills=MappingProxyType(skills),
         case_files=tuple(layers.listings[-1].cases),
+        other_yaml_files=tuple(layers.listings[-1].other_yaml),
         findings=tuple(findings),
     )
 
