@@ -11,10 +11,11 @@ from prompted_agent._call_site import call_site
 from prompted_agent.local.backend import LocalBackend
 from prompted_agent.local.model import Limits
 from prompted_agent.local.plan import Plan, Setup, read_plan
+from prompted_agent.local.recordings import Recordings
 from prompted_agent.local.region import find_own_region
 from prompted_agent.local.tools import sort_tools
 from prompted_agent.prompts import Inference, PromptSources, ReadOptions, Step
-from prompted_agent.runtime import AgentClient
+from prompted_agent.runtime import AgentClient, ConfigurationError
 from prompted_agent.runtime.conversation import Backend, Confirm
 from prompted_agent.runtime.prompts import RenderedPrompts
 
@@ -29,6 +30,8 @@ class LocalAgent(AgentClient):
         prompts: The folder, or a list of layers.
         target: The service. When left out, agent.toml's, or else the one that the folder's files call for.
         inline: Send the folder to Bedrock Agents' InvokeInlineAgent, in place of our copy of its loop.
+        recordings: For a case's `check`: save the model's replies in the folder, or answer from them and call
+            no model.
         tools: Functions, `tool_handler`s, `LambdaTools`, `ClientTools`, `McpServer`s, and `ToolSpec`s for
             results that a case scripts. On a harness they need the extra `local`.
         model: In place of the one in agent.toml. With `base_url` it says only who answers.
@@ -48,6 +51,7 @@ class LocalAgent(AgentClient):
         *,
         target: Literal["agent", "harness"] | None = None,
         inline: bool = False,
+        recordings: Literal["record", "replay"] | None = None,
         tools: Iterable[Any] = (),
         model: str | None = None,
         base_url: str | None = None,
@@ -66,6 +70,8 @@ class LocalAgent(AgentClient):
         record_text: bool = False,
     ) -> None:
         where = call_site(self)
+        if recordings not in (None, "record", "replay"):
+            raise ConfigurationError(f'recordings is {recordings!r}. Give "record" or "replay".')
         seconds = timeout.to_seconds() if hasattr(timeout, "to_seconds") else timeout
         overrides: list[dict[str, Any]] = [
             {"variables": variables, "inference": inference and vars(inference)},
@@ -77,17 +83,20 @@ class LocalAgent(AgentClient):
                 overrides,
                 where,
                 skills=[skills] if isinstance(skills, str) else [*map(os.fspath, skills)],
-                region=None if base_url else find_own_region(boto_session),
+                region=find_own_region(boto_session),
             ),
             target=target,
             inline=inline,
             model=model,
             base_url=base_url,
+            is_on_server=base_url is not None,
+            recordings=Recordings(is_replay=recordings == "replay") if recordings else None,
             tools=sort_tools(tools, where),
             user_input=user_input,
             limits=Limits(max_iterations, max_tokens, seconds),
         )
-        plan = read_plan(setup)
+        self._setup = self._complete(setup)
+        plan = read_plan(self._setup)
         self._backend, self._boto_session = _make_backend(plan), boto_session
         super().__init__(
             self._backend.arn,
@@ -114,7 +123,7 @@ class LocalAgent(AgentClient):
 
         Sessions go on, unless the edit makes it run as the other service.
         """
-        plan = read_plan(self._backend.plan.setup)
+        plan = read_plan(self._setup)
         if plan.choice.target == self._backend.target:
             self._backend.follow(plan)
         else:
@@ -123,6 +132,10 @@ class LocalAgent(AgentClient):
             self._backend.close()
             self._backend = other
         self._caller = replace(self._caller, backend=self._backend, prompts=_render(plan))
+
+    def _complete(self, setup: Setup) -> Setup:
+        """For the library's own subclass, which sets what has no keyword."""
+        return setup
 
     def _choose_backend(self) -> Backend:
         return self._backend

@@ -5,13 +5,17 @@ Every Python tool is handed to the client, so that approvals and scripted result
 
 from __future__ import annotations
 
+import shlex
 from abc import abstractmethod
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from prompted_agent.local.model import ConverseModel, Model, ModelRequest, OpenAiModel, write_message
 from prompted_agent.local.plan import Plan
+from prompted_agent.local.recordings import RecordedModel, Source
 from prompted_agent.models import look_up
 from prompted_agent.runtime import ConfigurationError
 from prompted_agent.runtime.conversation import Backend, Request
@@ -30,12 +34,34 @@ class LocalBackend(Backend):
         self._is_closed = False
 
     def connect(self, session: Any, timeout: float, bearer_token: Any) -> None:
-        model, base_url = self.plan.spec.folder.model, self.plan.setup.base_url
-        if base_url:
-            self.model = OpenAiModel(base_url, timeout)
-        else:
-            self.region = (model and model.region) or (session and session.region_name)
-            self.model = ConverseModel(self.region, session, timeout)
+        setup, shelf = self.plan.setup, self.plan.shelf
+        if shelf is None:
+            self.model = self._reach_model(session, timeout)
+            return
+        live = None if setup.is_replay else self._reach_model(session, timeout)
+        words = [
+            "prompted-agent",
+            "test",
+            self.plan.spec.folder.layers[-1],
+            "--record",
+            *setup.spell_source(),
+        ]
+        command = f'{shlex.join(words)}, or give LocalAgent recordings="record"'
+        self.model = RecordedModel(shelf, Source(setup.is_on_server, setup.model), live, command)
+
+    def _reach_model(self, session: Any, timeout: float) -> Model:
+        if base_url := self.plan.setup.base_url:
+            return OpenAiModel(base_url, timeout)
+        model = self.plan.spec.folder.model
+        self.region = (model and model.region) or (session and session.region_name)
+        return ConverseModel(self.region, session, timeout)
+
+    def watch_attempt(self, case: str, number: int, total: int) -> AbstractContextManager[object]:
+        return (
+            self.model.use_tape(case, number, total)
+            if isinstance(self.model, RecordedModel)
+            else nullcontext()
+        )
 
     def follow(self, plan: Plan) -> None:
         """Answer the next question by `plan`, which has the same target. Sessions go on."""
@@ -51,19 +77,18 @@ class LocalBackend(Backend):
         if request.files or request.filters:
             raise ConfigurationError("A local run takes no files and no knowledge base filter.")
 
-    def list_other_tools(self) -> Collection[str]:
-        return [tool.name for tool in self.plan.setup.tools.described]
+    def list_tool_names(self) -> dict[str, str]:
+        return {tool.name: tool.name for tool in self.plan.setup.tools.described}
 
     def make_judge(self, model: str | None) -> Callable[[str, str], str]:
-        answerer = (
-            look_up(model) if model else self.plan.start_request(self.plan.spec.folder.model, {}, {}).answerer
-        )
+        start = self.plan.start_request("judge", self.plan.spec.folder.model, {}, {})
+        if model:
+            start = replace(start, answerer=look_up(model), is_named=True)
 
         def judge(system: str, message: str) -> str:
-            request = ModelRequest(
-                answerer=answerer, system=system, messages=[write_message("user", message)]
-            )
-            return self.model.ask(request).text
+            return self.model.ask(
+                replace(start, system=system, messages=[write_message("user", message)])
+            ).text
 
         return judge
 

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 from prompted_agent.checks import require_model
 from prompted_agent.findings import Finding, PromptError, has_errors
 from prompted_agent.local.choice import Choice, choose_target
 from prompted_agent.local.model import Limits, ModelRequest
+from prompted_agent.local.recordings import Recordings, Shelf
 from prompted_agent.local.tools import LocalTools
 from prompted_agent.models import ModelRef, look_up
 from prompted_agent.prompts import ORCHESTRATION, Folder, PromptSources, ReadOptions, read_folder
@@ -27,6 +29,8 @@ class Setup:
     inline: bool
     model: str | None
     base_url: str | None
+    is_on_server: bool  # the model is behind one, or was when it was recorded
+    recordings: Recordings | None
     tools: LocalTools
     user_input: bool
     limits: Limits
@@ -47,6 +51,19 @@ class Setup:
             raise ConfigurationError(
                 "Bedrock Agents takes no skills and no MCP server. Leave them out, or use the target harness."
             )
+        if self.inline and self.recordings:
+            raise ConfigurationError(
+                "An inline run does not pass on the model's replies, so it has no recordings."
+            )
+
+    @property
+    def is_replay(self) -> bool:
+        return bool(self.recordings and self.recordings.is_replay)
+
+    def spell_source(self) -> list[str]:
+        """The options of the command line that reach its model."""
+        server = ["--base-url", self.base_url or "URL"] if self.is_on_server else []
+        return [*server, "--model", self.model] if self.model else server
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,36 +72,64 @@ class Plan:
     choice: Choice
     spec: Spec
     warnings: Sequence[Finding]
+    as_written: Folder  # before a named model took the place of its own
+    is_model_named: bool  # by the caller, and not by a recording
+    shelf: Shelf | None
 
     def start_request(
-        self, model: ModelRef | None, settings: Mapping[str, Any], fields: Mapping[str, Any]
+        self, step: str, model: ModelRef | None, settings: Mapping[str, Any], fields: Mapping[str, Any]
     ) -> ModelRequest:
         """A request for a step that has this model, still without its prompt."""
-        if model is None or (self.setup.base_url and self.setup.model):
+        if model is None or (self.setup.is_on_server and self.setup.model):
             model = look_up(self.setup.model or "")
-        return ModelRequest(answerer=model, settings=settings, fields=fields)
+        written = self.as_written.settings.get((step, "model")) or self.as_written.settings.get(("model",))
+        return ModelRequest(
+            step=step,
+            model=written.value if written else None,
+            answerer=model,
+            is_named=self.is_model_named,
+            settings=settings,
+            fields=fields,
+        )
 
 
 def read_plan(setup: Setup) -> Plan:
     """Raises `PromptError` for whatever `check` refuses on that target."""
-    folder = read_folder(setup.sources, setup.options)
+    if setup.is_on_server or setup.is_replay:
+        setup = replace(setup, options=replace(setup.options, region=None))  # Bedrock is not called
+    as_written = folder = read_folder(setup.sources, setup.options)
     harness_only = "skills" if setup.options.skills else setup.tools.find_harness_only()
     choice = choose_target(folder, "agent" if setup.inline else setup.target, harness_only)
+    shelf, is_model_named = None, setup.model is not None
+    if setup.recordings:
+        shelf = Shelf(
+            setup.recordings.folder or Path(folder.layers[-1]), choice.target, setup.recordings.contender
+        )
+    if shelf and setup.is_replay and (source := shelf.find_source()):
+        setup = replace(setup, is_on_server=source.is_server, model=setup.model or source.model)
     # Another server's model only answers. It decides the format where the folder has no model to do that.
-    if setup.model and (not setup.base_url or (not folder.model and look_up(setup.model).facts)):
+    if setup.model and (not setup.is_on_server or (not folder.model and look_up(setup.model).facts)):
         folder = _read_with_model(setup, folder)
     spec = find_target(choice.target).build(folder, Abilities(user_input=setup.user_input))
-    others = [] if setup.model else require_model(folder, None)
+    others = [] if setup.model or setup.is_replay else require_model(folder, None)
     if choice.target == "agent":
         others += setup.tools.check_for_agents()
     findings = spec.check(others=others)
     if has_errors(findings):
         raise PromptError(findings)
-    if folder.model and not (setup.base_url or folder.model.has_converse):
+    if folder.model and not (setup.is_on_server or folder.model.has_converse):
         raise ConfigurationError(
             f"Converse does not serve {folder.model.id}. Give Bedrock's OpenAI endpoint as the base URL."
         )
-    return Plan(setup=setup, choice=choice, spec=spec, warnings=findings)
+    return Plan(
+        setup=setup,
+        choice=choice,
+        spec=spec,
+        warnings=findings,
+        as_written=as_written,
+        is_model_named=is_model_named,
+        shelf=shelf,
+    )
 
 
 def _read_with_model(setup: Setup, folder: Folder) -> Folder:

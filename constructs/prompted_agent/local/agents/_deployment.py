@@ -60,7 +60,7 @@ class Deployment:
                 self.steps[step.name] = RunningStep(
                     step.name,
                     Template(step.content if step.enabled else _BARE, list_filled(step.name, step.family)),
-                    plan.start_request(step.model, step.inference, fields),
+                    plan.start_request(step.name, step.model, step.inference, fields),
                     is_overridden=step.name in self.spec.steps,
                 )
         # How a model that takes plain text calls a tool is not on record.

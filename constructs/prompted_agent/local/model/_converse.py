@@ -26,7 +26,8 @@ class ConverseModel(Model):
     def __init__(self, region: str | None, session: Any, timeout: float) -> None:
         self._client = make_client("bedrock-runtime", "converse", region, session, timeout)
 
-    def list_unsent(self, request: ModelRequest) -> list[str]:
+    @staticmethod
+    def list_unsent(request: ModelRequest) -> list[str]:
         return ["top_k"] if "top_k" in request.settings and not _spell_top_k(request) else []
 
     def send(self, request: ModelRequest) -> Iterator[str | Reply]:

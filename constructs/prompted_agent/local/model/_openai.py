@@ -47,7 +47,8 @@ class OpenAiModel(Model):
         self._url = base_url.rstrip("/").removesuffix("/chat/completions") + "/chat/completions"
         self._timeout, self._opener = timeout, urllib.request.build_opener(_NoRedirects)
 
-    def list_unsent(self, request: ModelRequest) -> list[str]:
+    @staticmethod
+    def list_unsent(request: ModelRequest) -> list[str]:
         return [*(name for name in request.settings if name not in _SETTINGS), *request.fields]
 
     def send(self, request: ModelRequest) -> Iterator[str | Reply]:

@@ -25,7 +25,10 @@ class ToolDefinition(TypedDict):
 
 @dataclass(frozen=True, kw_only=True)
 class ModelRequest:
+    step: str  # who asks, such as ORCHESTRATION or the judge
+    model: str | None  # as the folder writes it
     answerer: ModelRef  # the model that is called
+    is_named: bool  # the caller chose that one
     system: str = ""
     messages: Sequence[Message] = ()
     tools: Sequence[ToolDefinition] = ()

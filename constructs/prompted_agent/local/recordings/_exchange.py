@@ -1,0 +1,112 @@
+"""A request and its reply as plain values that read well. Calls have no ids here: their order ties them."""
+
+from __future__ import annotations
+
+import json
+from base64 import b64decode, b64encode
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import takewhile
+from typing import Any
+
+from prompted_agent.files import drop_empty
+from prompted_agent.local.model import Block, Message, ModelRequest, Reply
+
+Exchange = dict[str, Any]
+# All of these have to be equal for a recording to answer, and this is the order in which they are compared.
+REQUEST_KEYS = ("step", "model", "system", "settings", "request_fields", "tools", "messages")
+
+
+def describe_request(request: ModelRequest) -> Exchange:
+    return _as_stored(
+        {
+            "step": request.step,
+            "model": request.model or "",
+            "answered_by": request.answerer.id or request.answerer.text,
+            "settings": dict(request.settings),
+            "request_fields": dict(request.fields),
+            "system": request.system,
+            "tools": request.tools,
+            "messages": [entry for message in request.messages for entry in _describe_message(message)],
+        }
+    )
+
+
+def _describe_message(message: Message) -> Iterator[dict[str, Any]]:
+    for block in message["content"]:
+        match block:
+            case {"text": text}:
+                yield {message["role"]: text}
+            case {"toolUse": call}:
+                yield {"call": call["name"], "arguments": call["input"]}
+            case {"toolResult": result}:
+                parts = (part.get("text") or json.dumps(part, default=repr) for part in result["content"])
+                yield {"error" if result.get("status") == "error" else "result": "".join(parts)}
+            case {"reasoningContent": thought}:
+                yield {"reasoning": thought.get("reasoningText", {}).get("text", "")}
+            case _:
+                yield {"other": block}
+
+
+def describe_reply(reply: Reply) -> dict[str, Any]:
+    thoughts = [block["reasoningContent"] for block in reply.content if "reasoningContent" in block]
+    redacted = b"".join(thought.get("redactedContent", b"") for thought in thoughts)
+    described = drop_empty(
+        reasoning=reply.reasoning,
+        signature="".join(thought.get("reasoningText", {}).get("signature", "") for thought in thoughts),
+        redacted_reasoning=b64encode(redacted).decode(),
+        text=reply.text,
+        calls=[{"call": call["name"], "arguments": call["input"]} for call in reply.calls],
+        stop_reason=reply.stop_reason,
+        usage={name: count for name, count in reply.usage.items() if name != "totalTokens"},
+        seconds=reply.milliseconds // 100 / 10 or None,
+    )
+    return _as_stored(described)
+
+
+def read_reply(stored: Mapping[str, Any], number: int) -> Reply:
+    """`number` keeps its calls' ids apart from other replies'. Raises `ValueError` if it is damaged."""
+    for key, value in stored.items():
+        if not isinstance(value, _REPLY_TYPES.get(key, ())):
+            raise ValueError(f"a reply's {key} is of the wrong kind")
+    if not all(isinstance(count, int) for count in stored.get("usage", {}).values()):
+        raise ValueError("a reply's usage is not whole numbers")
+    content: list[Block] = []
+    if "reasoning" in stored or "signature" in stored:
+        thought = {"text": stored.get("reasoning", ""), **drop_empty(signature=stored.get("signature"))}
+        content.append({"reasoningContent": {"reasoningText": thought}})
+    if "redacted_reasoning" in stored:
+        content.append({"reasoningContent": {"redactedContent": b64decode(stored["redacted_reasoning"])}})
+    if "text" in stored:
+        content.append({"text": stored["text"]})
+    for place, call in enumerate(stored.get("calls", ())):
+        use = {
+            "toolUseId": f"call{number:03}{place:02}",
+            "name": str(call["call"]),
+            "input": call["arguments"],
+        }
+        content.append({"toolUse": use})
+    return Reply(
+        content=content,
+        stop_reason=stored["stop_reason"],
+        usage=stored.get("usage", {}),
+        milliseconds=round(stored.get("seconds", 0) * 1000),
+    )
+
+
+_REPLY_TYPES: dict[str, Any] = {
+    **dict.fromkeys(("reasoning", "signature", "redacted_reasoning", "text", "stop_reason"), str),
+    "calls": list,
+    "usage": dict,
+    "seconds": (int, float),
+}
+
+
+def count_shared(one: Sequence[object], other: Sequence[object]) -> int:
+    """How many items they start with that are equal."""
+    return sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], zip(one, other, strict=False)))
+
+
+def _as_stored(table: Mapping[str, Any]) -> dict[str, Any]:
+    """As it comes back from a file: with lists for tuples, and only text that UTF-8 can hold."""
+    stored: dict[str, Any] = json.loads(json.dumps(table, ensure_ascii=False).encode(errors="replace"))
+    return stored
