@@ -15,7 +15,9 @@ from prompted_agent.cli._talking import note
 from prompted_agent.findings import Finding, Location, PromptError, UsageError, has_errors, in_order
 from prompted_agent.local import LocalAgent
 from prompted_agent.local.backend import LocalBackend
+from prompted_agent.local.contender import Contender
 from prompted_agent.local.loading import load_tools
+from prompted_agent.local.recordings import Recordings
 from prompted_agent.local.tools import sort_tools
 from prompted_agent.prompts import ReadOptions, read_folder
 from prompted_agent.runtime import AgentClient, ConfigurationError
@@ -88,12 +90,20 @@ def options_for_cases(options: argparse.Namespace) -> ReadOptions:
 
 
 def open_local(
-    folder: str | Path, options: argparse.Namespace, tools: Sequence[Any], of_cases: Sequence[Finding] = ()
+    folder: str | Path,
+    options: argparse.Namespace,
+    tools: Sequence[Any],
+    of_cases: Sequence[Finding] = (),
+    *,
+    recordings: Recordings | None = None,
+    read: ReadOptions | None = None,
 ) -> LocalAgent:
     """Refuses what `check` refuses, and so also a folder whose cases have an error."""
     try:
-        agent = LocalAgent(
+        agent = Contender(
             [*options.layer, folder],
+            recordings,
+            (read or ReadOptions()).relocate,
             target=options.target,
             inline=options.inline,
             tools=tools,

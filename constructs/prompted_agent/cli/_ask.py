@@ -2,9 +2,11 @@
 
 import argparse
 import sys
+from contextlib import nullcontext
 from typing import Any
 
 from prompted_agent.cli._agents import add_talking_arguments, check_talking_options, find_backend, open_agent
+from prompted_agent.cli._output import prints_to_stderr
 from prompted_agent.cli._talking import explain, note_ending, show_stream, with_approvals, write
 from prompted_agent.cli._trace import add_instruction_argument, read_instruction
 from prompted_agent.cli._trace_view import show_trace
@@ -28,7 +30,7 @@ def run(options: argparse.Namespace) -> int:
     # Text that is piped waits for the whole answer, so that it holds nothing else.
     live = sys.stdout.isatty() and not options.trace
     try:
-        with _open(options) as client:
+        with nullcontext() if live else prints_to_stderr(), _open(options) as client:
             if isinstance(client, LocalAgent):
                 backend = find_backend(client)
                 backend.streams = False  # so that bedrock:InvokeModel is enough

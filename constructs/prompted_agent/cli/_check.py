@@ -6,6 +6,7 @@ from pathlib import Path
 
 from prompted_agent.cli import _report
 from prompted_agent.cli._options import add_folder_arguments, add_model_and_target, add_region, read_options
+from prompted_agent.cli._output import prints_to_stderr
 from prompted_agent.findings import has_errors
 from prompted_agent.targets import check_folders
 
@@ -24,14 +25,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    checks = []
-    if options.checks:
-        from prompted_agent.local.loading import load_checks
+    with prints_to_stderr():
+        checks = []
+        if options.checks:
+            from prompted_agent.local.loading import load_checks
 
-        checks = load_checks(options.checks)
-    folders, findings = check_folders(
-        options.folders, options.target, read_options(options), options.region, checks
-    )
+            checks = load_checks(options.checks)
+        folders, findings = check_folders(
+            options.folders, options.target, read_options(options), options.region, checks
+        )
     if options.format == "json":
         print(_report.as_json(findings))
     elif options.format == "github":

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from prompted_agent._terminal import one_line, printable
@@ -25,9 +25,15 @@ from prompted_agent.runtime.cases import MadeCall, show
 from prompted_agent.runtime.clients import find_caller, with_caller
 
 
-def with_approvals(client: AgentClient) -> AgentClient:
+def with_approvals(client: AgentClient, note_decision: Callable[[bool], object] = bool) -> AgentClient:
     """Asks on standard input about each call that needs it."""
-    return with_caller(client, replace(find_caller(client), confirm=_confirm, confirms_unmarked=False))
+
+    def confirm(call: ToolCall) -> bool:
+        print(f"Allow {one_line(_spell(call))}? [y/N] ", end="", file=sys.stderr, flush=True)
+        note_decision(is_allowed := sys.stdin.readline().strip().lower() in ("y", "yes"))
+        return is_allowed
+
+    return with_caller(client, replace(find_caller(client), confirm=confirm, confirms_unmarked=False))
 
 
 def show_stream(events: Iterable[Event], *, shows_tools: bool) -> Answer:
@@ -69,11 +75,6 @@ def explain(error: AgentError) -> str:
             f"The agent asks its caller to run {', '.join(error.names)}. Name the function with --tools."
         )
     return printable(str(error))
-
-
-def _confirm(call: ToolCall) -> bool:
-    print(f"Allow {one_line(_spell(call))}? [y/N] ", end="", file=sys.stderr, flush=True)
-    return sys.stdin.readline().strip().lower() in ("y", "yes")
 
 
 def _spell(call: ToolCall) -> str:

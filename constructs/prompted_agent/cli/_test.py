@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import shlex
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
@@ -10,24 +11,26 @@ from pathlib import Path
 from typing import NoReturn
 
 from prompted_agent._terminal import printable
-from prompted_agent.cases.reports import FORMATS, Row
-from prompted_agent.cases.suite import FoundSuite, find_judge, find_suites
+from prompted_agent.cases.reports import FORMATS, Report, Row
+from prompted_agent.cases.suite import FoundSuite, find_suites
 from prompted_agent.cli._agents import (
     add_running_arguments,
     check_running_options,
     find_backend,
     is_deployed,
-    open_deployed,
     open_local,
     options_for_cases,
 )
+from prompted_agent.cli._contenders import Contenders
+from prompted_agent.cli._output import prints_to_stderr
 from prompted_agent.cli._report import format_findings
 from prompted_agent.cli._talking import explain, note
 from prompted_agent.findings import PromptError, UsageError, has_errors, in_order
-from prompted_agent.local.loading import load_tools
-from prompted_agent.runtime import AgentClient, AgentError
-from prompted_agent.runtime.cases import PlainCase, Subject, run_cases
-from prompted_agent.runtime.clients import find_caller
+from prompted_agent.local import LocalAgent
+from prompted_agent.local.plan import Setup
+from prompted_agent.local.recordings import RecordedModel
+from prompted_agent.runtime import AgentError
+from prompted_agent.runtime.cases import Subject, run_cases
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -35,7 +38,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "folders", nargs="+", type=Path, metavar="DIR", help="a prompt folder, or a parent of some"
     )
     parser.add_argument("--on", metavar="ARN", help="a deployed agent, in place of a local run")
-    parser.add_argument("--against", metavar="DIR|ARN", help="run the same cases there too, and compare")
+    help = "run the same cases there too, and compare: a folder, an ARN, git:REV, git:REV:PATH or model:ID"
+    parser.add_argument("--against", action="append", default=[], metavar="WHAT", help=help)
+    help = "further cases, for every folder"
+    parser.add_argument("--cases", action="append", default=[], metavar="FILE|package:NAME/PATH", help=help)
+    help = "save the model's replies in recordings/, and call it only for those that are not there"
+    parser.add_argument("--record", action="store_true", help=help)
+    parser.add_argument("--replay", action="store_true", help="answer from recordings/, and call no model")
     add_running_arguments(parser)
     parser.add_argument(
         "--judge-model", metavar="ID", help="the model for `judge`; by default the agent's own"
@@ -45,31 +54,57 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--jobs", type=int, default=4, metavar="N", help="attempts at once (default: %(default)s)"
     )
     parser.add_argument("--format", choices=FORMATS, default="text")
+    parser.add_argument("--show-answers", action="store_true", help="also those of the cases that passed")
 
 
 def run(options: argparse.Namespace) -> int:
+    _check_options(options)
+    suites = _read_suites(options)
+    try:
+        with prints_to_stderr():
+            rows = _run_suites(suites, options)
+    except AgentError as error:
+        print(f"prompted-agent test: {explain(error)}", file=sys.stderr)
+        return 1
+    own = options.on or (str(options.folders[0]) if len(options.folders) == 1 else "now")
+    print(FORMATS[options.format](Report(rows, own, options.against, options.show_answers)))
+    if not rows:
+        cause = f"has {options.k!r} in its name" if options.k else "was found. Write cases.yaml in the folder"
+        print(printable(f"prompted-agent test: No case {cause}."), file=sys.stderr)
+    return int(not rows or any(row.verdict.status != "passed" for row in rows))
+
+
+def _check_options(options: argparse.Namespace) -> None:
     if not 1 <= options.jobs <= 100:
         raise UsageError(f"--jobs is {options.jobs}. Give a number from 1 to 100.")
-    check_running_options(options, runs_a_folder=not (options.on and is_deployed(options.against or "arn:")))
-    suites = find_suites(options.folders, options_for_cases(options), options.k)
+    options.against = list(dict.fromkeys(options.against))
+    check_running_options(options, runs_a_folder=not (options.on and all(map(is_deployed, options.against))))
+    if options.record and options.replay:
+        raise UsageError("Give --record or --replay, not both.")
+    if (options.record or options.replay) and (options.inline or _has_an_arn(options)):
+        raise UsageError(
+            "Recordings hold the model's replies in a local run, which AWS does not pass on. Leave out --on, "
+            "--inline and any ARN."
+        )
+
+
+def _has_an_arn(options: argparse.Namespace) -> bool:
+    return bool(options.on) or any(map(is_deployed, options.against))
+
+
+def _read_suites(options: argparse.Namespace) -> list[FoundSuite]:
+    suites = find_suites(options.folders, options_for_cases(options), options.k, options.cases)
     findings = in_order(finding for each in suites for finding in each.suite.findings)
     if has_errors(findings):
         _refuse(suites, options)
     if findings:
         print(format_findings(findings, sys.stderr), file=sys.stderr)
-    suites = [each for each in suites if each.suite.cases]
-    if len(suites) > 1 and (options.on or is_deployed(options.against or "")):
-        raise UsageError(f"An ARN is one agent, and {len(suites)} folders have cases. Give one folder.")
-    try:
-        rows = _run_suites(suites, options)
-    except AgentError as error:
-        print(f"prompted-agent test: {explain(error)}", file=sys.stderr)
-        return 1
-    print(FORMATS[options.format](rows))
-    if not rows:
-        cause = f"has {options.k!r} in its name" if options.k else "was found. Write cases.yaml in the folder"
-        print(printable(f"prompted-agent test: No case {cause}."), file=sys.stderr)
-    return int(not rows or any(row.verdict.status != "passed" for row in rows))
+    chosen = [each for each in suites if each.suite.cases]
+    if chosen and not options.k and (idle := [str(each.path) for each in suites if not each.suite.cases]):
+        note(f"these folders have no cases, and are not tested: {', '.join(idle)}.")
+    if len(chosen) > 1 and _has_an_arn(options):
+        raise UsageError(f"An ARN is one agent, and {len(chosen)} folders have cases. Give one folder.")
+    return chosen
 
 
 def _refuse(suites: Sequence[FoundSuite], options: argparse.Namespace) -> NoReturn:
@@ -80,64 +115,66 @@ def _refuse(suites: Sequence[FoundSuite], options: argparse.Namespace) -> NoRetu
             try:
                 open_local(found.path, options, [], found.suite.findings)
             except PromptError as error:
-                findings += error.findings
+                findings += (each for each in error.findings if each.rule != "model-missing")
             except AgentError:
                 continue  # such as a missing region, which can wait until the cases are sound
     raise PromptError(in_order(findings))
 
 
 def _run_suites(suites: Sequence[FoundSuite], options: argparse.Namespace) -> list[Row]:
-    runs: list[tuple[PlainCase, Subject]] = []
-    notes: list[str] = []
-    with ExitStack() as clients:
-        for found in suites:
-            subjects: list[Subject] = []
-            for place in _list_places(found, options):
-                client = clients.enter_context(_open(place, found, options, notes))
-                # One judge for both sides, or a change of model would change the measure too.
-                subjects.append(
-                    Subject(
-                        client,
-                        subjects[0].judge
-                        if subjects
-                        else find_judge(client, options.judge_model, found.model),
-                    )
-                )
-            runs += ((case, subject) for case in found.suite.cases for subject in subjects)
-        for text in dict.fromkeys(notes):
+    with ExitStack() as stack:
+        contenders = Contenders(options, stack)
+        opened = [(found, contenders.open(found)) for found in suites]
+        for _, subjects in opened:
+            recorded = list(_find_recorded(subjects))
+            for model, _ in recorded:
+                model.command = _write_record_command(options, recorded[0][1])
+        for text in dict.fromkeys(contenders.notes):
             note(text)
+        cases = [(case, subjects) for found, subjects in opened for case in found.suite.cases]
+        runs = [(case, subject) for case, subjects in cases for subject in subjects if subject]
         verdicts = iter(run_cases(runs, options.jobs, on_progress=_show_progress))
-    if sys.stderr.isatty():
-        print("\r" + " " * 40, end="\r", file=sys.stderr)
-    cases = (case for found in suites for case in found.suite.cases)
-    return [Row(case, next(verdicts), next(verdicts) if options.against else None) for case in cases]
+        if sys.stderr.isatty():
+            print("\r" + " " * 40, end="\r", file=sys.stderr)
+        _finish_recordings(opened, options)
+    return [
+        Row(case, next(verdicts), [next(verdicts) if subject else None for subject in subjects[1:]])
+        for case, subjects in cases
+    ]
 
 
-def _list_places(found: FoundSuite, options: argparse.Namespace) -> Iterator[str | Path]:
-    """An ARN is text, and a folder a path."""
-    yield options.on or found.path
-    if options.against:
-        yield options.against if is_deployed(options.against) else Path(options.against, found.below)
+def _find_recorded(subjects: Sequence[Subject | None]) -> Iterator[tuple[RecordedModel, Setup]]:
+    for subject in subjects:
+        if subject and isinstance(subject.client, LocalAgent):
+            backend = find_backend(subject.client)
+            if isinstance(backend.model, RecordedModel):
+                yield backend.model, backend.plan.setup
 
 
-def _open(place: str | Path, found: FoundSuite, options: argparse.Namespace, notes: list[str]) -> AgentClient:
-    if isinstance(place, Path):
-        agent = open_local(place, options, load_tools([*options.tools, *found.suite.tools], found.path))
-        backend = find_backend(agent)
-        if backend.plan.warnings:
-            print(format_findings(backend.plan.warnings, sys.stderr), file=sys.stderr)
-        if not backend.plan.choice.is_stated:
-            notes.append(f"{place}: {backend.plan.choice}")
-        notes += backend.list_notes()
-        return agent
-    has_context = any(case.context for case in found.suite.cases)
-    client = open_deployed(place, found.path if has_context else None, options, load_tools(options.tools))
-    caller = find_caller(client)
-    if caller.prompts.variants and caller.backend.replaces_prompt:
-        notes.append(
-            f"A case that selects a variant sends the prompt of {found.path}, in place of the deployed one."
-        )
-    return client
+def _write_record_command(options: argparse.Namespace, setup: Setup) -> str:
+    """This run's own command. `setup` knows how the recordings were made."""
+    words = ["prompted-agent", "test", *map(str, options.folders), "--record", *setup.spell_source()]
+    repeated = {"--against": options.against, "--cases": options.cases, "--tools": options.tools}
+    repeated |= {"--layer": options.layer, "--var": ["=".join(pair) for pair in options.var]}
+    repeated |= {"--target": [options.target], "--judge-model": [options.judge_model]}
+    words += (
+        word for flag, values in repeated.items() for value in values if value for word in (flag, value)
+    )
+    return shlex.join([*words, "--user-input"] if options.user_input else words)
+
+
+def _finish_recordings(
+    opened: Sequence[tuple[FoundSuite, Sequence[Subject | None]]], options: argparse.Namespace
+) -> None:
+    answerers: set[str] = set()
+    for found, subjects in opened:
+        for model, _ in _find_recorded(subjects):
+            answerers |= model.answerers
+            if options.record and not options.k:
+                for path in model.shelf.remove_others(case.unique_name for case in found.suite.cases):
+                    note(f"removed {path}, which no case uses.")
+    if options.replay and answerers:
+        note(f"the recorded replies are those of {', '.join(sorted(answerers))}.")
 
 
 def _show_progress(done: int, total: int) -> None:

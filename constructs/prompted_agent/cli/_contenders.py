@@ -1,0 +1,129 @@
+"""Opens what `test` runs a folder's cases on: the folder or `--on`, and each `--against`."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import sys
+from contextlib import ExitStack
+from pathlib import Path
+
+from prompted_agent.cases.suite import FoundSuite, find_judge
+from prompted_agent.cli._agents import find_backend, is_deployed, open_deployed, open_local, options_for_cases
+from prompted_agent.cli._report import format_findings
+from prompted_agent.findings import UsageError
+from prompted_agent.local import LocalAgent
+from prompted_agent.local.loading import load_tools
+from prompted_agent.local.recordings import Recordings
+from prompted_agent.local.tools import sort_tools
+from prompted_agent.prompts import ReadOptions
+from prompted_agent.runtime import AgentClient
+from prompted_agent.runtime.cases import Subject
+from prompted_agent.runtime.clients import find_caller
+from prompted_agent.tools import McpServer
+
+_MODEL, _GIT = "model:", "git:"
+
+
+class Contenders:
+    """Opens them for one folder after another. `stack` closes them."""
+
+    def __init__(self, options: argparse.Namespace, stack: ExitStack) -> None:
+        self._options, self._stack = options, stack
+        self._roots: dict[tuple[str, Path], tuple[Path, ReadOptions]] = {}
+        self.notes: list[str] = []
+
+    def open(self, found: FoundSuite) -> list[Subject | None]:
+        """The one that is tested, and then each rival. None stands for a rival that lacks the folder."""
+        options = self._options
+        own = (
+            self._open_deployed(options.on, found) if options.on else self._open_local(found.path, found, "")
+        )
+        # One judge for all, or a change of model would change the measure too.
+        judge = find_judge(own, options.judge_model, found.folder.model)
+        clients = [own, *(self._open_rival(rival, found) for rival in options.against)]
+        variants = found.folder.variant_texts
+        return [
+            Subject(client, judge, needs_approval=self._find_marks(client, found), variants=variants)
+            if client
+            else None
+            for client in clients
+        ]
+
+    def _open_rival(self, rival: str, found: FoundSuite) -> AgentClient | None:
+        if is_deployed(rival):
+            return self._open_deployed(rival, found)
+        if rival.startswith(_MODEL):
+            if not (model := rival.removeprefix(_MODEL).strip()):
+                raise UsageError("--against model: names no model. Write model:ID.")
+            return self._open_local(found.path, found, rival, model=model)
+        root, read = self._find_root(rival, found.top)
+        path = root / found.below
+        is_missing = not path.is_dir() or not any(path.iterdir())
+        if is_missing and root.is_dir() and (found.below.parts or rival.startswith(_GIT)):
+            return None
+        name = rival if rival.startswith(_GIT) else Path(os.path.relpath(rival)).as_posix()
+        return self._open_local(path, found, name, read=read)
+
+    def _find_root(self, rival: str, top: Path) -> tuple[Path, ReadOptions]:
+        """What stands on the rival's side for the path that was given, and how to read it."""
+        read = options_for_cases(self._options)
+        if not rival.startswith(_GIT):
+            return Path(rival), read
+        from prompted_agent.diffing import open_side
+
+        if (rival, top) not in self._roots:
+            self._roots[rival, top] = self._stack.enter_context(open_side(rival, str(top), read))
+        return self._roots[rival, top]
+
+    def _open_local(
+        self,
+        path: Path,
+        found: FoundSuite,
+        rival: str,
+        model: str | None = None,
+        read: ReadOptions | None = None,
+    ) -> LocalAgent:
+        options = self._options
+        agent = open_local(
+            path,
+            argparse.Namespace(**vars(options) | {"model": model or options.model}),
+            load_tools([*options.tools, *found.suite.tools], found.path),
+            recordings=Recordings(options.replay, found.path, rival)
+            if options.record or options.replay
+            else None,
+            read=read,
+        )
+        backend = find_backend(self._stack.enter_context(agent))
+        if backend.plan.warnings and not rival:
+            print(format_findings(backend.plan.warnings, sys.stderr), file=sys.stderr)
+        if not (backend.plan.choice.is_stated or rival):
+            self.notes.append(f"{path}: {backend.plan.choice}")
+        self.notes += backend.list_notes()
+        return agent
+
+    def _open_deployed(self, arn: str, found: FoundSuite) -> AgentClient:
+        options, has_context = self._options, any(case.context for case in found.suite.cases)
+        client = open_deployed(arn, found.path if has_context else None, options, load_tools(options.tools))
+        caller = find_caller(self._stack.enter_context(client))
+        if caller.prompts.variants and caller.backend.replaces_prompt:
+            self.notes.append(
+                f"A case that selects a variant sends the prompt of {found.path}, not the deployed one."
+            )
+        return client
+
+    def _find_marks(self, client: AgentClient, found: FoundSuite) -> list[str]:
+        """A deployed harness does not say which client tools need approval. Only their functions do."""
+        if isinstance(client, LocalAgent) or find_caller(client).backend.marks_calls:
+            return []
+        marked: list[str] = []
+        for name in found.suite.tools:
+            try:
+                tools = [each for each in load_tools([name], found.path) if not isinstance(each, McpServer)]
+            except UsageError as error:
+                self.notes.append(f"It is not known which tools of {name} need approval. {error}")
+            else:
+                marked += (
+                    tool for group in sort_tools(tools, found.folder.where).groups for tool in group.confirm
+                )
+        return marked
