@@ -3,26 +3,46 @@
 from __future__ import annotations
 
 import argparse
+import re
 import sys
 import uuid
 from collections.abc import Iterator
 from contextlib import closing, suppress
+from dataclasses import replace
 from importlib import import_module
+from pathlib import Path
 
+from prompted_agent._spelling import suggestion
+from prompted_agent.cases.saving import TakenTurn, draft_case, save_case
+from prompted_agent.cases.suite import read_suite
 from prompted_agent.cli._agents import (
     add_talking_arguments,
     check_talking_options,
     describe_local,
     find_backend,
+    is_deployed,
     open_agent,
+    options_for_cases,
     reopen_deployed,
 )
 from prompted_agent.cli._report import format_findings
 from prompted_agent.cli._talking import explain, note, note_ending, show_stream, with_approvals, write
 from prompted_agent.findings import PromptError
 from prompted_agent.local import LocalAgent
-from prompted_agent.runtime import AgentClient, AgentError
+from prompted_agent.prompts import read_folder
+from prompted_agent.runtime import AgentClient, AgentError, Answer
+from prompted_agent.runtime.cases import ToolNames, read_calls
 from prompted_agent.runtime.clients import find_caller
+
+_HELP = """\
+/save NAME  write this conversation as a case of the folder
+/new        start over
+/help       list these commands
+/quit       end, as Ctrl-D does
+To send a message that starts like a command, double its slash.
+"""
+_COMMANDS = ("/save", "/new", "/help", "/quit")
+_COMMAND = re.compile(r"(/[\w?-]*)(?:\s+(.*))?")  # /usr/bin is none
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -32,55 +52,134 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> int:
     check_talking_options(options)
     try:
-        client = open_agent(options, with_tools_of_cases=True)
+        chat = _Chat(open_agent(options, with_tools_of_cases=True), options)
     except AgentError as error:
         print(f"prompted-agent chat: {explain(error)}", file=sys.stderr)
         return 1
-    session, status = options.session or str(uuid.uuid4()), 0
     if sys.stdin.isatty():
-        note("an edit of the folder counts from the next turn. /new starts over, and /quit or Ctrl-D ends.")
+        note("an edit of the folder counts from the next turn. /help lists the commands, and Ctrl-D ends.")
+    status = 0
     try:
-        for line in _read_turns():
-            if line == "/new":
-                session = str(uuid.uuid4())
+        for line in _read_lines():
+            if not (command := _COMMAND.fullmatch(line)):
+                status = chat.take_turn(line.removeprefix("/") if line.startswith("//") else line)
+            elif command[1].lower() in ("/quit", "/exit"):
+                break
             else:
-                client = _follow_edits(client, options)
-                status = _take_turn(client, line, session, options)
+                status = chat.obey(command[1].lower(), command[2] or "") or status
     finally:
-        client.close()
+        chat.client.close()
     return status
 
 
-def _read_turns() -> Iterator[str]:
+def _read_lines() -> Iterator[str]:
     if is_typed := sys.stdin.isatty():
         with suppress(ImportError):
             import_module("readline")  # gives input() editing and history
     with suppress(EOFError):
-        while (line := input("> " if is_typed else "").strip()) not in ("/quit", "/exit"):
-            if line:
+        while True:
+            if line := input("> " if is_typed else "").strip():
                 yield line
 
 
-def _follow_edits(client: AgentClient, options: argparse.Namespace) -> AgentClient:
-    before, notes = _read_state(client)
-    try:
-        if isinstance(client, LocalAgent):
-            client.reload()
-        elif options.draft or options.prompts:
-            client, old = reopen_deployed(options), client
-            old.close()
-    except (PromptError, AgentError) as error:
-        print(
-            format_findings(error.findings, sys.stderr) if isinstance(error, PromptError) else explain(error),
-            file=sys.stderr,
-        )
-        note("the folder has an error, so this turn uses its last sound state.")
-    now, new_notes = _read_state(client)
-    if now != before:
-        note("the prompt has changed.")
-    if isinstance(client, LocalAgent) and new_notes != notes:
-        describe_local(client)
-    return client
+class _Chat:
+    def __init__(self, client: AgentClient, options: argparse.Namespace) -> None:
+        self.client, self._options = client, options
+        self._session = options.session or str(uuid.uuid4())
+        self._turns: list[TakenTurn] = []
+
+    def obey(self, command: str, rest: str) -> int:
+        if command == "/save":
+            if problem := self._save(" ".join(rest.split())):
+                note(f"nothing was saved. {problem}")
+            return int(bool(problem))
+        if command == "/new":
+            self._session, self._turns = str(uuid.uuid4()), []
+        elif command == "/help":
+            write(_HELP)
+        else:
+            note(f"{command} is no command, and was not sent. {suggestion(command, _COMMANDS)}")
+        return 0
+
+    def take_turn(self, line: str) -> int:
+        self._follow_edits()
+        decisions: list[bool] = []
+        client, context = with_approvals(self.client, decisions.append), dict(self._options.context)
+        try:
+            with closing(client.stream(line, context=context, session=self._session)) as events:
+                answer = show_stream(events, shows_tools=True)
+        except AgentError as error:
+            write("\n" if error.text else "")
+            print(f"prompted-agent chat: {explain(error)}", file=sys.stderr)
+            return 1
+        except KeyboardInterrupt:
+            write("\n")
+            note("the answer was stopped.")
+            return 130
+        write("\n")
+        note_ending(answer)
+        self._turns.append(_read_turn(line, answer, decisions))
+        return 0
+
+    def _follow_edits(self) -> None:
+        before, notes = _read_state(self.client)
+        try:
+            if isinstance(self.client, LocalAgent):
+                self.client.reload()
+            elif self._options.draft or self._options.prompts:
+                self.client, old = reopen_deployed(self._options), self.client
+                old.close()
+        except (PromptError, AgentError) as error:
+            said = (
+                format_findings(error.findings, sys.stderr)
+                if isinstance(error, PromptError)
+                else explain(error)
+            )
+            print(said, file=sys.stderr)
+            note("the folder has an error, so this turn uses its last sound state.")
+        now, new_notes = _read_state(self.client)
+        if now != before:
+            note("the prompt has changed.")
+        if isinstance(self.client, LocalAgent) and new_notes != notes:
+            describe_local(self.client)
+
+    def _save(self, name: str) -> str | None:
+        """Returns why it cannot."""
+        options = self._options
+        folder = (options.draft or options.prompts) if is_deployed(options.place) else options.place
+        if not name:
+            return "Give the case a name: /save NAME"
+        if not self._turns:
+            return "There is no answer yet."
+        if not folder or not Path(folder).is_dir():
+            return "A case goes in a prompt folder on disk. With an ARN, give that as --prompts DIR."
+        case, notes = draft_case(name, dict(options.context), self._turns)
+        try:
+            read = options_for_cases(options)
+            prompts = read_folder(folder, read)
+            suite = read_suite(prompts, read.reader)
+            if any(each.name == name for each in suite.cases):
+                return f"There is a case named {name} already. Choose another name."
+            files = [Path(str(file)) for file in prompts.case_files]
+            path = save_case(
+                Path(folder), files, case, [each for each in options.tools if each not in suite.tools]
+            )
+        except (PromptError, OSError) as error:
+            return str(error)
+        for text in (f"saved in {path}. To check the answer too, add contains or judge there.", *notes):
+            note(text)
+        return None
+
+
+def _read_turn(question: str, answer: Answer, decisions: list[bool]) -> TakenTurn:
+    # The refusal of a call, or of its arguments, is not the tool's own result.
+    refused = {step.content for step in answer.trace if step.kind == "tool_result" and step.details}
+    calls = [
+        replace(call, result=None) if call.result in refused else call
+        for call in read_calls(answer.trace, (), ToolNames(), None)
+        if not call.collaborator
+    ]
+    return TakenTurn(question, calls, decisions, answer.stop_reason)
 
 
 def _read_state(client: AgentClient) -> tuple[object, list[str]]:
@@ -89,22 +188,3 @@ def _read_state(client: AgentClient) -> tuple[object, list[str]]:
         spec = find_backend(client).plan.spec
         return (spec.list_texts(), spec.list_settings(), spec.folder.variant_texts), client.notes
     return find_caller(client).prompts, []
-
-
-def _take_turn(client: AgentClient, line: str, session: str, options: argparse.Namespace) -> int:
-    try:
-        with closing(
-            with_approvals(client).stream(line, context=dict(options.context), session=session)
-        ) as events:
-            answer = show_stream(events, shows_tools=True)
-    except AgentError as error:
-        write("\n" if error.text else "")
-        print(f"prompted-agent chat: {explain(error)}", file=sys.stderr)
-        return 1
-    except KeyboardInterrupt:
-        write("\n")
-        note("the answer was stopped.")
-        return 130
-    write("\n")
-    note_ending(answer)
-    return 0
