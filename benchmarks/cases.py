@@ -6,6 +6,7 @@ The model is a local server. Every figure but the first is that of a whole comma
 import contextlib
 import io
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -22,6 +23,11 @@ CASES, JOBS, DELAY, ROUNDS = 40, 20, 1, 3
 TURNS = 7
 # An installed package has its bytecode, so this checkout needs it too.
 PLAIN = os.environ | {"no_proxy": "127.0.0.1", "PYTHONDONTWRITEBYTECODE": ""}
+TOOL = """
+def find(order: int):
+    'Look an order up.'
+    return "shipped"
+"""
 APP = """
 from aws_cdk import App, Stack
 from prompted_agent import Gate, PromptedHarness
@@ -68,18 +74,41 @@ def as_process(root, *arguments):
     return seconds(lambda: subprocess.run(command, cwd=root, env=PLAIN, capture_output=True, check=True))
 
 
-def one_case(root, server):
-    """Against a one-agent L1 synthesis. The two take turns, after one run each that fills the caches."""
+def against_l1(root, server):
+    """Whole processes, which take turns after one run each that fills the caches."""
+    test = ("-m", "prompted_agent", "test")
+    commands = {"one": (*test, "agent", "--base-url", server.url)}
     write_folder(root, 1, "hours", target="agent")
-    server.queue(*[chat_completion("<answer>Hi")] * (TURNS + 1))
-    test = ("-m", "prompted_agent", "test", "agent", "--base-url", server.url)
-    synthesis = (Path(__file__).resolve().with_name("synthesize.py"), "l1.smallest", "1", root / "l1.out")
-    turns = [(as_process(root, *test), as_process(root, *synthesis)) for _ in range(TURNS + 1)]
-    ours, l1 = map(min, zip(*turns[1:], strict=True))
-    print(
-        f"cases: one of an agent folder takes {ours:.2f} s, {ours / l1:.3f} of an L1 synthesis's {l1:.2f} s"
+    (root / "shop.py").write_text(TOOL)
+    for count in (1, 100, 1000):
+        shutil.copytree(root / "agent", root / f"replay{count}")
+        listed = (f"  - {{ask: Where is order {n}?, calls: find, contains: shipped}}" for n in range(count))
+        (root / f"replay{count}/cases.yaml").write_text(
+            "\n".join(["tools: [shop.py:find]", "cases:", *listed])
+        )
+        server.queue(*[look_up_and_answer] * count * 2)
+        as_process(root, *test, f"replay{count}", "--record", "--base-url", server.url)
+        commands[count] = (*test, f"replay{count}", "--replay")
+    commands["L1"] = (
+        Path(__file__).resolve().with_name("synthesize.py"),
+        "l1.smallest",
+        "1",
+        root / "l1.out",
     )
-    return l1
+    server.queue(*[chat_completion("<answer>Hi")] * (TURNS + 1))
+    turns = [[as_process(root, *command) for command in commands.values()] for _ in range(TURNS + 1)]
+    best = dict(zip(commands, map(min, zip(*turns[1:], strict=True)), strict=True))
+    for name, label in (("one", "one of an agent folder takes"), (100, "replaying 100 takes")):
+        print(f"cases: {label} {best[name]:.2f} s, {best[name] / best['L1']:.3f} of L1's {best['L1']:.2f} s")
+    # Start-up is the time of a replay of one case.
+    growth = (best[1000] - best[1]) / (best[100] - best[1])
+    print(f"cases: replaying 1,000 takes {best[1000]:.2f} s, {growth:.1f} times 100 without start-up")
+
+
+def look_up_and_answer(request):
+    if any(message["role"] == "tool" for message in request.body["messages"]):
+        return chat_completion("<answer>It has shipped.")
+    return chat_completion("Look it up.</thinking>", ("find__find", {"order": 7}))
 
 
 def edit_to_verdict(root, server):
@@ -120,5 +149,5 @@ if __name__ == "__main__":
     os.environ["no_proxy"] = "127.0.0.1"
     with tempfile.TemporaryDirectory() as directory, Server() as running:
         many_at_once(Path(directory), running)
-        one_case(Path(directory), running)
+        against_l1(Path(directory), running)
         edit_to_verdict(Path(directory), running)
