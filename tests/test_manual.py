@@ -19,7 +19,17 @@ from helpers import ROOT
 from synthesis import lint
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-ELSEWHERE = ("runtime", "back-ends", "local-runs", "cases", "traces", "langchain", "importing", "diff")
+ELSEWHERE = (
+    "runtime",
+    "back-ends",
+    "local-runs",
+    "cases",
+    "recordings",
+    "traces",
+    "langchain",
+    "importing",
+    "diff",
+)
 WITH_EXAMPLES = [
     page
     for page in PAGES

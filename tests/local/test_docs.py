@@ -1,6 +1,7 @@
 """Runs the pages on local runs and on cases, with the loopback server in place of their model's."""
 
 import io
+import os
 import re
 import shlex
 import shutil
@@ -12,7 +13,7 @@ import pytest
 
 from helpers import ROOT
 from prompted_agent.cli import main
-from runtime_support import chat_stream
+from runtime_support import chat_stream, read_chat
 
 
 @pytest.fixture
@@ -56,3 +57,18 @@ def test_cases(read, server, capsys):
     report = subprocess.run([sys.executable, "-m", "pytest", "-q"], capture_output=True, text=True).stdout
     assert "FAILED test_agent.py::test_keywords[keeps the language]" in report
     assert "1 failed, 1 passed" in report
+
+
+def test_recordings(read, server):
+    text = (ROOT / "docs/recordings.md").read_text("utf-8").replace("http://127.0.0.1:11434", server.url)
+    calls = chat_stream(("order_status__order_status", {"order_id": "A-1001"}))
+    server.queue(
+        *[lambda request: calls if "Where" in read_chat(request)[-1][1] else chat_stream("shipped")] * 4
+    )
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    environment = os.environ | {"PATH": path, "PYTHONPATH": str(ROOT)}
+    steps = re.findall(r"^\$ (.*)\n((?:[^$`].*\n)*)", text, re.M)
+    for command, shown in steps:
+        out = subprocess.run(command, shell=True, capture_output=True, text=True, env=environment).stdout
+        assert re.fullmatch(re.escape(shown).replace(re.escape("..."), "(?s:.*)"), out), out
+    assert (len(steps), len(server.requests)) == (4, 4)
