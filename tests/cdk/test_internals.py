@@ -3,14 +3,14 @@
 from types import SimpleNamespace
 
 import pytest
-from aws_cdk import Aws, CfnParameter, Token
+from aws_cdk import Aws, CfnParameter, CfnResource, Token
 from aws_cdk import aws_bedrock as bedrock
 from aws_cdk import aws_lambda as lambda_
 
 from prompted_agent._tokens import disarm_tokens, is_list_token, is_token
 from prompted_agent.cdk import _internals
 from prompted_agent.cdk._internals import UnsupportedCdkError
-from synthesis import new_function
+from synthesis import new_function, new_stack
 
 
 def test_lazy_properties_can_be_read(stack):
@@ -18,6 +18,14 @@ def test_lazy_properties_can_be_read(stack):
     function.add_environment("A", "1")
     properties = _internals.read_l1_properties(_internals.find_function_resource(function))
     assert stack.resolve(properties["environment"]) == {"variables": {"A": "1"}}
+
+
+def test_overrides_that_go_unseen_fail_loudly(agent, stack, monkeypatch):
+    agent(id="A")
+    assert [child.node.id for child in stack.node.children] == ["A"]
+    monkeypatch.setattr(CfnResource, "add_deletion_override", lambda self, path: None)
+    with pytest.raises(UnsupportedCdkError, match="overrides of a property cannot be seen"):
+        agent(id="B", scope=new_stack())
 
 
 def test_a_singletons_resource_is_found(stack):

@@ -75,7 +75,6 @@ class PromptedResource(Resource):
         # Run now: an exception in a team's rule would lose its type inside a jsii callback.
         self._reported = list(run_team_rules(checks, spec.prompts, arguments.where))
         super().__init__(scope, id)
-        self._parent = scope
         self._gate: GateResource | None = None
         self._dependencies = Dependencies(lambda: self._node.path)
         self._validation = AgentValidation(facts.stack, self._validate, lambda: self._node)

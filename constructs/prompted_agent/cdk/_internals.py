@@ -1,4 +1,4 @@
-"""Every use of the CDK that is protected or undocumented. Those that run in Node are in _internals.js.
+"""Every use of the CDK that is protected or undocumented.
 
 Each has a test, and fails loudly, so that a change in the CDK cannot become a wrong template.
 """
@@ -7,10 +7,10 @@ import json
 import re
 from collections.abc import Mapping
 from functools import cache
-from typing import Any, cast
+from typing import Any
 
 from aws_cdk import Aws, CfnResource, Reference, Stack, Token, Tokenization, Validations
-from constructs import Construct, IConstruct
+from constructs import IConstruct
 
 from prompted_agent._tokens import TOKEN_MARKER, is_list_token, is_token
 
@@ -35,6 +35,28 @@ def read_l1_properties(resource: CfnResource, *, may_be_empty: bool = False) -> 
     if properties is None or not (properties or may_be_empty):
         raise UnsupportedCdkError(f"the properties of {resource.node.path} cannot be read")
     return dict(properties)
+
+
+class RecordsOverrides(CfnResource):
+    """Put before an L1 class, it remembers the raw overrides of properties. The CDK cannot read them back."""
+
+    overrides: tuple[tuple[str, Any], ...] = ()  # each path and value, in the order given
+
+    def add_override(self, path: str, value: Any) -> None:
+        super().add_override(path, value)
+        if path.partition(".")[0] == "Properties":
+            self.overrides += ((path, value),)
+
+
+def verify_overrides_are_recorded(stack: Stack) -> None:
+    """The CDK's other ways to override a property have to go through `add_override`."""
+    probe = RecordsOverrides(stack, "PromptedAgentProbe", type="Custom::Probe")
+    probe.add_property_override("A", 1)
+    probe.add_property_deletion_override("B")
+    probe.add_deletion_override("Properties.C")
+    stack.node.try_remove_child("PromptedAgentProbe")
+    if probe.overrides != (("Properties.A", 1), ("Properties.B", None), ("Properties.C", None)):
+        raise UnsupportedCdkError("the overrides of a property cannot be seen")
 
 
 def find_function_resource(function: Any) -> CfnResource:
@@ -96,12 +118,9 @@ def _find_acknowledgements_key() -> str:
     return key
 
 
-def is_role_left_to_others(role: IConstruct, ancestor: IConstruct) -> bool:
-    """Whether `Role.customize_roles` has the role's policies reported, in place of deployed.
-
-    `ancestor` is the role, or a scope whose context the role has.
-    """
-    setting = _read_role_customization(cast(Construct, ancestor))
+def is_role_left_to_others(role: IConstruct) -> bool:
+    """Whether `Role.customize_roles` has the role's policies reported, in place of deployed."""
+    setting = role.node.try_get_context("@aws-cdk/iam:customizeRoles")
     if setting is None:
         return False
     if not isinstance(setting, dict):
@@ -109,15 +128,6 @@ def is_role_left_to_others(role: IConstruct, ancestor: IConstruct) -> bool:
     return bool(
         setting.get("preventSynthesis", True) or role.node.path in setting.get("usePrecreatedRoles", {})
     )
-
-
-def are_roles_customized(scope: Construct) -> bool:
-    return _read_role_customization(scope) is not None
-
-
-@cache  # a scope's context cannot change once it has children
-def _read_role_customization(scope: Construct) -> object:
-    return scope.node.try_get_context("@aws-cdk/iam:customizeRoles")
 
 
 def find_log_retention_helper(stack: Stack) -> IConstruct:

@@ -1,7 +1,6 @@
 """The role that a service assumes, and the one policy that holds what we grant it."""
 
 import hashlib
-import json
 from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import Any, cast
@@ -88,41 +87,33 @@ def permit_invocation(
 
 
 class ServiceRole:
-    """Makes a role unless one is given. `is_ours` says that the given one was made for this scope alone.
+    """Makes a role unless one is given. A role that it makes trusts `service`, on behalf of `source`.
 
     The policy is the construct's own, not the role's default one. A shared role's default policy would
     refer to agents that depend on it, and one in another stack would refer back to this stack.
-
-    `parent` is the scope's own scope. Its context is asked for once, for all the roles beneath it.
     """
 
     def __init__(
-        self,
-        scope: Construct,
-        facts: StackFacts,
-        service: str,
-        source: str,
-        role: iam.IRole | None,
-        parent: Construct | None = None,
-        *,
-        is_ours: bool = False,
+        self, scope: Construct, facts: StackFacts, service: str, source: str, role: iam.IRole | None
     ) -> None:
         self._scope, self._facts, self._principal = scope, facts, f"{service}.amazonaws.com"
-        self._is_ours = is_ours or role is None
-        self.role: iam.IRole = role or iam.Role(
-            scope, "Role", assumed_by=make_principal(facts, service, source)
-        )
-        ancestor = parent or scope if self._is_ours else self.role
-        self._is_reported = is_role_left_to_others(self.role, ancestor)
+        self._is_ours = role is None
+        if role is None:
+            conditions = facts.limit_to_source(source, service)
+            role = iam.Role(
+                scope, "Role", assumed_by=iam.ServicePrincipal(self._principal, conditions=conditions)
+            )
+        self.role: iam.IRole = role
+        self._is_left_to_others = is_role_left_to_others(role)
         self.policy: iam.Policy | None = None
 
     def create_policy(self, statements: Sequence[Statement], id: str = "Policy") -> iam.Policy | None:
         """A policy on the role. None where the role is immutable, or is left to others to create."""
-        if self._is_reported:
+        if self._is_left_to_others:
             for statement in statements:
                 self.add(statement)
             return None
-        made = make_statements(self._facts, statements)
+        made = list(map(_make_statement, statements))
         if self._is_ours:
             policy = iam.Policy(self._scope, id, statements=made, roles=[self.role])
         else:
@@ -136,23 +127,18 @@ class ServiceRole:
         self._acknowledge(policy, statements)
         return policy
 
-    def start(self, statements: Sequence[Statement], dependent: Construct | None = None) -> None:
+    def start(self, statements: Sequence[Statement], dependent: Construct) -> None:
         """Make the main policy. The service tests the role at creation, so `dependent` waits for it."""
         self.policy = self.create_policy(statements)
-        if self.policy and dependent:
+        if self.policy:
             dependent.node.add_dependency(self.policy)
-
-    def adopt(self, policy: iam.Policy, statements: Sequence[Statement]) -> None:
-        """In place of `start`, for a main policy that is already made."""
-        self.policy = policy
-        self._acknowledge(policy, statements)
 
     def add(self, statement: Statement | iam.PolicyStatement) -> None:
         if isinstance(statement, dict):
             if self.policy:
                 self._acknowledge(self.policy, [statement])
-            statement = iam.PolicyStatement.from_json(_plain(statement))
-        if self._is_reported:
+            statement = _make_statement(statement)
+        if self._is_left_to_others:
             self.role.add_to_principal_policy(statement)
         elif self.policy:
             self.policy.add_statements(statement)
@@ -187,28 +173,10 @@ class ServiceRole:
             acknowledge_wildcards(policy, reasons)
 
 
-def make_statements(facts: StackFacts, statements: Sequence[Statement]) -> list[iam.PolicyStatement]:
-    return [_make_statement(facts, json.dumps(_plain(statement))) for statement in statements]
-
-
-def _plain(statement: Statement) -> Statement:
-    return {key: value for key, value in statement.items() if key != "why"}
-
-
-@cache  # a stack's agents share those that are alike
-def _make_statement(facts: StackFacts, text: str) -> iam.PolicyStatement:
-    return iam.PolicyStatement.from_json(json.loads(text))
+def _make_statement(statement: Statement) -> iam.PolicyStatement:
+    return iam.PolicyStatement.from_json({key: value for key, value in statement.items() if key != "why"})
 
 
 @cache
 def _acknowledge_routed_model(facts: StackFacts, resource: str) -> None:
     acknowledge_wildcards(facts.stack, {resource: _ROUTED})
-
-
-@cache
-def make_principal(facts: StackFacts, service: str, source: str) -> iam.ServicePrincipal:
-    conditions = {
-        "StringEquals": {"aws:SourceAccount": facts.account},
-        "ArnLike": {"aws:SourceArn": facts.arn(source, service)},
-    }
-    return iam.ServicePrincipal(f"{service}.amazonaws.com", conditions=conditions)

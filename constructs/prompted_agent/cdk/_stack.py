@@ -8,13 +8,14 @@ from aws_cdk import Names, Stack
 from constructs import Construct
 
 from prompted_agent._tokens import is_token
-from prompted_agent.cdk._internals import verify_token_formats
+from prompted_agent.cdk._internals import verify_overrides_are_recorded, verify_token_formats
 from prompted_agent.files import Reader
 
 
 class StackFacts:
     def __init__(self, stack: Stack) -> None:
         verify_token_formats()
+        verify_overrides_are_recorded(stack)
         self.stack = stack
         self.partition, self.region, self.account = stack.partition, stack.region, stack.account
         self.reader = _find_reader(cast(Construct, stack.node.root))
@@ -30,6 +31,13 @@ class StackFacts:
         """An ARN in this stack's partition, region and account, unless `other` names another."""
         region, account = other.get("region", self.region), other.get("account", self.account)
         return f"arn:{self.partition}:{service}:{region}:{account}:{resource}"
+
+    def limit_to_source(self, resource: str, service: str = "bedrock") -> dict[str, dict[str, str]]:
+        """IAM conditions under which a service acts only for such a resource of this account."""
+        return {
+            "StringEquals": {"aws:SourceAccount": self.account},
+            "ArnLike": {"aws:SourceArn": self.arn(resource, service)},
+        }
 
     def resolve_once(self, text: str) -> Any:
         """For a text whose tokens cannot change."""

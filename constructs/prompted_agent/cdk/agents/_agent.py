@@ -23,15 +23,14 @@ from prompted_agent.cdk._lazy import aws_cdk
 from prompted_agent.cdk._options import CommonOptions
 from prompted_agent.cdk._reading import read_keywords
 from prompted_agent.cdk._references import as_text, read_function_arn, read_list
-from prompted_agent.cdk._role import Statement, allow, model_statements, permit_invocation
-from prompted_agent.cdk._stack import find_facts
+from prompted_agent.cdk._role import ServiceRole, Statement, allow, model_statements, permit_invocation
+from prompted_agent.cdk._stack import find_facts, unique_name
 from prompted_agent.cdk.agents._alias import AgentAlias, OwnAgent
 from prompted_agent.cdk.agents._deferred import check_what_cannot_move_live
-from prompted_agent.cdk.agents._digest import find_digests
+from prompted_agent.cdk.agents._digest import AgentDigest, AgentResource
 from prompted_agent.cdk.agents._foreign import HARNESS_KEYWORDS
 from prompted_agent.cdk.agents._grants import allow_retrieval, let_service_encrypt_memory, list_statements
 from prompted_agent.cdk.agents._metrics import AgentMetrics
-from prompted_agent.cdk.agents._resources import AgentOrder, create_resources
 from prompted_agent.cdk.agents._team import find_own_agent, read_collaborator
 from prompted_agent.checks import ARGUMENT, HARNESS_ONLY
 from prompted_agent.findings import Finding, Location
@@ -186,7 +185,7 @@ class PromptedAgent(PromptedResource, AgentMetrics):
 
     @property
     def agent_id(self) -> str:
-        return self._parts.agent_id
+        return self._cfn_agent.attr_agent_id
 
     @property
     def agent_arn(self) -> str:
@@ -233,13 +232,21 @@ class PromptedAgent(PromptedResource, AgentMetrics):
 
     def _create_agent(self, role: iam.IRole | None, rights: list[Statement]) -> None:
         facts, guardrail = self._facts, self._arguments.guardrail
-        properties = build_agent_properties(self._spec, self._arguments, facts.stack.to_json_string)
-        # The digest cannot see through a reference, so a guardrail version that is one goes beside it.
-        beside = f" guardrail {guardrail.version}" if guardrail and is_token(guardrail.version) else ""
-        order = AgentOrder(self, self._parent, facts, properties, rights, ["prompted-agent ", beside])
-        self._service_role, self._parts = create_resources(order, role)
-        self._cfn_agent = self._parts.agent
-        self._take_name(self._parts.name)
+        self._take_name(unique_name(self, 64, "-") if self._arguments.name is None else self._arguments.name)
+        self._service_role = ServiceRole(self, facts, "bedrock", "agent/*", role)
+        self._cfn_agent = AgentResource(
+            self,
+            "Resource",
+            agent_resource_role_arn=self._service_role.role.role_arn,
+            **build_agent_properties(self._spec, self._arguments, facts.stack.to_json_string),
+        )
+        self._service_role.start(rights, self._cfn_agent)
+        self._digest = AgentDigest(self._cfn_agent, facts.stack)
+        # The description of each alias that follows edits.
+        self._moving_description = f"prompted-agent {self._digest.token}"
+        if guardrail and is_token(guardrail.version):
+            # The digest cannot see through a reference, so the version goes beside it.
+            self._moving_description += f" guardrail {guardrail.version}"
         self._api_schemas: dict[str, Properties] = {}
 
     def _offer_live_alias(self, key: aws_cdk.aws_kms.IKey | None) -> None:
@@ -252,14 +259,14 @@ class PromptedAgent(PromptedResource, AgentMetrics):
             self._model.text,
             lambda: self._arguments,
         )
-        self._alias = AgentAlias(self, self._parts.live, self._own)
-        self._aliases = {"live": self._alias}
+        self._aliases: dict[str, AgentAlias] = {}
+        self._alias = self._create_alias("live", None)
 
     def _guard_live(self, gate: Gate, key: aws_cdk.aws_kms.IKey | None) -> None:
         from prompted_agent.cdk.gate import Candidate
 
         # The test alias serves the draft.
-        arn = self._facts.arn(f"agent-alias/{self._parts.agent_id}/TSTALIASID")
+        arn = self._facts.arn(f"agent-alias/{self._cfn_agent.attr_agent_id}/TSTALIASID")
 
         def grant_invoke(grantee: iam.IGrantable) -> None:
             for action, resource in (("InvokeAgent", arn), ("GetAgent", self._cfn_agent.attr_agent_arn)):
@@ -273,7 +280,7 @@ class PromptedAgent(PromptedResource, AgentMetrics):
                     resource_arns=[key.key_arn],
                 )
 
-        candidate = Candidate(arn, self._parts.moving_description, grant_invoke, self._parts.agent_id)
+        candidate = Candidate(arn, self._moving_description, grant_invoke, self._cfn_agent.attr_agent_id)
         self._create_gate(gate, candidate, self._alias.cfn_alias)
 
     def _create_alias(self, name: str, version: str | None) -> AgentAlias:
@@ -281,12 +288,13 @@ class PromptedAgent(PromptedResource, AgentMetrics):
             self,
             f"Alias-{name}",
             agent_alias_name=name,
-            agent_id=self._parts.agent_id,
-            description=self._parts.moving_description if version is None else None,
+            agent_id=self._cfn_agent.attr_agent_id,
+            description=self._moving_description if version is None else None,
             routing_configuration=None if version is None else [{"agentVersion": version}],
         )
         # An agent cuts one version at a time, and a pinned version has to exist.
-        resource.node.add_dependency(list(self._aliases.values())[-1].cfn_alias)
+        if self._aliases:
+            resource.node.add_dependency(list(self._aliases.values())[-1].cfn_alias)
         self._aliases[name] = AgentAlias(self, resource, self._own, is_pinned=version is not None)
         return self._aliases[name]
 
@@ -348,7 +356,7 @@ class PromptedAgent(PromptedResource, AgentMetrics):
     def _check_resources(self) -> Iterator[Finding]:
         yield from super()._check_resources()
         stack = self._facts.stack
-        identities = find_digests(stack).read(self._parts.number).identities
+        identities = self._digest.read_identities()
         yield from check_what_cannot_move_live(identities, self._spec, self._arguments, stack)
 
     def _metric_dimensions(self) -> dict[str, str]:

@@ -7,73 +7,64 @@ from __future__ import annotations
 
 import hashlib
 import json
-from collections.abc import Sequence
-from functools import cache
-from typing import Any, NamedTuple
+from typing import Any
 
-from aws_cdk import Stack
+import jsii
+from aws_cdk import IResolveContext, IStringProducer, Lazy, Stack
+from aws_cdk.aws_bedrock import CfnAgent
 
-from prompted_agent.cdk._identities import Identities, find_open_values, trace_identities
-from prompted_agent.cdk._in_node import Watcher
-from prompted_agent.cloudformation import CREATE_ONLY
+from prompted_agent.cdk._identities import Identities, trace_identities
+from prompted_agent.cdk._internals import RecordsOverrides, read_l1_properties
 from prompted_agent.files import drop_empty
 
-# Every other property shapes a version, and so does one that `CfnAgent` gains later.
-_UNVERSIONED = ("Tags", "TestAliasTags")
+_UNVERSIONED = ("tags", "testaliastags")
 
 
-class Digest(NamedTuple):
-    text: str
-    identities: Identities  # what the agent refers to
+def is_versioned(name: str) -> bool:
+    return name.lower() not in _UNVERSIONED
 
 
-class StackDigests(Watcher):
-    """Works out all the digests of a stack together. They stand until the next synthesis."""
+class AgentResource(RecordsOverrides, CfnAgent):
+    """The agent's L1."""
 
-    def __init__(self, stack: Stack) -> None:
-        super().__init__(stack, _UNVERSIONED, CREATE_ONLY["AWS::IAM::Role"])
-        self._stack = stack
-        self._numbers: list[int] = []
-        self._digests: dict[int, Digest] = {}
-        self._is_working = False
 
-    def add(self, number: int) -> None:
-        self._numbers.append(number)
+@jsii.implements(IStringProducer)
+class AgentDigest:
+    """Covers the L1 as it is at synthesis, so a later edit, an override and an aspect all count."""
 
-    def read(self, number: int) -> Digest:
-        if number not in self._digests:
-            # One agent's property may hold another's digest.
-            wanted = [number] if self._is_working else self._numbers
-            was_working, self._is_working = self._is_working, True
-            try:
-                self._work_out([each for each in wanted if each not in self._digests])
-            finally:
-                self._is_working = was_working
-        return self._digests[number]
+    def __init__(self, resource: AgentResource, stack: Stack) -> None:
+        self._resource, self._stack = resource, stack
+        self._result: tuple[str, Identities] | None = None
+        self.token = Lazy.uncached_string(self)
 
-    def list_digests(self, number: int) -> dict[str, str]:
-        self.read(number)
-        return {str(each): digest.text for each, digest in self._digests.items()}
+    def produce(self, context: IResolveContext) -> str:
+        # Each synthesis starts with a pass that only collects references. Nothing changes after that pass.
+        if context.preparing:
+            self._result = None
+            return ""
+        return self._work_out()[0]
 
-    def forget_digests(self) -> None:
-        self._digests = {}
+    def read_identities(self) -> Identities:
+        """What the agent refers to."""
+        return self._work_out()[1]
 
-    def _work_out(self, numbers: Sequence[int]) -> None:
-        for number, both in zip(numbers, self.resolve_agents(numbers), strict=True):
-            resolved, identities = both["agent"], Identities([], [])
-            if both.get("role") != {} or not _refers_only_to_role(resolved):
-                identities = trace_identities(self.read_versioned(number), self._stack)
+    def _work_out(self) -> tuple[str, Identities]:
+        if self._result is None:
+            versioned = self._read_versioned()
+            identities = trace_identities(versioned, self._stack)
             # An agent that refers to nothing that can be replaced keeps the digest of the first release.
-            text = json.dumps(resolved | drop_empty(identities=identities.known), sort_keys=True)
-            self._digests[number] = Digest(hashlib.sha256(text.encode()).hexdigest()[:32], identities)
+            covered = self._stack.resolve(versioned) | drop_empty(identities=identities.known)
+            text = json.dumps(covered, sort_keys=True)
+            self._result = hashlib.sha256(text.encode()).hexdigest()[:32], identities
+        return self._result
 
-
-find_digests = cache(StackDigests)
-
-
-def _refers_only_to_role(resolved: dict[str, Any]) -> bool:
-    """That spares most agents the tracing."""
-    match resolved["properties"]["agentResourceRoleArn"], list(find_open_values(resolved)):
-        case {"Fn::GetAtt": [_, "Arn"]}, [_]:
-            return True
-    return False
+    def _read_versioned(self) -> dict[str, Any]:
+        properties = read_l1_properties(self._resource)
+        return {
+            "properties": {name: value for name, value in properties.items() if is_versioned(name)},
+            "overrides": [
+                {"path": path, "value": value}
+                for path, value in self._resource.overrides
+                if is_versioned(path.removeprefix("Properties.").partition(".")[0])
+            ],
+        }

@@ -41,9 +41,6 @@ def let_service_encrypt_memory(key: aws_cdk.aws_kms.IKey, facts: StackFacts) -> 
         principals=[iam.ServicePrincipal("bedrock.amazonaws.com")],
         actions=["kms:GenerateDataKeyWithoutPlaintext", "kms:ReEncryptFrom", "kms:ReEncryptTo"],
         resources=["*"],
-        conditions={
-            "StringEquals": {"aws:SourceAccount": facts.account},
-            "ArnLike": {"aws:SourceArn": facts.arn("agent-alias/*")},
-        },
+        conditions=facts.limit_to_source("agent-alias/*"),
     )
     key.add_to_resource_policy(statement)

@@ -294,7 +294,7 @@ class PromptedHarness(PromptedResource, HarnessMetrics):
 
     def _create_harness(self, role: iam.IRole | None, upload: SkillUpload | None) -> None:
         # The narrower source `harness/*` has failed the service's own test of the role.
-        self._service_role = ServiceRole(self, self._facts, "bedrock-agentcore", "*", role, self._parent)
+        self._service_role = ServiceRole(self, self._facts, "bedrock-agentcore", "*", role)
         properties = build_harness_properties(self._spec, self._arguments, upload.addresses if upload else {})
         role_arn = self._service_role.role.role_arn
         self._cfn_harness = WatchedHarness(self, "Harness", execution_role_arn=role_arn, **properties)

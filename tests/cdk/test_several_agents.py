@@ -1,4 +1,4 @@
-"""A stack's agents are validated, resolved and acknowledged together, and each still stands for itself."""
+"""Each of a stack's agents has its own errors and its own digest."""
 
 import re
 
@@ -7,7 +7,6 @@ import pytest
 from aws_cdk import Aspects, IAspect, NestedStack
 from aws_cdk import aws_iam as iam
 from aws_cdk.assertions import Template
-from jsii._kernel.providers.process import _NodeProcess
 
 from helpers import INSTRUCTION
 from prompted_agent import PromptedAgent, PromptedHarness
@@ -90,20 +89,3 @@ def test_one_agent_may_hold_anothers_digest(agent, stack):
     first, second = agent(id="A"), agent(id="B")
     first.cfn_agent.description = second.alias.cfn_alias.description
     assert Synthesized(stack).all("Agent")[0]["Description"] == digests(stack)[1]
-
-
-@pytest.mark.parametrize(("kind", "most"), [(PromptedAgent, 2), (PromptedHarness, 27)])
-def test_the_round_trips_of_a_further_agent(agent, monkeypatch, kind, most):
-    sent, send = [], _NodeProcess.send
-    monkeypatch.setattr(_NodeProcess, "send", lambda *arguments: sent.append(1) or send(*arguments))
-
-    def count_trips(agents):
-        stack = new_stack()
-        sent.clear()
-        for number in range(agents):
-            agent(id=f"A{number}", scope=stack, kind=kind)
-        stack.node.root.synth()
-        return len(sent)
-
-    count_trips(1)  # loads the CDK's modules
-    assert count_trips(3) - count_trips(2) <= most
