@@ -7,6 +7,7 @@ import pytest
 from aws_cdk import Aspects, IAspect, NestedStack
 from aws_cdk import aws_iam as iam
 from aws_cdk.assertions import Template
+from constructs import Node
 
 from helpers import INSTRUCTION
 from prompted_agent import PromptedAgent, PromptedHarness
@@ -29,6 +30,13 @@ def test_an_error_is_reported_once_under_its_agents_path(agent, stack, kind):
         with pytest.raises(RuntimeError) as failure:
             Synthesized(stack)
         assert re.findall(r"\[(Shop[/\w]*)\] ", str(failure.value)) == ["Shop/B", "Shop/C"]
+
+
+@pytest.mark.parametrize("kind", [PromptedAgent, PromptedHarness])
+def test_a_construct_gives_its_own_errors_without_its_stacks_validation(agent, stack, kind):
+    [error] = Node.of(agent(kind=kind, agent_name="b b")).validate()
+    assert "error[name-invalid]" in error
+    assert Node.of(stack).validate() == []
 
 
 def test_an_agent_that_was_removed_fails_nothing(agent, stack):

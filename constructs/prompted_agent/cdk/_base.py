@@ -6,13 +6,12 @@ import hashlib
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
 from typing import TYPE_CHECKING, cast
 
 import jsii
 from aws_cdk import Aws, CfnResource, RemovalPolicies, RemovalPolicy, Resource
 from aws_cdk import aws_iam as iam
-from constructs import Construct, Node
+from constructs import Construct, IValidation, Node
 
 from prompted_agent._call_site import call_site
 from prompted_agent._tokens import EXPANDED, TOKEN_MARKER, disarm_tokens
@@ -33,7 +32,6 @@ from prompted_agent.cdk._references import (
 from prompted_agent.cdk._role import ServiceRole, Statement, guardrail_statements
 from prompted_agent.cdk._stack import find_facts
 from prompted_agent.cdk._tool_groups import read_group
-from prompted_agent.cdk._validation import AgentValidation
 from prompted_agent.checks import HARNESS_ONLY, MAX_STACK_BYTES, NAME, STACK_SIZE, require_model
 from prompted_agent.cloudformation import NOTED_TEXTS
 from prompted_agent.files import strings_in
@@ -60,8 +58,18 @@ _TOOLS = LambdaTools, ClientTools, McpServer, GatewayTools
 _MOST_NOTED = 30_000  # more would crowd the template
 
 
+@jsii.implements(IValidation)
+class _Validation:
+    def __init__(self, resource: PromptedResource) -> None:
+        self._resource = resource
+
+    def validate(self) -> list[str]:
+        return self._resource._validate()
+
+
 @jsii.implements(iam.IGrantable)
 class PromptedResource(Resource):
+    node: Node  # its `validate` gives this construct's errors
     _service_role: ServiceRole
 
     def __init__(
@@ -76,19 +84,7 @@ class PromptedResource(Resource):
         self._reported = list(run_team_rules(checks, spec.prompts, arguments.where))
         super().__init__(scope, id)
         self._gate: GateResource | None = None
-        self._dependencies = Dependencies(lambda: self._node.path)
-        self._validation = AgentValidation(facts.stack, self._validate, lambda: self._node)
-
-    # Not a `property`, which jsii would have Node call back for.
-    @cached_property
-    def node(self) -> Node:
-        """The tree node. Its `validate` gives this agent's errors."""
-        self._validation.attach()
-        return self._node
-
-    @cached_property
-    def _node(self) -> Node:
-        return super().node
+        self._dependencies = Dependencies(lambda: self.node.path)
 
     @property
     def role(self) -> iam.IRole:
@@ -150,6 +146,7 @@ class PromptedResource(Resource):
         self._add_tools(read_list("tools", tools, _TOOLS, self._arguments.where))
         if removal_policy:
             RemovalPolicies.of(self).apply(removal_policy)
+        self.node.add_validation(_Validation(self))
 
     def _create_gate(self, gate: object, candidate: Candidate, live: Construct) -> None:
         from prompted_agent.cdk.gate import GateResource, name_by_content
@@ -216,7 +213,7 @@ class PromptedResource(Resource):
                 for name, text in texts.items()
             }
         if texts:
-            cast(CfnResource, self._node.default_child).add_metadata(NOTED_TEXTS[kind], texts)
+            cast(CfnResource, self.node.default_child).add_metadata(NOTED_TEXTS[kind], texts)
 
     def _read_released_prompts(self, prompts: PromptSources, where: Location) -> Spec:
         """The folder as it was at a pinned version, with this construct's variables."""

@@ -299,7 +299,7 @@ class PromptedHarness(PromptedResource, HarnessMetrics):
         role_arn = self._service_role.role.role_arn
         self._cfn_harness = WatchedHarness(self, "Harness", execution_role_arn=role_arn, **properties)
         self._cfn_harness.watch(properties["system_prompt"], self._follow_edit)
-        self._node.default_child = self._cfn_harness
+        self.node.default_child = self._cfn_harness
         reason = "The CDK's validator has an older schema than its own L1, without Hooks and OutboundAuth."
         acknowledge(self._cfn_harness, {"CloudFormation-Validate::F3002": reason})
         self._tool_list = ToolList(self._cfn_harness, has_skills=bool(properties["skills"]))
