@@ -6,6 +6,7 @@ from aws_cdk.aws_bedrock import CfnAgent
 
 from helpers import INSTRUCTION, agent_files, template
 from prompted_agent import ClientTools, Inference, LambdaTools, PromptedAgent, PromptedHarness, PromptError
+from prompted_agent.cli import main
 from synthesis import ALIAS_ARN, Synthesized, errors_of, get_weather, new_function, new_stack
 
 
@@ -61,6 +62,24 @@ def test_what_does_not_shape_it_leaves_the_alias(agent):
 
     tools = [ClientTools(functions=[get_weather])]
     assert live(agent, decorate, tools=tools, test_alias_tags={"a": "b"}) == live(agent, tools=tools)
+
+
+@pytest.mark.parametrize(
+    ("name", "moves"), [("Description", True), ("Tags", False), ("TestAliasTags", False)]
+)
+def test_diff_and_the_digest_agree_on_what_makes_a_version(agent, capsys, name, moves):
+    def deploy(text):
+        made = agent(scope=new_stack())
+        made.cfn_agent.add_property_override(name, text if name == "Description" else {"team": text})
+        return Synthesized(made.stack)
+
+    before, after = deploy("a"), deploy("b")
+    main(["diff", str(before.directory), str(after.directory)])
+    assert (before.one("AgentAlias") != after.one("AgentAlias")) is moves
+    assert (
+        f"The alias live {'will move to a new version' if moves else 'will not move'}."
+        in capsys.readouterr().out
+    )
 
 
 def test_logical_ids_names_and_the_digest_are_promises(folder):

@@ -8,7 +8,7 @@ from prompted_agent.cloudformation._intrinsics import (
     flatten_to_text,
     is_intrinsic,
 )
-from prompted_agent.cloudformation._replacement import select_identity
+from prompted_agent.cloudformation._replacement import is_versioned, select_identity
 from prompted_agent.cloudformation._templates import (
     AGENT,
     HARNESS,
@@ -21,7 +21,7 @@ from prompted_agent.cloudformation._templates import (
 )
 
 __all__ = [
-    "AGENT", "DEFERRED_MARKER", "HARNESS", "NOTED_TEXTS", "Deferred", "Document", "Flattener",
-    "Node", "Resource", "assembly_templates", "flatten_to_text", "is_assembly", "is_intrinsic",
+    "AGENT", "DEFERRED_MARKER", "HARNESS", "NOTED_TEXTS", "Deferred", "Document", "Flattener", "Node",
+    "Resource", "assembly_templates", "flatten_to_text", "is_assembly", "is_intrinsic", "is_versioned",
     "parse_document", "read_document", "referred_to", "resources_of", "select_identity",
 ]  # fmt: skip

@@ -1,4 +1,4 @@
-"""Which properties make a resource another resource, under the same logical id."""
+"""Which properties make a resource another one under the same logical id, and which make a new version."""
 
 from __future__ import annotations
 
@@ -42,3 +42,11 @@ def select_identity(type: str, properties: Mapping[str, Any]) -> dict[str, Any]:
         return {name: value for name, value in properties.items() if name.lower() != "tags"}
     wanted = [name.lower() for name in CREATE_ONLY[type]]
     return {name: value for name, value in properties.items() if name.lower() in wanted and value is not None}
+
+
+def is_versioned(name: str) -> bool:
+    """Whether this property of an agent or a harness, in any spelling, is part of a version.
+
+    The digest that moves `live` and `diff` both ask here. A property that AWS adds later counts as one.
+    """
+    return name.lower() not in ("tags", "testaliastags")

@@ -15,6 +15,7 @@ from prompted_agent.cloudformation import (
     Node,
     Resource,
     is_intrinsic,
+    is_versioned,
     parse_document,
     read_document,
     referred_to,
@@ -30,7 +31,6 @@ from prompted_agent.targets.agents import API_NAMES, name_template_texts
 
 _GATEWAY, _TARGET = "AWS::BedrockAgentCore::Gateway", "AWS::BedrockAgentCore::GatewayTarget"
 _OWNERS = ("AgentId", "HarnessId", "TargetVersion", "GatewayIdentifier")
-_UNVERSIONED = ("Tags", "TestAliasTags")
 # The items of a list are told apart by one of these, so that an insertion shifts nothing.
 _NAMES = ("Id", "ActionGroupName", "CollaboratorName", "KnowledgeBaseId", "PromptType", "Name", "Key")
 _FREE_FORM = ("AdditionalModelRequestFields", "additionalModelRequestFields")
@@ -50,9 +50,7 @@ def _view(resource: Resource, documents: Sequence[Document]) -> View:
     properties = _resolved(resource.properties)
     if not isinstance(properties, dict):
         raise resource.properties.wrong("a table of properties")
-    versioned = {
-        key: value for key, value in _resolved(resource.properties).items() if key not in _UNVERSIONED
-    }
+    versioned = {key: value for key, value in _resolved(resource.properties).items() if is_versioned(key)}
     is_agent = resource.type == AGENT
     values = _take_agent(properties) if is_agent else _take_harness(properties)
     finder = DependencyFinder(documents)

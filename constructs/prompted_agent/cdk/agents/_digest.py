@@ -15,13 +15,8 @@ from aws_cdk.aws_bedrock import CfnAgent
 
 from prompted_agent.cdk._identities import Identities, trace_identities
 from prompted_agent.cdk._internals import RecordsOverrides, read_l1_properties
+from prompted_agent.cloudformation import is_versioned
 from prompted_agent.files import drop_empty
-
-_UNVERSIONED = ("tags", "testaliastags")
-
-
-def is_versioned(name: str) -> bool:
-    return name.lower() not in _UNVERSIONED
 
 
 class AgentResource(RecordsOverrides, CfnAgent):
