@@ -6,7 +6,8 @@ import hashlib
 import json
 import re
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 from aws_cdk import Stack
 from aws_cdk import aws_iam as iam
@@ -23,17 +24,20 @@ from prompted_agent.runtime.prompts import RenderedPrompts, arn_variable, bundle
 _MAX_ENVIRONMENT = 4096
 
 
-class Connection(NamedTuple):
+@dataclass
+class Connection:
     """A function that has the layer, and so can be given prompts."""
 
     function: Any
     name: str | None
     where: Location
+    system: str = ""  # the system prompt that it was last given
 
     def send_prompts(self, prompts: RenderedPrompts) -> None:
         """They take the place of any that it was given before."""
         from prompted_agent.cdk._layer import find_layer
 
+        self.system = prompts.system
         text, values = _bundle(prompts)
         bundle = hashlib.sha256(text.encode()).hexdigest()[:32]
         find_layer(self.function).bundles[self.function.node.path, self.name] = bundle, text

@@ -5,7 +5,7 @@ Each has a test, and fails loudly, so that a change in the CDK cannot become a w
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cache
 from typing import Any
 
@@ -13,6 +13,7 @@ from aws_cdk import Aws, CfnResource, Reference, Stack, Token, Tokenization, Val
 from constructs import IConstruct
 
 from prompted_agent._tokens import TOKEN_MARKER, is_list_token, is_token
+from prompted_agent.cloudformation import is_intrinsic
 
 # The context key behind `cdk synth --no-staging`.
 NO_STAGING = "aws:cdk:disable-asset-staging"
@@ -46,6 +47,52 @@ class RecordsOverrides(CfnResource):
         super().add_override(path, value)
         if path.partition(".")[0] == "Properties":
             self.overrides += ((path, value),)
+
+
+def apply_overrides(properties: Mapping[str, Any], overrides: Iterable[tuple[str, Any]]) -> dict[str, Any]:
+    """The properties as the template will have them. Keys are in lower case, so `tools` and `Tools` are one.
+
+    The CDK merges only as it writes the template, which is too late to act. A test holds this to its result.
+    """
+    changes: dict[str, Any] = {}
+    for path, value in overrides:
+        *parents, last = re.split(r"(?<!\\)\.", path.lower())
+        table = changes
+        for key in parents:
+            if not isinstance(table.get(key), dict):
+                table[key] = {}
+            table = table[key]
+        table[last] = _lower_keys(value)
+    merged = _merge(_lower_keys(properties), changes.get("properties", {}))
+    return merged if isinstance(merged, dict) else {}
+
+
+def _merge(old: Any, change: Any) -> Any:
+    """A table merges into a table, or into a list by index. None deletes, and so does ending up empty."""
+    if not isinstance(change, dict) or is_intrinsic(change):
+        return change
+    merged = {}
+    if isinstance(old, list):
+        merged = {str(index): item for index, item in enumerate(old)}
+    elif isinstance(old, dict) and not is_intrinsic(old):
+        merged = dict(old)
+    for key, value in change.items():
+        merged[key] = _merge(merged.get(key), value)
+        if value is None or (isinstance(value, dict) and not merged[key]):
+            del merged[key]
+    if isinstance(old, list):
+        return [merged[index] for index in sorted(filter(str.isdigit, merged), key=int)]
+    return merged
+
+
+def _lower_keys(value: Any) -> Any:
+    if isinstance(value, list | tuple):
+        return list(map(_lower_keys, value))
+    if not isinstance(value, Mapping):
+        return value
+    if is_intrinsic(value):
+        return dict(value)
+    return {str(key).lower(): _lower_keys(item) for key, item in value.items() if item is not None}
 
 
 def verify_overrides_are_recorded(stack: Stack) -> None:

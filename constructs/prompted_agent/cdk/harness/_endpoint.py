@@ -17,7 +17,7 @@ from prompted_agent.cdk._cycles import Dependencies
 from prompted_agent.cdk._errors import refuse, refuse_argument, warn
 from prompted_agent.cdk._lazy import aws_cdk
 from prompted_agent.cdk.harness._grants import grant_endpoint
-from prompted_agent.cdk.harness._l1 import WatchedHarness
+from prompted_agent.cdk.harness._l1 import HarnessResource
 from prompted_agent.cdk.harness._metrics import HarnessMetrics
 from prompted_agent.checks import CONNECTION
 from prompted_agent.findings import Finding, Location
@@ -32,7 +32,7 @@ from prompted_agent.targets.harness import HarnessArguments
 class OwnHarness:
     """What an endpoint knows of a harness that this app defines."""
 
-    resource: WatchedHarness
+    resource: HarnessResource
     dependencies: Dependencies
     report: Callable[[Finding], None]
     read_arguments: Callable[[], HarnessArguments]

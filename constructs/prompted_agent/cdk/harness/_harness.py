@@ -8,10 +8,11 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Literal
 
-from aws_cdk import CfnResource, Duration, RemovalPolicy
+import jsii
+from aws_cdk import Aspects, CfnResource, Duration, IAspect, RemovalPolicy
 from aws_cdk import aws_iam as iam
 from aws_cdk.aws_bedrockagentcore import CfnHarness, CfnHarnessEndpoint
-from constructs import Construct
+from constructs import Construct, IConstruct
 
 from prompted_agent._call_site import call_site
 from prompted_agent._tokens import is_token
@@ -48,11 +49,16 @@ from prompted_agent.cdk.harness._grants import (
     memory_statement,
 )
 from prompted_agent.cdk.harness._helpers import acknowledge_retention_helper
-from prompted_agent.cdk.harness._l1 import WatchedHarness, check_connected_prompt
+from prompted_agent.cdk.harness._l1 import (
+    HarnessResource,
+    ToolList,
+    check_connected_prompt,
+    read_deployed,
+    read_system_prompt,
+)
 from prompted_agent.cdk.harness._metrics import HarnessMetrics
 from prompted_agent.cdk.harness._network import Placement, place_in_vpc
 from prompted_agent.cdk.harness._reading import find_callee, read_harness_keywords, read_server
-from prompted_agent.cdk.harness._tool_list import ToolList
 from prompted_agent.checks import ARGUMENT, CONNECTION, check_pattern
 from prompted_agent.findings import Finding, Location
 from prompted_agent.models import ModelRef
@@ -63,6 +69,7 @@ from prompted_agent.targets.harness import (
     UNSUPPORTED,
     HarnessArguments,
     HarnessSpec,
+    build_allowed_tools,
     build_harness_properties,
     build_harness_tools,
     check_deployed,
@@ -74,6 +81,15 @@ from prompted_agent.tools import McpServer, ToolGroup
 
 if TYPE_CHECKING:
     from prompted_agent.cdk.harness._skills import SkillUpload
+
+
+@jsii.implements(IAspect)
+class _FollowEdits:
+    def __init__(self, harness: PromptedHarness) -> None:
+        self._harness = harness
+
+    def visit(self, node: IConstruct) -> None:
+        self._harness._follow_edit()
 
 
 class PromptedHarness(PromptedResource, HarnessMetrics):
@@ -297,12 +313,15 @@ class PromptedHarness(PromptedResource, HarnessMetrics):
         self._service_role = ServiceRole(self, self._facts, "bedrock-agentcore", "*", role)
         properties = build_harness_properties(self._spec, self._arguments, upload.addresses if upload else {})
         role_arn = self._service_role.role.role_arn
-        self._cfn_harness = WatchedHarness(self, "Harness", execution_role_arn=role_arn, **properties)
-        self._cfn_harness.watch(properties["system_prompt"], self._follow_edit)
+        has_skills = bool(properties["skills"])
+        allowed = build_allowed_tools(self._arguments, {}, has_skills)
+        self._cfn_harness = HarnessResource(
+            self, "Harness", execution_role_arn=role_arn, tools=[], allowed_tools=allowed, **properties
+        )
         self.node.default_child = self._cfn_harness
         reason = "The CDK's validator has an older schema than its own L1, without Hooks and OutboundAuth."
         acknowledge(self._cfn_harness, {"CloudFormation-Validate::F3002": reason})
-        self._tool_list = ToolList(self._cfn_harness, has_skills=bool(properties["skills"]))
+        self._tool_list = ToolList(self._cfn_harness, allowed, has_skills)
         self._note_texts("skills", self._spec.list_skill_texts())
         if upload:
             self._cfn_harness.node.add_dependency(upload.upload)
@@ -322,6 +341,7 @@ class PromptedHarness(PromptedResource, HarnessMetrics):
         )
         self._endpoints: dict[str, HarnessEndpoint] = {}
         self._live = self._create_endpoint("live", None, self._arguments.description).cfn_endpoint
+        Aspects.of(self._live).add(_FollowEdits(self), priority=0)
 
     def _create_endpoint(self, name: str, version: str | None, description: str | None) -> HarnessEndpoint:
         harness = self._cfn_harness
@@ -397,11 +417,11 @@ class PromptedHarness(PromptedResource, HarnessMetrics):
     def _render_prompts(self) -> RenderedPrompts:
         """A per-call prompt replaces the deployed one, so the caller needs that as it now is."""
         return RenderedPrompts(
-            self._cfn_harness.read_system_prompt() or self._spec.system, self._spec.folder.variant_texts
+            read_system_prompt(self._cfn_harness) or self._spec.system, self._spec.folder.variant_texts
         )
 
     def _follow_edit(self) -> None:
-        self._tool_list.allow(self._arguments)
+        self._tool_list.follow_edits(self._arguments)
         for connection in self._connected:
             connection.send_prompts(self._render_prompts())
 
@@ -447,10 +467,11 @@ class PromptedHarness(PromptedResource, HarnessMetrics):
     def _check_resources(self) -> Iterator[Finding]:
         yield from super()._check_resources()
         where, stack = self._arguments.where, self._facts.stack
-        deployed = self._cfn_harness.render(stack)
+        self._tool_list.follow_edits(self._arguments)
+        deployed = read_deployed(self._cfn_harness, stack)
         yield from check_deployed(deployed, self._tool_list.names, where)
-        if self._connected:
-            yield from check_connected_prompt(deployed, stack.resolve(self._render_prompts().system), where)
+        for sent in {connection.system for connection in self._connected}:
+            yield from check_connected_prompt(deployed, stack.resolve(sent), where)
         if self._arguments.denies_assume_role and self._service_role.policy:
             yield from check_denial(self._service_role.role, self._service_role.policy, stack, where)
 

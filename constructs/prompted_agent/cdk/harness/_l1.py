@@ -1,122 +1,118 @@
-"""The harness's L1, which takes the construct's values and the user's own, and keeps both."""
+"""The harness's L1. It holds the construct's tools beside whatever the user sets on it."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from aws_cdk import Stack
 from aws_cdk.aws_bedrockagentcore import CfnHarness
 
-from prompted_agent.cdk._internals import read_l1_properties
-from prompted_agent.cloudformation import flatten_to_text, is_intrinsic
+from prompted_agent.cdk._internals import RecordsOverrides, apply_overrides, read_l1_properties
+from prompted_agent.cloudformation import flatten_to_text
 from prompted_agent.findings import Finding, Location
-from prompted_agent.targets.harness import L1_EDIT
+from prompted_agent.targets import Properties
+from prompted_agent.targets.harness import L1_EDIT, HarnessArguments, build_allowed_tools, list_patterns
 
 
-class WatchedHarness(CfnHarness):
-    """Remembers what is set on it. The CDK gives no way to read overrides, and its getters lose tokens."""
+class HarnessResource(RecordsOverrides, CfnHarness):
+    """The harness's L1."""
 
-    on_edit: Callable[[], None] | None = None
-    _watched = ("tools", "allowed_tools", "system_prompt")
 
-    def watch(self, system_prompt: object, on_edit: Callable[[], None]) -> None:
-        self.values: dict[str, Any] = {"system_prompt": system_prompt, "tools": []}
-        self.edited: set[str] = set()  # by the user
-        self.overrides: list[tuple[str, Any]] = []
-        self.on_edit = on_edit
+class ToolList:
+    """Writes Tools and AllowedTools. An allow-list that differs from the last one written is the user's."""
 
-    def __setattr__(self, name: str, value: Any) -> None:
-        super().__setattr__(name, value)
-        if name in self._watched and self.on_edit:
-            self.values[name] = value
-            self.edited.add(name)
-            self.on_edit()
+    def __init__(self, resource: HarnessResource, allowed: list[str], has_skills: bool) -> None:
+        """`allowed` is the allow-list that the resource was made with."""
+        self._resource, self._allowed, self._has_skills = resource, allowed, has_skills
+        self._signing_paths: list[str] = []
+        self.names: list[str] = []  # of the construct's own tools
 
-    def put(self, name: str, value: Any) -> None:
-        """Set a property for the construct, which is no edit."""
-        super().__setattr__(name, value)
-        self.values[name] = value
+    def add(self, tools: Sequence[Properties], arguments: HarnessArguments) -> None:
+        """`tools` are all of the construct's own. Those that it has written before stay as they are now."""
+        new = [tool for tool in tools if tool["name"] not in self.names]
+        if not new:
+            return
+        current = read_l1_properties(self._resource)
+        if isinstance(current.get("tools"), list):
+            self._resource.tools = self._join(current["tools"], new)
+        self.names += [tool["name"] for tool in new]
+        allowed = current.get("allowedTools")
+        if allowed not in (None, self._allowed):
+            for tool in new:
+                allowed += list_patterns(tool["name"], tool["type"], arguments.servers)
+            self._resource.allowed_tools = allowed
+        self.follow_edits(arguments)
 
-    def put_override(self, path: str, value: Any) -> None:
-        super().add_override(f"Properties.{path}", value)
+    def follow_edits(self, arguments: HarnessArguments) -> None:
+        """Allow, and sign for, the tools as they now stand."""
+        current = read_l1_properties(self._resource)
+        tools = _read_edited_list(self._resource, current, "tools", ("name", "type"))
+        kinds = {str(tool["name"]): tool.get("type", "") for tool in tools if tool.get("name")}
+        allowed = build_allowed_tools(arguments, kinds, self._has_skills)
+        if current.get("allowedTools") == self._allowed != allowed:
+            self._resource.allowed_tools = self._allowed = allowed
+        # The L1 lacks this property, and an override goes by the tool's place, which may have changed.
+        for path in self._signing_paths:
+            self._resource.add_property_deletion_override(path)
+        self._signing_paths = []
+        for server in arguments.servers:
+            if server.iam and server.name in kinds:
+                place = [tool.get("name") for tool in tools].index(server.name)
+                self._signing_paths.append(f"Tools.{place}.Config.RemoteMcp.OutboundAuth")
+                self._resource.add_property_override(self._signing_paths[-1], {"AwsIam": dict(server.iam)})
 
-    def add_override(self, path: str, value: Any) -> None:
-        super().add_override(path, value)
-        if path.startswith("Properties.") and self.on_edit:
-            self.overrides.append((path.removeprefix("Properties."), value))
-            self.on_edit()
-
-    def list_tools(self) -> dict[str, str]:
-        """The type of each tool, by its name."""
-        tools = self._read_list("tools", ("name", "type")) or []
-        return {str(tool["name"]): tool.get("type", "") for tool in tools if tool.get("name")}
-
-    def read_system_prompt(self) -> str | None:
-        """None where it is not a list of texts."""
-        texts = [block.get("text") for block in self._read_list("system_prompt", ("text",)) or [{}]]
-        return "\n\n".join(map(str, texts)) if all(isinstance(text, str) for text in texts) else None
-
-    def render(self, stack: Stack) -> dict[str, Any]:
-        """The properties as they will be deployed, with keys in lower case."""
-        overrides = [(path, stack.resolve(value)) for path, value in self.overrides]
-        return _apply_overrides(stack.resolve(read_l1_properties(self)), overrides)
-
-    def _read_list(self, name: str, keys: Sequence[str]) -> list[dict[str, Any]] | None:
-        given, key = self.values[name], name.replace("_", "")
-        if not isinstance(given, list | tuple):
-            return None
-        items = [
-            item if isinstance(item, dict) else {each: getattr(item, each, None) for each in keys}
-            for item in given
+    def _join(self, present: list[Any], new: list[Properties]) -> list[Any]:
+        """Sorted by name, so that the order of adding changes nothing. The user's list keeps its order."""
+        tools = [
+            CfnHarness.HarnessToolProperty(**tool) if isinstance(tool, dict) else tool
+            for tool in (*present, *new)
         ]
-        result = _apply_overrides({key: items}, self.overrides).get(key)
-        return [item for item in result if isinstance(item, dict)] if isinstance(result, list) else None
+        if [getattr(tool, "name", None) for tool in tools[: len(present)]] == sorted(self.names):
+            tools.sort(key=lambda tool: str(tool.name))
+        return tools
 
 
-def _apply_overrides(properties: Mapping[str, Any], overrides: Iterable[tuple[str, Any]]) -> dict[str, Any]:
-    result: dict[str, Any] = _lower_keys(properties)
-    for path, value in overrides:
-        change = _lower_keys(value)
-        for key in reversed(path.lower().split(".")):
-            change = {key: change}
-        result = _merge(result, change)
-    return result
+def read_system_prompt(resource: HarnessResource) -> str | None:
+    """With its tokens. None where an edit has made it anything but a list of texts."""
+    blocks = _read_edited_list(resource, read_l1_properties(resource), "systemPrompt", ("text",))
+    texts = [block.get("text") for block in blocks]
+    if texts and all(isinstance(text, str) for text in texts):
+        return "\n\n".join(map(str, texts))
+    return None
 
 
-def _merge(old: Any, new: Any) -> Any:
-    """As the CDK does it: tables merge, also into a list by index, and None deletes."""
-    if not isinstance(new, dict) or is_intrinsic(new):
-        return new
-    is_list = isinstance(old, list)
-    merged = (
-        {str(index): item for index, item in enumerate(old)}
-        if is_list
-        else dict(old)
-        if isinstance(old, dict)
-        else {}
-    )
-    merged |= {key: _merge(merged.get(key), value) for key, value in new.items()}
-    kept = {key: value for key, value in merged.items() if value is not None}
-    return list(kept.values()) if is_list else kept
-
-
-def _lower_keys(value: Any) -> Any:
-    if isinstance(value, Mapping):
-        return (
-            dict(value)
-            if is_intrinsic(value)
-            else {str(key).lower(): _lower_keys(item) for key, item in value.items()}
-        )
-    return list(map(_lower_keys, value)) if isinstance(value, list | tuple) else value
+def read_deployed(resource: HarnessResource, stack: Stack) -> dict[str, Any]:
+    """The properties as they will be deployed, resolved, with keys in lower case."""
+    overrides = [(path, stack.resolve(value)) for path, value in resource.overrides]
+    return apply_overrides(stack.resolve(read_l1_properties(resource)), overrides)
 
 
 def check_connected_prompt(deployed: Mapping[str, Any], sent: object, where: Location) -> Iterator[Finding]:
     """`sent` is the prompt that connected functions add their variants to, resolved."""
-    blocks = deployed.get("systemprompt")
-    texts = [block.get("text") for block in blocks] if isinstance(blocks, list) else [None]
+    texts = [block.get("text") for block in _list_tables(deployed.get("systemprompt"))]
     if "\n\n".join(map(flatten_to_text, texts)) != flatten_to_text(sent):
         message = (
             "The system prompt was changed in a way that connect cannot follow, so a variant would undo it."
         )
         yield L1_EDIT.at(where, message, "Set cfn_harness.system_prompt to a list of texts.", certain=False)
+
+
+def _read_edited_list(
+    resource: HarnessResource, properties: Mapping[str, Any], name: str, fields: Sequence[str]
+) -> list[dict[str, Any]]:
+    """A list property after the overrides, with its tokens. jsii gives each item as a dict or as a struct."""
+    items = properties.get(name)
+    if isinstance(items, list):
+        items = [
+            item if isinstance(item, dict) else {field: getattr(item, field, None) for field in fields}
+            for item in items
+        ]
+    return _list_tables(apply_overrides({name: items}, resource.overrides).get(name.lower()))
+
+
+def _list_tables(value: object) -> list[dict[str, Any]]:
+    """The items of a list property. A token shows nothing, whether it is an item or the whole list."""
+    if not isinstance(value, list):
+        return []
+    return [item if isinstance(item, dict) else {} for item in value]
