@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import hashlib
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, Any, cast
 
 import jsii
 from aws_cdk import Aws, CfnResource, RemovalPolicies, RemovalPolicy, Resource
@@ -14,13 +14,11 @@ from aws_cdk import aws_iam as iam
 from constructs import Construct, IValidation, Node
 
 from prompted_agent._call_site import call_site
-from prompted_agent._tokens import EXPANDED, TOKEN_MARKER, disarm_tokens
+from prompted_agent._tokens import EXPANDED, TOKEN_MARKER, disarm_tokens, is_token
 from prompted_agent.cdk._accepted import FunctionLike, GuardrailLike, KnowledgeBaseLike, ModelLike
-from prompted_agent.cdk._cycles import Dependencies
 from prompted_agent.cdk._errors import refuse, refuse_argument, warn
 from prompted_agent.cdk._features import ClientTools, Gate, KnowledgeBase, LambdaTools
 from prompted_agent.cdk._harness_features import GatewayTools
-from prompted_agent.cdk._internals import find_function_resource
 from prompted_agent.cdk._options import Tools
 from prompted_agent.cdk._references import (
     read_function_arn,
@@ -30,25 +28,19 @@ from prompted_agent.cdk._references import (
     read_model,
 )
 from prompted_agent.cdk._role import ServiceRole, Statement, guardrail_statements
-from prompted_agent.cdk._stack import find_facts
+from prompted_agent.cdk._stack import unique_name
+from prompted_agent.cdk._state import ConstructState
 from prompted_agent.cdk._tool_groups import read_group
-from prompted_agent.checks import HARNESS_ONLY, MAX_STACK_BYTES, NAME, STACK_SIZE, require_model
+from prompted_agent.checks import ARGUMENT, HARNESS_ONLY, MAX_STACK_BYTES, NAME, STACK_SIZE
 from prompted_agent.cloudformation import NOTED_TEXTS
 from prompted_agent.files import strings_in
-from prompted_agent.findings import Finding, Location, has_errors
+from prompted_agent.findings import Finding, Location
 from prompted_agent.models import ModelRef, look_up
-from prompted_agent.prompts import PromptSources, ReadOptions, check_variable, read_folder
-from prompted_agent.runtime.prompts import RenderedPrompts
+from prompted_agent.prompts import check_variable
 from prompted_agent.targets import (
-    Abilities,
-    Arguments,
-    Check,
     KnowledgeBaseValues,
     Prompts,
-    Spec,
-    run_team_rules,
 )
-from prompted_agent.targets.chat import ChatSpec
 from prompted_agent.tools import McpServer, ToolGroup
 
 if TYPE_CHECKING:
@@ -72,19 +64,11 @@ class PromptedResource(Resource):
     node: Node  # its `validate` gives this construct's errors
     _service_role: ServiceRole
 
-    def __init__(
-        self, scope: Construct, id: str, spec: Spec, arguments: Arguments, checks: Sequence[Check] | None
-    ) -> None:
-        facts = find_facts(scope)
-        # The CDK would fail on a pasted token before it came to validation.
-        if has_errors([*spec.findings, *spec.expansions]) or spec.folder.model is None:
-            refuse(spec.check(facts.known_region, others=require_model(spec.folder, facts.known_region)))
-        self._spec, self._arguments, self._facts, self._model = spec, arguments, facts, spec.folder.model
-        # Run now: an exception in a team's rule would lose its type inside a jsii callback.
-        self._reported = list(run_team_rules(checks, spec.prompts, arguments.where))
+    def __init__(self, scope: Construct, id: str, state: ConstructState[Any]) -> None:
         super().__init__(scope, id)
+        self._state, self._spec, self._facts = state, state.spec, state.facts
+        self._where: Location = state.given.where
         self._gate: GateResource | None = None
-        self._dependencies = Dependencies(lambda: self.node.path)
 
     @property
     def role(self) -> iam.IRole:
@@ -143,7 +127,7 @@ class PromptedResource(Resource):
         self._note_texts(
             "variants", {f"{key}/{value}": text for key in variants for value, text in variants[key].items()}
         )
-        self._add_tools(read_list("tools", tools, _TOOLS, self._arguments.where))
+        self._add_tools(read_list("tools", tools, _TOOLS, self._where))
         if removal_policy:
             RemovalPolicies.of(self).apply(removal_policy)
         self.node.add_validation(_Validation(self))
@@ -152,16 +136,8 @@ class PromptedResource(Resource):
         from prompted_agent.cdk.gate import GateResource, name_by_content
 
         if not isinstance(gate, Gate):
-            refuse_argument("gate", gate, "Gate()", self._arguments.where)
-        self._gate = GateResource(
-            self,
-            gate,
-            candidate,
-            self._spec,
-            lambda: self._arguments,
-            self._render_prompts,
-            self._list_unversioned,
-        )
+            refuse_argument("gate", gate, "Gate()", self._where)
+        self._gate = GateResource(self, gate, candidate, self._state)
         live.node.add_dependency(self._gate.resource)
         if self._service_role.policy:
             name_by_content(self._service_role.policy)
@@ -170,38 +146,36 @@ class PromptedResource(Resource):
         """`live`, and the gate before it, wait for what a call needs."""
         (self._gate.resource if self._gate else live).node.add_dependency(*needed)
 
-    def _list_unversioned(self) -> Iterator[CfnResource]:
-        """What changes the agent's behaviour without a new version."""
-        return map(find_function_resource, self._dependencies.functions)
-
-    def _render_prompts(self) -> RenderedPrompts:
-        return RenderedPrompts("", self._spec.folder.variant_texts)
-
     def _add_tools(self, entries: Sequence[Tools]) -> None:
         for entry in entries:
             if isinstance(entry, McpServer | GatewayTools):
                 self._add_server(entry)
                 continue
-            group = read_group(entry, self._facts.reader, self._dependencies)
-            self._arguments = replace(self._arguments, groups=(*self._arguments.groups, group))
+            group = read_group(entry, self._facts.reader, self._state.dependencies)
+            self._state.groups.append(group)
             self._wire_group(entry, group)
         self._write_tools()
 
-    def _take_name(self, name: str) -> None:
-        """The name given, or one made for it. A second agent of that name would fail in the deployment."""
-        if self._arguments.name is None:
-            self._arguments = replace(self._arguments, name=name)
-        elif isinstance(name, str) and Aws.STACK_NAME in name:
-            self._report(*self._check_name(name.replace(Aws.STACK_NAME, self._facts.stack.stack_name)))
+    def _take_name(self, most: int, separator: str) -> None:
+        """Make a name unless one was given. A second agent of that name would fail in the deployment."""
+        state, name = self._state, self._state.name
+        if name is None:
+            state.name = name = unique_name(self, most, separator)
+        elif Aws.STACK_NAME in name:
+            # Only a warning, since a deployment may give the stack another name.
+            for finding in state.given.check_name(name.replace(Aws.STACK_NAME, self._facts.stack.stack_name)):
+                state.report(replace(finding, severity="warning"))
         if (self._spec.target, name) in self._facts.names:
             message = f"Another agent of this stack is named {name}."
-            self._report(NAME.at(self._arguments.where, message, "Change agent_name, or leave it out."))
+            state.report(NAME.at(self._where, message, "Change agent_name, or leave it out."))
         self._facts.names.add((self._spec.target, name))
 
-    def _check_name(self, name: str) -> Iterator[Finding]:
-        """With the stack's name in it, which a deployment may yet change."""
-        for finding in self._arguments.check_name(name):
-            yield replace(finding, severity="warning")
+    def _require_free_name(self, noun: str, name: str, taken: Container[str], where: Location) -> None:
+        """An alias's or endpoint's name is part of its construct's id."""
+        if is_token(name) or name in taken:
+            refuse(
+                [ARGUMENT.at(where, f"The {noun} name {name!r} is taken, or is a token.", "Give another.")]
+            )
 
     def _note_texts(self, kind: str, texts: Mapping[str, str]) -> None:
         """Texts that are in no property go in the template's metadata, for `diff` and snapshots."""
@@ -214,23 +188,6 @@ class PromptedResource(Resource):
             }
         if texts:
             cast(CfnResource, self.node.default_child).add_metadata(NOTED_TEXTS[kind], texts)
-
-    def _read_released_prompts(self, prompts: PromptSources, where: Location) -> Spec:
-        """The folder as it was at a pinned version, with this construct's variables."""
-        values = {
-            name: setting.value
-            for name, setting in self._spec.folder.variables.items()
-            if setting.where == self._arguments.where
-        }
-        folder = read_folder(prompts, ReadOptions([{"variables": values}], where, reader=self._facts.reader))
-        spec = ChatSpec.build(folder, Abilities(user_input=self._arguments.user_input))
-        if has_errors(spec.findings):
-            refuse(spec.findings)
-        return spec
-
-    def _report(self, *findings: Finding) -> None:
-        """For a mistake in a method's arguments."""
-        self._reported += findings
 
     def _wire_group(self, entry: LambdaTools | ClientTools, group: ToolGroup) -> None:
         """Make the resources and grants that a new group of tools needs."""
@@ -261,8 +218,9 @@ class PromptedResource(Resource):
                 resolved = self._facts.stack.resolve(marker)
                 if isinstance(resolved, str) and "{{resolve:" not in resolved:
                     yield from check_variable(name, resolved, where)
-        yield from self._service_role.check_trust(self._arguments.where)
-        yield from self._gate.check() if self._gate else ()
+        yield from self._service_role.check_trust(self._where)
+        if self._gate:
+            yield from self._gate.check()
         sizes = self._facts.prompt_bytes
         text = json.dumps(self._list_deployed(), ensure_ascii=False, default=str, separators=(",", ":"))
         sizes[id(self)] = len(text.encode(errors="replace"))
@@ -273,9 +231,9 @@ class PromptedResource(Resource):
             yield STACK_SIZE.at(self._spec.folder.where, message, "Move some of the agents to another stack.")
 
     def _validate(self) -> list[str]:
-        others = [*self._reported, *self._check_resources()]
+        others = [*self._state.findings, *self._check_resources()]
         errors = []
-        for finding in self._spec.check(self._facts.known_region, self._arguments, others):
+        for finding in self._spec.check(self._facts.known_region, self._state.arguments, others):
             if finding.severity == "warning":
                 warn(self, finding)
             else:

@@ -17,7 +17,7 @@ from prompted_agent._tokens import TOKEN_MARKER, known_text
 from prompted_agent.cdk._errors import refuse, refuse_argument
 from prompted_agent.cdk._internals import find_function_resource, read_l1_properties
 from prompted_agent.cdk._lazy import aws_cdk
-from prompted_agent.checks import CONNECTION, PIN_BYPASSED
+from prompted_agent.checks import CONNECTION
 from prompted_agent.findings import Finding, Location
 from prompted_agent.runtime.prompts import RenderedPrompts, arn_variable, bundle_variable, slot_variable
 
@@ -79,17 +79,6 @@ def connect_function(
     if prompts:
         connection.send_prompts(prompts)
     return connection
-
-
-def warn_of_bypassed_pin(where: Location) -> Finding:
-    message = (
-        "The version is pinned, but the function would add the variants of the newest folder to its calls."
-    )
-    return PIN_BYPASSED.at(
-        where,
-        message,
-        "Keep a copy of the folder as it was at that version, and pass it to connect as prompts=.",
-    )
 
 
 def _set_environment(

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from aws_cdk import aws_iam as iam
+from constructs import Construct
 
 from prompted_agent.cdk._errors import refuse
 from prompted_agent.checks import CYCLE
@@ -15,8 +16,8 @@ from prompted_agent.findings import Location
 class Dependencies:
     """The functions that an agent calls, and the roles that call it. One in both is a cycle."""
 
-    def __init__(self, path: Callable[[], str]) -> None:
-        self._path = path
+    def __init__(self, construct: Construct) -> None:
+        self._construct = construct
         self._called: dict[str, str] = {}  # what each function is, by its role's path
         self.functions: list[Any] = []  # those of them that this app defines
         self._callers: set[str] = set()
@@ -45,14 +46,14 @@ class Dependencies:
     def _routes(self) -> Iterator[tuple[str, str]]:
         yield from self._called.items()
         for other in self._collaborators:
-            yield from (
-                (role, f"its collaborator {other._path()} -> {route}") for role, route in other._routes()
-            )
+            for role, route in other._routes():
+                yield role, f"its collaborator {other._construct.node.path} -> {route}"
 
     def _refuse_cycles(self, where: Location) -> None:
         for role, route in self._routes():
             if role in self._callers:
-                message = f"This is a cycle: {self._path()} -> {route} -> its role {role} -> {self._path()}."
+                path = self._construct.node.path
+                message = f"This is a cycle: {path} -> {route} -> its role {role} -> {path}."
                 refuse([CYCLE.at(where, message, "Call the agent from another function, with its own role.")])
         for supervisor in self._supervisors:
             supervisor._refuse_cycles(where)

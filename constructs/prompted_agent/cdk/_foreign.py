@@ -37,7 +37,7 @@ def explain_keywords(rule: Rule, advice: Mapping[str, Advice]) -> Callable[[Cons
             if has_errors(findings):
                 refuse(findings)
             constructor(self, *arguments, **keywords)
-            self._report(*findings)
+            self._state.report(*findings)
 
         return cast(Constructor, construct)
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 from aws_cdk import Duration, RemovalPolicy
 from aws_cdk import aws_iam as iam
@@ -12,6 +12,7 @@ from constructs import Construct
 
 from prompted_agent._tokens import is_token
 from prompted_agent.cdk._assets import write_for_staging
+from prompted_agent.cdk._role import Statement
 
 
 class OwnFunction(Construct):
@@ -53,5 +54,5 @@ class OwnFunction(Construct):
                 environment=environment,
             )
 
-    def allow(self, actions: Sequence[str], resource: str) -> None:
-        self.role.add_to_principal_policy(iam.PolicyStatement(actions=actions, resources=[resource]))
+    def grant(self, statement: Statement) -> None:
+        self.role.add_to_principal_policy(statement.to_cdk())

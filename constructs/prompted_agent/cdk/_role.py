@@ -1,9 +1,9 @@
 """The role that a service assumes, and the one policy that holds what we grant it."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 from aws_cdk import aws_iam as iam
 from constructs import Construct
@@ -18,20 +18,35 @@ from prompted_agent.findings import Finding, Location
 from prompted_agent.models import ModelRef
 from prompted_agent.targets import GuardrailValues
 
-Statement = dict[str, Any]
-
 _INVOKE = ["bedrock:InvokeModel", "bedrock:InvokeModelWithResponseStream"]
 _MANTLE = "The endpoint that serves this model is not granted model by model."
 _ROUTED = "A profile routes to its model in several regions, which AWS's documented policy names by *."
 _ROUTED_GUARDRAIL = "A guardrail's profile is applied in each region that it routes to, and AWS may add some."
 
 
+class Statement(NamedTuple):
+    actions: Sequence[str]
+    resources: Sequence[str]
+    why_wildcard: str = ""  # the reason that cdk-nag is given for each * in the resources
+    conditions: Mapping[str, Mapping[str, str]] | None = None
+    is_denial: bool = False
+
+    def to_cdk(self) -> iam.PolicyStatement:
+        effect = iam.Effect.DENY if self.is_denial else iam.Effect.ALLOW
+        return iam.PolicyStatement(
+            effect=effect, actions=self.actions, resources=self.resources, conditions=self.conditions
+        )
+
+
 def allow(
-    actions: Sequence[str], resources: Sequence[str], *, why_wildcard: str = "", **condition: Any
+    actions: Sequence[str],
+    resources: Sequence[str],
+    *,
+    why_wildcard: str = "",
+    **conditions: Mapping[str, str],
 ) -> Statement:
-    """A statement. `why_wildcard` is the reason that cdk-nag is given for each * in its resources."""
-    statement = {"Effect": "Allow", "Action": list(actions), "Resource": list(dict.fromkeys(resources))}
-    return statement | ({"Condition": condition} if condition else {}) | {"why": why_wildcard}
+    """Each of `conditions` is named by its operator, such as `StringEquals`."""
+    return Statement(list(actions), list(dict.fromkeys(resources)), why_wildcard, conditions or None)
 
 
 def model_statements(
@@ -113,7 +128,7 @@ class ServiceRole:
             for statement in statements:
                 self.add(statement)
             return None
-        made = list(map(_make_statement, statements))
+        made = [statement.to_cdk() for statement in statements]
         if self._is_ours:
             policy = iam.Policy(self._scope, id, statements=made, roles=[self.role])
         else:
@@ -134,10 +149,10 @@ class ServiceRole:
             dependent.node.add_dependency(self.policy)
 
     def add(self, statement: Statement | iam.PolicyStatement) -> None:
-        if isinstance(statement, dict):
+        if isinstance(statement, Statement):
             if self.policy:
                 self._acknowledge(self.policy, [statement])
-            statement = _make_statement(statement)
+            statement = statement.to_cdk()
         if self._is_left_to_others:
             self.role.add_to_principal_policy(statement)
         elif self.policy:
@@ -160,10 +175,10 @@ class ServiceRole:
 
     def _acknowledge(self, policy: iam.Policy, statements: Sequence[Statement]) -> None:
         reasons = {
-            spell_for_nag(self._facts.resolve_once(resource)): statement["why"]
+            spell_for_nag(self._facts.resolve_once(resource)): statement.why_wildcard
             for statement in statements
-            for resource in statement["Resource"]
-            if statement["why"] and "*" in resource
+            for resource in statement.resources
+            if statement.why_wildcard and "*" in resource
         }
         # A profile's model takes a * whoever calls it, so once will do for the whole stack.
         for resource in [name for name, why in reasons.items() if why == _ROUTED and not name.endswith("*")]:
@@ -171,10 +186,6 @@ class ServiceRole:
             del reasons[resource]
         if reasons:
             acknowledge_wildcards(policy, reasons)
-
-
-def _make_statement(statement: Statement) -> iam.PolicyStatement:
-    return iam.PolicyStatement.from_json({key: value for key, value in statement.items() if key != "why"})
 
 
 @cache

@@ -16,23 +16,29 @@ from prompted_agent._call_site import call_site
 from prompted_agent._tokens import is_token
 from prompted_agent.cdk._accepted import FunctionLike, GuardrailLike, ModelLike, VersionLike
 from prompted_agent.cdk._base import PromptedResource
+from prompted_agent.cdk._callee import find_callee, find_state, name_collaborator
 from prompted_agent.cdk._errors import refuse, refuse_argument
 from prompted_agent.cdk._features import ClientTools, Collaborator, Gate, KnowledgeBase, LambdaTools, Memory
 from prompted_agent.cdk._foreign import explain_keywords
 from prompted_agent.cdk._lazy import aws_cdk
 from prompted_agent.cdk._options import CommonOptions
 from prompted_agent.cdk._reading import read_keywords
-from prompted_agent.cdk._references import as_text, read_function_arn, read_list
+from prompted_agent.cdk._references import as_text, first_of, read_function_arn, read_list
 from prompted_agent.cdk._role import ServiceRole, Statement, allow, model_statements, permit_invocation
-from prompted_agent.cdk._stack import find_facts, unique_name
-from prompted_agent.cdk.agents._alias import AgentAlias, OwnAgent
+from prompted_agent.cdk._stack import find_facts
+from prompted_agent.cdk._state import ConstructState
+from prompted_agent.cdk.agents._alias import AgentAlias
 from prompted_agent.cdk.agents._deferred import check_what_cannot_move_live
 from prompted_agent.cdk.agents._digest import AgentDigest, AgentResource
 from prompted_agent.cdk.agents._foreign import HARNESS_KEYWORDS
-from prompted_agent.cdk.agents._grants import allow_retrieval, let_service_encrypt_memory, list_statements
+from prompted_agent.cdk.agents._grants import (
+    USE_KEY,
+    allow_retrieval,
+    let_service_encrypt_memory,
+    list_statements,
+)
 from prompted_agent.cdk.agents._metrics import AgentMetrics
-from prompted_agent.cdk.agents._team import find_own_agent, read_collaborator
-from prompted_agent.checks import ARGUMENT, HARNESS_ONLY
+from prompted_agent.checks import HARNESS_ONLY
 from prompted_agent.findings import Finding, Location
 from prompted_agent.models import ModelRef
 from prompted_agent.prompts import Inference, PromptSources, Step
@@ -40,6 +46,7 @@ from prompted_agent.targets import Abilities, Check, KnowledgeBaseValues, Proper
 from prompted_agent.targets.agents import (
     AgentArguments,
     AgentSpec,
+    CollaboratorValues,
     build_action_groups,
     build_agent_properties,
     check_alias,
@@ -103,7 +110,7 @@ class PromptedAgent(PromptedResource, AgentMetrics):
     """
 
     _spec: AgentSpec
-    _arguments: AgentArguments
+    _state: ConstructState[AgentArguments]
 
     @explain_keywords(HARNESS_ONLY, HARNESS_KEYWORDS)
     def __init__(
@@ -152,22 +159,25 @@ class PromptedAgent(PromptedResource, AgentMetrics):
         }
         arguments = AgentArguments(
             **vars(common),
-            collaborators=tuple(map(read_collaborator, team)),
+            collaborators=tuple(map(_read_collaborator, team)),
             mode=agent_collaboration,
             parser_arn=arns.get("parser"),
             orchestrator_arn=arns.get("custom_orchestration"),
             skips_in_use_check=skip_resource_in_use_check_on_delete,
             test_alias_tags=test_alias_tags,
         )
+        spec = AgentSpec.build(folder, Abilities(supervisor=bool(team)))
         super().__init__(
-            scope, id, AgentSpec.build(folder, Abilities(supervisor=bool(team))), arguments, checks
+            scope, id, ConstructState(self, find_facts(scope), spec, arguments, checks, encryption_key)
         )
-        self._create_agent(role, self._list_rights(encryption_key, team))
-        self._offer_live_alias(encryption_key)
+        self._api_schemas: dict[str, Properties] = {}
+        self._aliases: dict[str, AgentAlias] = {}
+        self._create_agent(role, self._list_rights(team))
+        self._alias = self._create_alias("live", None)
         if gate is not None:
-            self._guard_live(gate, encryption_key)
+            self._guard_live(gate)
         for use, arn in arns.items():
-            self._dependencies.calls(functions[use], use, where)
+            self._state.dependencies.calls(functions[use], use, where)
             self._permit(functions[use], arn)
         self._finish(tools, removal_policy)
 
@@ -185,7 +195,7 @@ class PromptedAgent(PromptedResource, AgentMetrics):
 
     @property
     def agent_id(self) -> str:
-        return self._cfn_agent.attr_agent_id
+        return self._agent_id
 
     @property
     def agent_arn(self) -> str:
@@ -208,9 +218,8 @@ class PromptedAgent(PromptedResource, AgentMetrics):
     def add_alias(self, name: str, version: str | float | None = None) -> AgentAlias:
         """Another alias: pinned to `version`, or following every edit as `live` does."""
         where, pinned = call_site(), as_text(version)
-        if is_token(name) or name in self._aliases:
-            refuse([ARGUMENT.at(where, f"The alias name {name!r} is taken, or is a token.", "Give another.")])
-        self._report(*check_alias(name, pinned, len(self._aliases), where))
+        self._require_free_name("alias", name, self._aliases, where)
+        self._state.report(*check_alias(name, pinned, len(self._aliases), where))
         return self._create_alias(name, pinned)
 
     def grant_invoke(self, grantee: iam.IGrantable) -> iam.Grant:
@@ -221,66 +230,48 @@ class PromptedAgent(PromptedResource, AgentMetrics):
         """Set a function up so that `AgentClient.from_env(name)` calls the `live` alias."""
         self._alias.connect(function, name)
 
-    def _list_rights(self, key: aws_cdk.aws_kms.IKey | None, team: Sequence[Collaborator]) -> list[Statement]:
-        if key and self._arguments.memory:
-            let_service_encrypt_memory(key, self._facts)
-        members = list(map(find_own_agent, team))
+    def _list_rights(self, team: Sequence[Collaborator]) -> list[Statement]:
+        state = self._state
+        if state.encryption_key and state.given.memory:
+            let_service_encrypt_memory(state.encryption_key, self._facts)
+        members = list(map(find_state, team))
         for member in filter(None, members):
-            self._dependencies.delegates_to(member.dependencies)
+            state.dependencies.delegates_to(member.dependencies)
         keys = [member.encryption_key if member else None for member in members]
-        return list(list_statements(self._spec, self._arguments, keys, self._facts))
+        return list(list_statements(self._spec, state.given, keys, self._facts))
 
     def _create_agent(self, role: iam.IRole | None, rights: list[Statement]) -> None:
-        facts, guardrail = self._facts, self._arguments.guardrail
-        self._take_name(unique_name(self, 64, "-") if self._arguments.name is None else self._arguments.name)
+        facts, guardrail = self._facts, self._state.arguments.guardrail
+        self._take_name(64, "-")
         self._service_role = ServiceRole(self, facts, "bedrock", "agent/*", role)
         self._cfn_agent = AgentResource(
             self,
             "Resource",
             agent_resource_role_arn=self._service_role.role.role_arn,
-            **build_agent_properties(self._spec, self._arguments, facts.stack.to_json_string),
+            **build_agent_properties(self._spec, self._state.arguments, facts.stack.to_json_string),
         )
         self._service_role.start(rights, self._cfn_agent)
+        self._agent_id = self._cfn_agent.attr_agent_id
         self._digest = AgentDigest(self._cfn_agent, facts.stack)
         # The description of each alias that follows edits.
         self._moving_description = f"prompted-agent {self._digest.token}"
         if guardrail and is_token(guardrail.version):
             # The digest cannot see through a reference, so the version goes beside it.
             self._moving_description += f" guardrail {guardrail.version}"
-        self._api_schemas: dict[str, Properties] = {}
 
-    def _offer_live_alias(self, key: aws_cdk.aws_kms.IKey | None) -> None:
-        self._own = OwnAgent(
-            self._spec.folder.variant_texts,
-            self._read_released_prompts,
-            self._report,
-            self._dependencies,
-            key,
-            self._model.text,
-            lambda: self._arguments,
-        )
-        self._aliases: dict[str, AgentAlias] = {}
-        self._alias = self._create_alias("live", None)
-
-    def _guard_live(self, gate: Gate, key: aws_cdk.aws_kms.IKey | None) -> None:
+    def _guard_live(self, gate: Gate) -> None:
         from prompted_agent.cdk.gate import Candidate
 
         # The test alias serves the draft.
-        arn = self._facts.arn(f"agent-alias/{self._cfn_agent.attr_agent_id}/TSTALIASID")
-
-        def grant_invoke(grantee: iam.IGrantable) -> None:
-            for action, resource in (("InvokeAgent", arn), ("GetAgent", self._cfn_agent.attr_agent_arn)):
-                iam.Grant.add_to_principal(
-                    grantee=grantee, actions=[f"bedrock:{action}"], resource_arns=[resource]
-                )
-            if key:  # on the role alone: a key's policy that named it would be a cycle
-                iam.Grant.add_to_principal(
-                    grantee=grantee,
-                    actions=["kms:Decrypt", "kms:GenerateDataKey"],
-                    resource_arns=[key.key_arn],
-                )
-
-        candidate = Candidate(arn, self._moving_description, grant_invoke, self._cfn_agent.attr_agent_id)
+        arn = self._facts.arn(f"agent-alias/{self._agent_id}/TSTALIASID")
+        rights = [
+            allow(["bedrock:InvokeAgent"], [arn]),
+            allow(["bedrock:GetAgent"], [self._cfn_agent.attr_agent_arn]),
+        ]
+        # On the gate's role alone: a key's policy that named that role would be a cycle.
+        if key_arn := self._state.given.key_arn:
+            rights.append(allow(USE_KEY, [key_arn]))
+        candidate = Candidate(arn, self._moving_description, rights, self._agent_id)
         self._create_gate(gate, candidate, self._alias.cfn_alias)
 
     def _create_alias(self, name: str, version: str | None) -> AgentAlias:
@@ -288,14 +279,15 @@ class PromptedAgent(PromptedResource, AgentMetrics):
             self,
             f"Alias-{name}",
             agent_alias_name=name,
-            agent_id=self._cfn_agent.attr_agent_id,
+            agent_id=self._agent_id,
             description=self._moving_description if version is None else None,
             routing_configuration=None if version is None else [{"agentVersion": version}],
         )
         # An agent cuts one version at a time, and a pinned version has to exist.
         if self._aliases:
             resource.node.add_dependency(list(self._aliases.values())[-1].cfn_alias)
-        self._aliases[name] = AgentAlias(self, resource, self._own, is_pinned=version is not None)
+        arn = resource.attr_agent_alias_arn
+        self._aliases[name] = AgentAlias(self, arn, resource, self._state, is_pinned=version is not None)
         return self._aliases[name]
 
     def _permit(self, function: object, arn: str) -> None:
@@ -325,13 +317,13 @@ class PromptedAgent(PromptedResource, AgentMetrics):
         from prompted_agent.cdk._assets import asset_of
 
         asset = asset_of(
-            self, f"Schema{len(self._arguments.groups)}", {"schema.json": text.encode()}, only="schema.json"
+            self, f"Schema{len(self._state.groups)}", {"schema.json": text.encode()}, only="schema.json"
         )
         self._service_role.add(allow(["s3:GetObject"], [asset.bucket.arn_for_objects(asset.s3_object_key)]))
         return {"s3": {"s3BucketName": asset.s3_bucket_name, "s3ObjectKey": asset.s3_object_key}}
 
     def _write_tools(self) -> None:
-        if groups := build_action_groups(self._arguments, self._api_schemas):
+        if groups := build_action_groups(self._state.arguments, self._api_schemas):
             self._cfn_agent.action_groups = [CfnAgent.AgentActionGroupProperty(**group) for group in groups]
 
     def _list_model_statements(self, model: ModelRef) -> list[Statement]:
@@ -346,7 +338,7 @@ class PromptedAgent(PromptedResource, AgentMetrics):
             self._permit(function, arn)
 
     def _list_deployed(self) -> object:
-        groups = build_action_groups(self._arguments, self._api_schemas)
+        groups = build_action_groups(self._state.arguments, self._api_schemas)
         return (
             self._spec.instruction,
             dict(self._spec.prompts.templates),
@@ -357,7 +349,16 @@ class PromptedAgent(PromptedResource, AgentMetrics):
         yield from super()._check_resources()
         stack = self._facts.stack
         identities = self._digest.read_identities()
-        yield from check_what_cannot_move_live(identities, self._spec, self._arguments, stack)
+        yield from check_what_cannot_move_live(identities, self._spec, self._state.arguments, stack)
 
     def _metric_dimensions(self) -> dict[str, str]:
         return self._alias._metric_dimensions()
+
+
+def _read_collaborator(entry: Collaborator) -> CollaboratorValues:
+    arn = first_of(find_callee(entry), "alias_arn", "attr_agent_alias_arn")
+    if not isinstance(arn, str):
+        wanted = "a PromptedAgent, an alias or an alias's ARN"
+        refuse_argument("The collaborator", entry.agent, wanted, entry._where)
+    name = name_collaborator(entry, arn)
+    return CollaboratorValues(name, arn, entry.instruction, entry.relay_conversation_history, entry._where)

@@ -12,7 +12,7 @@ from prompted_agent.cdk._stack import StackFacts
 from prompted_agent.targets import KnowledgeBaseValues, Spec
 from prompted_agent.targets.agents import AgentArguments
 
-_USE_KEY = ("kms:Decrypt", "kms:GenerateDataKey")
+USE_KEY = ("kms:Decrypt", "kms:GenerateDataKey")
 
 
 def list_statements(
@@ -22,13 +22,13 @@ def list_statements(
         yield from model_statements(model, facts, describe=True) if model else ()
     yield from guardrail_statements(arguments.guardrail)
     if arguments.key_arn:
-        yield allow(_USE_KEY, [arguments.key_arn])
+        yield allow(USE_KEY, [arguments.key_arn])
     for base in arguments.knowledge_bases:
         yield allow_retrieval(base)
     for member, key in zip(arguments.collaborators, team_keys, strict=True):
         yield allow(["bedrock:GetAgentAlias", "bedrock:InvokeAgent"], [member.alias_arn])
         if key:
-            yield allow(_USE_KEY, [key.key_arn])
+            yield allow(USE_KEY, [key.key_arn])
 
 
 def allow_retrieval(base: KnowledgeBaseValues) -> Statement:

@@ -5,26 +5,11 @@ from __future__ import annotations
 from typing import Any
 
 from prompted_agent.cdk._lazy import aws_cdk
+from prompted_agent.cdk._metrics import Metrics
 
 
-class AgentMetrics:
-    """`options` are those of `aws_cloudwatch.Metric`, such as `period` and `statistic`."""
-
-    def _metric_dimensions(self) -> dict[str, str]:
-        raise NotImplementedError
-
-    def metric(self, metric_name: str, **options: Any) -> aws_cdk.aws_cloudwatch.Metric:
-        """Any metric of the alias, which for an agent is `live`. Its statistic is the sum by default."""
-        from aws_cdk.aws_cloudwatch import Metric
-
-        options = {
-            "statistic": "Sum",
-            "dimensions_map": options.get("dimensions_map") or self._metric_dimensions(),
-        } | options
-        return Metric(namespace="AWS/Bedrock/Agents", metric_name=metric_name, **options)
-
-    def _average(self, metric_name: str, options: dict[str, Any]) -> aws_cdk.aws_cloudwatch.Metric:
-        return self.metric(metric_name, **({"statistic": "Average"} | options))
+class AgentMetrics(Metrics):
+    _namespace = "AWS/Bedrock/Agents"
 
     def metric_invocations(self, **options: Any) -> aws_cdk.aws_cloudwatch.Metric:
         """Requests to the agent."""

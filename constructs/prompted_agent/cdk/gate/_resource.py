@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jsii
-from aws_cdk import CfnResource, CustomResource, Duration, IAnyProducer, IResolveContext, Lazy
-from aws_cdk import aws_iam as iam
+from aws_cdk import CustomResource, Duration, IAnyProducer, IResolveContext, Lazy
 from constructs import Construct
 
 from prompted_agent._tokens import is_token
@@ -20,8 +19,8 @@ from prompted_agent.cdk._function import OwnFunction
 from prompted_agent.cdk._internals import read_l1_properties
 from prompted_agent.cdk._layer import read_runtime_files
 from prompted_agent.cdk._references import read_duration, read_model
-from prompted_agent.cdk._role import ServiceRole, model_statements
-from prompted_agent.cdk._stack import find_facts
+from prompted_agent.cdk._role import ServiceRole, Statement, allow, model_statements
+from prompted_agent.cdk._state import ConstructState
 from prompted_agent.cdk.gate._fingerprint import digest_values, write_later
 from prompted_agent.cdk.gate._rules import GATE, SKIP, check_gate
 from prompted_agent.checks import check_model, check_range
@@ -29,8 +28,7 @@ from prompted_agent.files import drop_empty
 from prompted_agent.findings import Finding
 from prompted_agent.models import look_up
 from prompted_agent.runtime.cases import write_cases
-from prompted_agent.runtime.prompts import RenderedPrompts
-from prompted_agent.targets import Arguments, Spec
+from prompted_agent.targets import Spec
 
 _INDEX = b"""\
 from pathlib import Path
@@ -49,24 +47,16 @@ class Candidate(NamedTuple):
 
     arn: str
     version: str  # changes with the agent
-    grant_invoke: Callable[[iam.IGrantable], object]
+    rights: Sequence[Statement]  # that calling it takes
     agent_id: str | None = None  # where a draft has to be prepared first
 
 
 class GateResource(Construct):
     def __init__(
-        self,
-        scope: Construct,
-        gate: Gate,
-        candidate: Candidate,
-        spec: Spec,
-        read_arguments: Callable[[], Arguments],
-        render_prompts: Callable[[], RenderedPrompts],
-        list_watched: Callable[[], Iterable[CfnResource]],
+        self, scope: Construct, gate: Gate, candidate: Candidate, state: ConstructState[Any]
     ) -> None:
-        """The cases also run again when one of `list_watched` changes, which is no part of a version."""
         super().__init__(scope, "Gate")
-        self._where, self._facts, self._read_arguments = gate._where, find_facts(scope), read_arguments
+        self._where, self._facts, self._state, spec = gate._where, state.facts, state, state.spec
         self._suite = read_suite(spec.folder, self._facts.reader)
         seconds = read_duration("timeout", gate.timeout, "seconds", gate._where) or 600
         self._findings = list(check_range("The gate's timeout in seconds", seconds, 1, 840, gate._where))
@@ -79,19 +69,21 @@ class GateResource(Construct):
         )
         # A repeat after a crash would run the cases again.
         self._function.function.configure_async_invoke(retry_attempts=0)
-        self._function.allow(["cloudformation:DescribeStacks"], self._facts.stack.stack_id)
-        candidate.grant_invoke(self._function.role)
+        for right in (
+            allow(["cloudformation:DescribeStacks"], [self._facts.stack.stack_id]),
+            *candidate.rights,
+        ):
+            self._function.grant(right)
+        # The cases run again whenever one of these changes.
         properties = drop_empty(
             Candidate=candidate.arn,
             Version=candidate.version,
             AgentId=candidate.agent_id,
             Cases=hashlib.sha256(cases).hexdigest()[:32],
-            Tools=write_later(
-                lambda: digest_values((read_l1_properties(each), each.stack) for each in list_watched())
-            ),
+            Tools=write_later(self._digest_tools),
             Variants=spec.folder.variant_texts,
-            System=write_later(lambda: render_prompts().system) if spec.folder.variants else None,
-            ToolNames=Lazy.uncached_any(_ToolNames(read_arguments)),
+            System=write_later(self._read_system_prompt) if spec.folder.variants else None,
+            ToolNames=Lazy.uncached_any(_ToolNames(state)),
             JudgeModel=self._choose_judge(gate, spec),
             Skip=self._read_skip(),
         )
@@ -109,7 +101,15 @@ class GateResource(Construct):
 
     def check(self) -> Iterator[Finding]:
         yield from self._findings
-        yield from check_gate(self._suite, self._read_arguments(), self._where)
+        yield from check_gate(self._suite, self._state.arguments, self._where)
+
+    def _digest_tools(self) -> str:
+        return digest_values(
+            (read_l1_properties(each), each.stack) for each in self._state.list_tool_resources()
+        )
+
+    def _read_system_prompt(self) -> str:
+        return self._state.render_prompts().system
 
     def _read_skip(self) -> str | None:
         if str(self.node.try_get_context(SKIP)).lower() not in ("true", "1", "yes"):
@@ -142,13 +142,11 @@ class GateResource(Construct):
 class _ToolNames:
     """A case names a tool as its author does, whatever the service calls it."""
 
-    def __init__(self, read_arguments: Callable[[], Arguments]) -> None:
-        self._read_arguments = read_arguments
+    def __init__(self, state: ConstructState[Any]) -> None:
+        self._state = state
 
     def produce(self, context: IResolveContext) -> dict[str, str] | None:
-        operations = (
-            each for group in self._read_arguments().groups if group.api for each in group.api.operations
-        )
+        operations = (each for group in self._state.groups if group.api for each in group.api.operations)
         return {f"{each.verb.upper()} {each.path}": each.name for each in operations} or None
 
 

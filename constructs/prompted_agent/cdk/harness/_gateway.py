@@ -3,19 +3,19 @@
 from __future__ import annotations
 
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 from aws_cdk import CfnResource
 from aws_cdk import aws_bedrockagentcore as agentcore
 from constructs import Construct
 
+from prompted_agent.cdk._callee import Callee, find_callee, find_state
 from prompted_agent.cdk._features import Collaborator
 from prompted_agent.cdk._internals import find_reference
 from prompted_agent.cdk._lazy import aws_cdk
 from prompted_agent.cdk._role import ServiceRole, allow, permit_invocation
 from prompted_agent.cdk._stack import StackFacts, unique_name
-from prompted_agent.cdk.harness._grants import grant_endpoint
-from prompted_agent.cdk.harness._reading import find_callee
+from prompted_agent.cdk.harness._grants import allow_endpoint
 from prompted_agent.targets.harness import Adapter, GatewayTarget
 
 
@@ -91,18 +91,18 @@ class Gateway(Construct):
         from prompted_agent.cdk.harness._adapter import make_adapter
 
         made = make_adapter(self, f"Adapter-{target.id}", adapter, timeout, self._log_retention)
-        if not isinstance(source, Collaborator):
-            made.allow(
-                ["bedrock:Retrieve" if target.knowledge_base else "lambda:InvokeFunction"], target.resource
-            )
-        elif callee := find_callee(source):
-            callee.grant_invoke(made.role)
+        if target.knowledge_base:
+            made.grant(allow(["bedrock:Retrieve"], [target.resource]))
+        elif not isinstance(source, Collaborator):
+            made.grant(allow(["lambda:InvokeFunction"], [target.resource]))
+        elif find_state(source):
+            cast(Callee, find_callee(source)).grant_invoke(made.role)
         else:
             # A token may turn out to be the ARN of either.
             if ":bedrock-agentcore:" not in target.resource:
-                made.allow(["bedrock:InvokeAgent"], target.resource)
+                made.grant(allow(["bedrock:InvokeAgent"], [target.resource]))
             if ":bedrock:" not in target.resource:
-                grant_endpoint(made.role, target.resource)
+                made.grant(allow_endpoint(target.resource))
         return made.function
 
     def _permit(self, function: object, arn: str) -> list[Construct]:

@@ -39,7 +39,7 @@ def list_harness_statements(
     yield from _runtime_statements(arguments.name, facts)
     if arguments.denies_assume_role:
         # A caller can override the model's settings, and with them make the harness assume a role.
-        yield {**allow(["sts:AssumeRole"], ["*"]), "Effect": "Deny"}
+        yield Statement(["sts:AssumeRole"], ["*"], is_denial=True)
     for name, arn in arguments.sandboxes.items():
         anywhere = facts.arn(f"{name.replace('_', '-')}/*", "bedrock-agentcore", account="aws")
         yield allow(
@@ -96,14 +96,11 @@ def list_skill_statements(bucket_arn: str, prefix: str) -> list[Statement]:
     ]
 
 
-def grant_endpoint(grantee: iam.IGrantable, endpoint_arn: str, harness_arn: str | None = None) -> iam.Grant:
-    return iam.Grant.add_to_principal(
-        grantee=grantee,
-        actions=["bedrock-agentcore:InvokeHarness", "bedrock-agentcore:InvokeAgentRuntime"],
-        resource_arns=[
-            harness_arn or Fn.select(0, Fn.split("/harness-endpoint/", endpoint_arn)),
-            endpoint_arn,
-        ],
+def allow_endpoint(endpoint_arn: str, harness_arn: str | None = None) -> Statement:
+    """A call is authorized on the endpoint and on its harness."""
+    return allow(
+        ["bedrock-agentcore:InvokeHarness", "bedrock-agentcore:InvokeAgentRuntime"],
+        [harness_arn or Fn.select(0, Fn.split("/harness-endpoint/", endpoint_arn)), endpoint_arn],
     )
 
 
@@ -144,7 +141,9 @@ def _machine_statements(arguments: HarnessArguments, facts: StackFacts) -> Itera
             pull, repositories, why_wildcard="The image is in a repository that is named only at deployment."
         )
         yield allow(["ecr:GetAuthorizationToken"], ["*"], why_wildcard=_NO_RESOURCE)
-    for mount in (mount for mount in arguments.mounts if mount.arn):
+    for mount in arguments.mounts:
+        if mount.arn is None:
+            continue
         service = "elasticfilesystem" if mount.kind == "efsAccessPoint" else "s3files"
         yield allow(
             [f"{service}:ClientMount", f"{service}:ClientWrite"],

@@ -4,21 +4,18 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
-from functools import partial
 from typing import TYPE_CHECKING, Literal
 
 import jsii
-from aws_cdk import Aspects, CfnResource, Duration, IAspect, RemovalPolicy
+from aws_cdk import Aspects, Duration, IAspect, RemovalPolicy
 from aws_cdk import aws_iam as iam
 from aws_cdk.aws_bedrockagentcore import CfnHarness, CfnHarnessEndpoint
 from constructs import Construct, IConstruct
 
 from prompted_agent._call_site import call_site
-from prompted_agent._tokens import is_token
 from prompted_agent.cdk._accepted import GuardrailLike, HasImageUri, ModelLike, VersionLike
 from prompted_agent.cdk._base import PromptedResource
-from prompted_agent.cdk._connecting import Connection
+from prompted_agent.cdk._callee import find_state
 from prompted_agent.cdk._errors import refuse
 from prompted_agent.cdk._features import ClientTools, Collaborator, Gate, KnowledgeBase, LambdaTools
 from prompted_agent.cdk._foreign import explain_keywords
@@ -36,13 +33,13 @@ from prompted_agent.cdk._lazy import aws_cdk
 from prompted_agent.cdk._options import MemoryLike, Tools
 from prompted_agent.cdk._references import as_text, read_list
 from prompted_agent.cdk._role import ServiceRole, Statement, allow, model_statements
-from prompted_agent.cdk._stack import find_facts, unique_name
-from prompted_agent.cdk.harness._endpoint import HarnessEndpoint, OwnHarness
+from prompted_agent.cdk._stack import find_facts
+from prompted_agent.cdk.harness._endpoint import HarnessEndpoint
 from prompted_agent.cdk.harness._foreign import AGENT_KEYWORDS
 from prompted_agent.cdk.harness._gateway import Gateway
 from prompted_agent.cdk.harness._grants import (
+    allow_endpoint,
     check_denial,
-    grant_endpoint,
     list_harness_statements,
     list_key_statements,
     list_skill_statements,
@@ -54,20 +51,18 @@ from prompted_agent.cdk.harness._l1 import (
     ToolList,
     check_connected_prompt,
     read_deployed,
-    read_system_prompt,
 )
 from prompted_agent.cdk.harness._metrics import HarnessMetrics
-from prompted_agent.cdk.harness._network import Placement, place_in_vpc
-from prompted_agent.cdk.harness._reading import find_callee, read_harness_keywords, read_server
-from prompted_agent.checks import ARGUMENT, CONNECTION, check_pattern
+from prompted_agent.cdk.harness._network import place_in_vpc
+from prompted_agent.cdk.harness._reading import read_harness_keywords, read_server
+from prompted_agent.cdk.harness._state import HarnessState
+from prompted_agent.checks import CONNECTION, check_pattern
 from prompted_agent.findings import Finding, Location
 from prompted_agent.models import ModelRef
 from prompted_agent.prompts import Inference, PromptSources, Step
-from prompted_agent.runtime.prompts import RenderedPrompts
 from prompted_agent.targets import DROPPED, Abilities, Check, KnowledgeBaseValues
 from prompted_agent.targets.harness import (
     UNSUPPORTED,
-    HarnessArguments,
     HarnessSpec,
     build_allowed_tools,
     build_harness_properties,
@@ -85,11 +80,15 @@ if TYPE_CHECKING:
 
 @jsii.implements(IAspect)
 class _FollowEdits:
-    def __init__(self, harness: PromptedHarness) -> None:
-        self._harness = harness
+    """Brings the allow-list, and the prompts of connected functions, up to date with edits to the L1."""
+
+    def __init__(self, state: HarnessState, tools: ToolList) -> None:
+        self._state, self._tools = state, tools
 
     def visit(self, node: IConstruct) -> None:
-        self._harness._follow_edit()
+        self._tools.follow_edits(self._state.arguments)
+        for connection in self._state.connections:
+            connection.send_prompts(self._state.render_prompts())
 
 
 class PromptedHarness(PromptedResource, HarnessMetrics):
@@ -136,8 +135,7 @@ class PromptedHarness(PromptedResource, HarnessMetrics):
     """
 
     _spec: HarnessSpec
-    _arguments: HarnessArguments
-    _gateway: Gateway | None = None
+    _state: HarnessState
 
     @explain_keywords(UNSUPPORTED, AGENT_KEYWORDS)
     def __init__(
@@ -194,10 +192,14 @@ class PromptedHarness(PromptedResource, HarnessMetrics):
         where = call_site(self)
         folder, arguments = read_harness_keywords(locals(), find_facts(scope), where)
         abilities = Abilities(user_input=user_input, provider=provider.name if provider else None)
-        super().__init__(scope, id, HarnessSpec.build(folder, abilities), arguments, checks)
+        spec = HarnessSpec.build(folder, abilities)
+        super().__init__(
+            scope, id, HarnessState(self, find_facts(scope), spec, arguments, checks, encryption_key)
+        )
         self._log_retention = log_retention
-        self._take_name(unique_name(self, 40, "_") if arguments.name is None else arguments.name)
-        self._place(place_in_vpc(self, vpc, vpc_subnets, security_groups, where))
+        self._endpoints: dict[str, HarnessEndpoint] = {}
+        self._take_name(40, "_")
+        self._state.placement = place_in_vpc(self, vpc, vpc_subnets, security_groups, where)
         upload = self._upload_skills()
         self._create_harness(role, upload)
         self._create_live_endpoint()
@@ -265,18 +267,15 @@ class PromptedHarness(PromptedResource, HarnessMetrics):
     @property
     def connections(self) -> aws_cdk.aws_ec2.Connections:
         """Its security groups, as in `database.connections.allow_default_port_from(harness.connections)`."""
-        if self._placement is None:
+        if self._state.placement is None:
             raise AttributeError("A harness outside a VPC has no connections. Pass vpc=.")
-        return self._placement.connections
+        return self._state.placement.connections
 
     def add_endpoint(self, name: str, version: str | float | None = None) -> HarnessEndpoint:
         """Another endpoint: pinned to `version`, or following every edit as `live` does."""
         where, pinned = call_site(), as_text(version)
-        if is_token(name) or name in self._endpoints:
-            refuse(
-                [ARGUMENT.at(where, f"The endpoint name {name!r} is taken, or is a token.", "Give another.")]
-            )
-        self._report(*check_endpoint(name, pinned, len(self._endpoints), where))
+        self._require_free_name("endpoint", name, self._endpoints, where)
+        self._state.report(*check_endpoint(name, pinned, len(self._endpoints), where))
         endpoint = self._create_endpoint(name, pinned, None)
         # `live` waits for the skills, the targets and the policies.
         endpoint.cfn_endpoint.node.add_dependency(self.cfn_endpoint)
@@ -294,13 +293,6 @@ class PromptedHarness(PromptedResource, HarnessMetrics):
         """Set a function up so that `AgentClient.from_env(name)` calls `live`. See `grant_invoke`."""
         self._endpoints["live"].connect(function, name)
 
-    def _place(self, placement: Placement | None) -> None:
-        self._placement = placement
-        if placement:
-            self._arguments = replace(
-                self._arguments, subnets=placement.subnets, security_groups=placement.security_groups
-            )
-
     def _upload_skills(self) -> SkillUpload | None:
         if not (skills := list_own_skills(self._spec.folder)):
             return None
@@ -311,11 +303,13 @@ class PromptedHarness(PromptedResource, HarnessMetrics):
     def _create_harness(self, role: iam.IRole | None, upload: SkillUpload | None) -> None:
         # The narrower source `harness/*` has failed the service's own test of the role.
         self._service_role = ServiceRole(self, self._facts, "bedrock-agentcore", "*", role)
-        properties = build_harness_properties(self._spec, self._arguments, upload.addresses if upload else {})
+        properties = build_harness_properties(
+            self._spec, self._state.arguments, upload.addresses if upload else {}
+        )
         role_arn = self._service_role.role.role_arn
         has_skills = bool(properties["skills"])
-        allowed = build_allowed_tools(self._arguments, {}, has_skills)
-        self._cfn_harness = HarnessResource(
+        allowed = build_allowed_tools(self._state.arguments, {}, has_skills)
+        self._cfn_harness = self._state.resource = HarnessResource(
             self, "Harness", execution_role_arn=role_arn, tools=[], allowed_tools=allowed, **properties
         )
         self.node.default_child = self._cfn_harness
@@ -325,23 +319,14 @@ class PromptedHarness(PromptedResource, HarnessMetrics):
         self._note_texts("skills", self._spec.list_skill_texts())
         if upload:
             self._cfn_harness.node.add_dependency(upload.upload)
-        if self._placement:
-            self._cfn_harness.node.add_dependency(*self._placement.dependencies)
+        if self._state.placement:
+            self._cfn_harness.node.add_dependency(*self._state.placement.dependencies)
 
     def _create_live_endpoint(self) -> None:
-        self._connected: list[Connection] = []
-        self._own = OwnHarness(
-            self._cfn_harness,
-            self._dependencies,
-            self._report,
-            lambda: self._arguments,
-            self._render_prompts,
-            self._read_released_prompts,
-            self._connected.append,
-        )
-        self._endpoints: dict[str, HarnessEndpoint] = {}
-        self._live = self._create_endpoint("live", None, self._arguments.description).cfn_endpoint
-        Aspects.of(self._live).add(_FollowEdits(self), priority=0)
+        self._live = self._create_endpoint("live", None, self._state.given.description).cfn_endpoint
+        # The CDK visits the endpoint after the harness, so by then the user's aspects have made their edits.
+        # At the lowest priority, it never keeps an aspect that is added late from running.
+        Aspects.of(self._live).add(_FollowEdits(self._state, self._tool_list), priority=0)
 
     def _create_endpoint(self, name: str, version: str | None, description: str | None) -> HarnessEndpoint:
         harness = self._cfn_harness
@@ -363,11 +348,12 @@ class PromptedHarness(PromptedResource, HarnessMetrics):
                 self, f"Log-{name}", log_group_name=group, retention=self._log_retention
             ).node.add_dependency(resource)
             acknowledge_retention_helper(self._facts.stack)
-        self._endpoints[name] = HarnessEndpoint(self, resource, self._own, is_pinned=version is not None)
+        is_pinned = version is not None
+        self._endpoints[name] = HarnessEndpoint(self, resource.attr_arn, resource, self._state, is_pinned)
         return self._endpoints[name]
 
     def _grant_role(self, upload: SkillUpload | None) -> None:
-        statements = list(list_harness_statements(self._spec, self._arguments, self._facts))
+        statements = list(list_harness_statements(self._spec, self._state.arguments, self._facts))
         if upload:
             statements += list_skill_statements(upload.bucket.bucket_arn, "")
         self._service_role.start(statements, self._cfn_harness)
@@ -377,17 +363,13 @@ class PromptedHarness(PromptedResource, HarnessMetrics):
 
         # DEFAULT would do, but any other update could move it while the cases run.
         arn = self._create_endpoint("candidate", None, "For the gate alone.").endpoint_arn
-        grant_invoke = partial(grant_endpoint, endpoint_arn=arn, harness_arn=self._cfn_harness.attr_arn)
-        self._create_gate(gate, Candidate(arn, self._cfn_harness.attr_version, grant_invoke), self._live)
-
-    def _list_unversioned(self) -> Iterator[CfnResource]:
-        yield from super()._list_unversioned()
-        yield from self._gateway.targets.values() if self._gateway else ()
+        rights = [allow_endpoint(arn, self._cfn_harness.attr_arn)]
+        self._create_gate(gate, Candidate(arn, self._cfn_harness.attr_version, rights), self._live)
 
     def _wait_for_rights(self, upload: SkillUpload | None) -> None:
         if upload:
             self._hold_callers(self._live, upload.upload)
-        if self._arguments.memory:
+        if self._state.given.memory:
             # The service names the memory, so this cannot be in the policy that the harness waits for.
             statement = memory_statement(self._cfn_harness.attr_memory_managed_memory_configuration_arn)
             if policy := self._service_role.create_policy([statement], "MemoryPolicy"):
@@ -397,33 +379,22 @@ class PromptedHarness(PromptedResource, HarnessMetrics):
         for hook in (hook for hook in hooks if hasattr(hook.target, "function_arn")):
             from prompted_agent.cdk._layer import add_layer, why_no_layer
 
-            self._dependencies.calls(hook.target, "hook", hook._where)
+            self._state.dependencies.calls(hook.target, "hook", hook._where)
             if not why_no_layer(hook.target) and not add_layer(hook.target):
                 message = (
                     "The hook's function has five layers already, so it lacks the one with hook_handler."
                 )
-                self._report(
+                self._state.report(
                     CONNECTION.at(hook._where, message, "Remove one, if it uses hook_handler.", certain=False)
                 )
 
     def _attach_team(self, team: Sequence[Collaborator]) -> None:
         # What each target of the gateway reaches, by its ARN.
         self._sources: dict[str, object] = {
-            helper.arn: entry for helper, entry in zip(self._arguments.helpers, team, strict=True)
+            helper.arn: entry for helper, entry in zip(self._state.given.helpers, team, strict=True)
         }
-        for callee in filter(None, map(find_callee, team)):
-            self._dependencies.delegates_to(callee.dependencies)
-
-    def _render_prompts(self) -> RenderedPrompts:
-        """A per-call prompt replaces the deployed one, so the caller needs that as it now is."""
-        return RenderedPrompts(
-            read_system_prompt(self._cfn_harness) or self._spec.system, self._spec.folder.variant_texts
-        )
-
-    def _follow_edit(self) -> None:
-        self._tool_list.follow_edits(self._arguments)
-        for connection in self._connected:
-            connection.send_prompts(self._render_prompts())
+        for member in filter(None, map(find_state, team)):
+            self._state.dependencies.delegates_to(member.dependencies)
 
     def _wire_group(self, entry: LambdaTools | ClientTools, group: ToolGroup) -> None:
         if isinstance(entry, LambdaTools) and group.function_arn:
@@ -431,11 +402,9 @@ class PromptedHarness(PromptedResource, HarnessMetrics):
 
     def _add_server(self, entry: McpServer | GatewayTools) -> None:
         server = read_server(entry, self._facts)
-        self._arguments = replace(self._arguments, servers=(*self._arguments.servers, server))
+        self._state.servers += (server,)
         statements = [
-            each
-            for key in server.keys
-            for each in list_key_statements(key, self._arguments.name, self._facts)
+            each for key in server.keys for each in list_key_statements(key, self._state.name, self._facts)
         ]
         if isinstance(entry, GatewayTools):
             statements.append(allow(["bedrock-agentcore:InvokeGateway"], [server.address]))
@@ -443,36 +412,35 @@ class PromptedHarness(PromptedResource, HarnessMetrics):
             self._service_role.add(statement)
 
     def _write_tools(self) -> None:
-        for target in list_gateway_targets(self._arguments):
+        for target in list_gateway_targets(self._state.arguments):
             gateway = self._use_gateway()
             if target.id not in gateway.targets:
                 source = self._sources.get(target.resource)
                 resource = gateway.add_target(
-                    target, target.name_for(self._model), source, self._arguments.timeout
+                    target, target.name_for(self._state.model), source, self._state.given.timeout
                 )
                 self._hold_callers(self._live, resource)
-        gateway_arn = self._gateway.resource.attr_gateway_arn if self._gateway else None
-        self._tool_list.add(build_harness_tools(self._arguments, gateway_arn), self._arguments)
+        gateway_arn = self._state.gateway.resource.attr_gateway_arn if self._state.gateway else None
+        self._tool_list.add(build_harness_tools(self._state.arguments, gateway_arn), self._state.arguments)
 
     def _use_gateway(self) -> Gateway:
-        if self._gateway is None:
-            self._arguments = arguments = replace(self._arguments, has_gateway=True)
-            key_arn = None if arguments.key_is_alias else arguments.key_arn
-            self._gateway = Gateway(self, "Gateway", self._facts, key_arn, self._log_retention)
-            self._service_role.add(
-                allow(["bedrock-agentcore:InvokeGateway"], [self._gateway.resource.attr_gateway_arn])
-            )
-        return self._gateway
+        state = self._state
+        if state.gateway is None:
+            key_arn = None if state.given.key_is_alias else state.given.key_arn
+            state.gateway = Gateway(self, "Gateway", self._facts, key_arn, self._log_retention)
+            arn = state.gateway.resource.attr_gateway_arn
+            self._service_role.add(allow(["bedrock-agentcore:InvokeGateway"], [arn]))
+        return state.gateway
 
     def _check_resources(self) -> Iterator[Finding]:
         yield from super()._check_resources()
-        where, stack = self._arguments.where, self._facts.stack
-        self._tool_list.follow_edits(self._arguments)
+        where, stack = self._where, self._facts.stack
+        self._tool_list.follow_edits(self._state.arguments)
         deployed = read_deployed(self._cfn_harness, stack)
         yield from check_deployed(deployed, self._tool_list.names, where)
-        for sent in {connection.system for connection in self._connected}:
+        for sent in {connection.system for connection in self._state.connections}:
             yield from check_connected_prompt(deployed, stack.resolve(sent), where)
-        if self._arguments.denies_assume_role and self._service_role.policy:
+        if self._state.given.denies_assume_role and self._service_role.policy:
             yield from check_denial(self._service_role.role, self._service_role.policy, stack, where)
 
     def _list_model_statements(self, model: ModelRef) -> list[Statement]:
@@ -486,12 +454,10 @@ class PromptedHarness(PromptedResource, HarnessMetrics):
             self._service_role.add(allow(["lambda:InvokeFunction"], [arn]))
         if bases:
             message = "A gateway has no versions, so a pinned endpoint has the knowledge bases of the newest."
-            self._report(DROPPED.at(where, message, "Leave them on the harness itself."))
+            self._state.report(DROPPED.at(where, message, "Leave them on the harness itself."))
 
     def _list_deployed(self) -> object:
-        return self._spec.system, [
-            tool.description for group in self._arguments.groups for tool in group.tools
-        ]
+        return self._spec.system, [tool.description for group in self._state.groups for tool in group.tools]
 
     def _metric_dimensions(self) -> dict[str, str]:
         return self._endpoints["live"]._metric_dimensions()

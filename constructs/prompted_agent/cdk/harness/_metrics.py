@@ -5,27 +5,16 @@ from __future__ import annotations
 from typing import Any
 
 from prompted_agent.cdk._lazy import aws_cdk
+from prompted_agent.cdk._metrics import Metrics
 
 
-class HarnessMetrics:
-    """`options` are those of `aws_cloudwatch.Metric`, such as `period` and `statistic`.
+class HarnessMetrics(Metrics):
+    """The dimensions are inferred: AWS points to its runtime's metrics, and no source shows a harness's own.
 
-    The dimensions are inferred: AWS points to its runtime's metrics, and no source shows a harness's own.
     An error that comes inside a stream follows an HTTP 200, and may not be counted.
     """
 
-    def _metric_dimensions(self) -> dict[str, str]:
-        raise NotImplementedError
-
-    def metric(self, metric_name: str, **options: Any) -> aws_cdk.aws_cloudwatch.Metric:
-        """Any metric of the endpoint, which for a harness is `live`. Its dimensions are inferred."""
-        from aws_cdk.aws_cloudwatch import Metric
-
-        options = {
-            "statistic": "Sum",
-            "dimensions_map": options.get("dimensions_map") or self._metric_dimensions(),
-        } | options
-        return Metric(namespace="AWS/Bedrock-AgentCore", metric_name=metric_name, **options)
+    _namespace = "AWS/Bedrock-AgentCore"
 
     def metric_invocations(self, **options: Any) -> aws_cdk.aws_cloudwatch.Metric:
         """Requests to the harness."""
@@ -33,7 +22,7 @@ class HarnessMetrics:
 
     def metric_total_time(self, **options: Any) -> aws_cdk.aws_cloudwatch.Metric:
         """Milliseconds for a whole request, averaged."""
-        return self.metric("Latency", **({"statistic": "Average"} | options))
+        return self._average("Latency", options)
 
     def metric_throttles(self, **options: Any) -> aws_cdk.aws_cloudwatch.Metric:
         """Requests that were throttled."""

@@ -6,12 +6,12 @@ import os
 import re
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any, cast
+from typing import Any
 
 from aws_cdk import CfnResource, Fn
 
 from prompted_agent._tokens import TOKEN_MARKER, is_token
-from prompted_agent.cdk._collaborators import Callee, name_collaborator
+from prompted_agent.cdk._callee import find_callee, find_state, name_collaborator
 from prompted_agent.cdk._errors import refuse_argument
 from prompted_agent.cdk._features import Collaborator, Memory
 from prompted_agent.cdk._harness_features import (
@@ -133,11 +133,6 @@ def read_server(entry: McpServer | GatewayTools, facts: StackFacts) -> ServerVal
     return ServerValues(entry.name, "remote_mcp", entry.url, allow, where, headers, signing, tuple(keys))
 
 
-def find_callee(entry: Collaborator) -> Callee | None:
-    target = first_of(entry.agent, "alias", "endpoint") or entry.agent
-    return cast(Callee | None, target._describe_callee()) if hasattr(target, "_describe_callee") else None
-
-
 def _read_gateway(entry: GatewayTools, allow: tuple[str, ...]) -> ServerValues:
     arn = read_arn("The gateway", entry.gateway, entry._where, "gateway_arn", "attr_gateway_arn")
     node = getattr(entry.gateway, "node", None)
@@ -201,23 +196,16 @@ def _read_hook_target(target: object, where: Location) -> tuple[str, str]:
 
 
 def _read_helper(entry: Collaborator) -> HelperValues:
-    target = first_of(entry.agent, "alias", "endpoint") or entry.agent
-    arn = read_arn(
-        "The collaborator",
-        target,
-        entry._where,
-        "alias_arn",
-        "endpoint_arn",
-        "attr_agent_alias_arn",
-        "attr_arn",
-    )
+    attributes = "alias_arn", "endpoint_arn", "attr_agent_alias_arn", "attr_arn"
+    arn = read_arn("The collaborator", find_callee(entry), entry._where, *attributes)
     values = HelperValues(
         name_collaborator(entry, arn), arn, entry.instruction, entry._where, entry.relay_conversation_history
     )
-    if not (callee := find_callee(entry)):
+    if not (state := find_state(entry)):
         return values
-    waits = any(group.confirm or not group.function_arn for group in callee.arguments.groups)
-    return replace(values, timeout_seconds=getattr(callee.arguments, "timeout", None), has_client_tools=waits)
+    timeout = state.given.timeout if isinstance(state.given, HarnessArguments) else None
+    waits = any(group.confirm or not group.function_arn for group in state.groups)
+    return replace(values, timeout_seconds=timeout, has_client_tools=waits)
 
 
 def _read_own_memory(given: object, where: Location) -> OwnMemoryValues:

@@ -1,0 +1,84 @@
+"""What a construct shares with its aliases or endpoints, its gate and its supervisors."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Generic, TypeVar
+
+from aws_cdk import CfnResource
+from constructs import Construct
+
+from prompted_agent.cdk._connecting import Connection
+from prompted_agent.cdk._cycles import Dependencies
+from prompted_agent.cdk._errors import refuse
+from prompted_agent.cdk._internals import find_function_resource
+from prompted_agent.cdk._lazy import aws_cdk
+from prompted_agent.cdk._stack import StackFacts
+from prompted_agent.checks import require_model
+from prompted_agent.findings import Finding, Location, has_errors
+from prompted_agent.prompts import PromptSources, ReadOptions, read_folder
+from prompted_agent.runtime.prompts import RenderedPrompts
+from prompted_agent.targets import Abilities, Arguments, Check, Spec, run_team_rules
+from prompted_agent.targets.chat import ChatSpec
+from prompted_agent.tools import ToolGroup
+
+Given = TypeVar("Given", bound=Arguments)
+
+
+class ConstructState(Generic[Given]):
+    """The constructor's arguments, which never change, and beside them what is made or added later.
+
+    It is made before the construct joins the tree, so a folder that is refused leaves nothing behind.
+    """
+
+    def __init__(
+        self,
+        construct: Construct,
+        facts: StackFacts,
+        spec: Spec,
+        given: Given,
+        checks: Sequence[Check] | None,
+        encryption_key: aws_cdk.aws_kms.IKey | None,
+    ) -> None:
+        # The CDK would fail on a pasted token before it came to validation.
+        if has_errors([*spec.findings, *spec.expansions]) or spec.folder.model is None:
+            refuse(spec.check(facts.known_region, others=require_model(spec.folder, facts.known_region)))
+        self.facts, self.spec, self.model, self.given = facts, spec, spec.folder.model, given
+        self.encryption_key = encryption_key
+        # Run now: an exception in a team's rule would lose its type inside a jsii callback.
+        self.findings = list(run_team_rules(checks, spec.prompts, given.where))
+        self.name = given.name
+        self.groups: list[ToolGroup] = []
+        self.dependencies = Dependencies(construct)
+        self.connections: list[Connection] = []  # the functions whose prompts follow the deployed ones
+
+    @property
+    def arguments(self) -> Given:
+        """As they stand now."""
+        return replace(self.given, name=self.name, groups=tuple(self.groups))
+
+    def report(self, *findings: Finding) -> None:
+        """Keep findings for the synthesis to show."""
+        self.findings += findings
+
+    def render_prompts(self) -> RenderedPrompts:
+        """What a caller needs in order to add a variant."""
+        return RenderedPrompts("", self.spec.folder.variant_texts)
+
+    def list_tool_resources(self) -> list[CfnResource]:
+        """What changes the agent's behaviour without making a new version."""
+        return list(map(find_function_resource, self.dependencies.functions))
+
+    def read_released_prompts(self, prompts: PromptSources, where: Location) -> Spec:
+        """The folder as it was at a pinned version, with the variables that the constructor was given."""
+        values = {
+            name: setting.value
+            for name, setting in self.spec.folder.variables.items()
+            if setting.where == self.given.where
+        }
+        folder = read_folder(prompts, ReadOptions([{"variables": values}], where, reader=self.facts.reader))
+        spec = ChatSpec.build(folder, Abilities(user_input=self.given.user_input))
+        if has_errors(spec.findings):
+            refuse(spec.findings)
+        return spec

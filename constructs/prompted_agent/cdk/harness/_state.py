@@ -1,0 +1,40 @@
+"""What a harness gains after its constructor's arguments are read."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from aws_cdk import CfnResource
+
+from prompted_agent.cdk._state import ConstructState
+from prompted_agent.cdk.harness._gateway import Gateway
+from prompted_agent.cdk.harness._l1 import HarnessResource, read_system_prompt
+from prompted_agent.cdk.harness._network import Placement
+from prompted_agent.runtime.prompts import RenderedPrompts
+from prompted_agent.targets.harness import HarnessArguments, ServerValues
+
+
+class HarnessState(ConstructState[HarnessArguments]):
+    resource: HarnessResource
+    placement: Placement | None = None
+    gateway: Gateway | None = None
+    servers: tuple[ServerValues, ...] = ()
+
+    @property
+    def arguments(self) -> HarnessArguments:
+        return replace(
+            super().arguments,
+            servers=self.servers,
+            has_gateway=self.gateway is not None,
+            subnets=self.placement.subnets if self.placement else None,
+            security_groups=self.placement.security_groups if self.placement else (),
+        )
+
+    def render_prompts(self) -> RenderedPrompts:
+        """A call's prompt replaces the deployed one, so the caller needs that too, as it was edited."""
+        system = read_system_prompt(self.resource) or self.spec.system
+        return RenderedPrompts(system, self.spec.folder.variant_texts)
+
+    def list_tool_resources(self) -> list[CfnResource]:
+        targets = self.gateway.targets.values() if self.gateway else ()
+        return [*super().list_tool_resources(), *targets]
