@@ -52,6 +52,35 @@ for stage in ("dev", "prod"):
     aws_iam.Grant.add_to_principal(grantee=agent, actions=["s3:ListBucket"], resource_arns=["*"])
 app.synth()
 """
+# Each form that a field takes passes a type checker. Only the lines that say so do not.
+FORMS = """
+from aws_cdk import aws_bedrock as bedrock, aws_bedrockagentcore as core, aws_efs as efs, aws_events as events
+from aws_cdk import aws_lambda as lambda_, aws_s3files as s3files, aws_secretsmanager as secrets
+from aws_cdk import aws_sns as sns
+
+from prompted_agent import ApiKey, ExistingMemory, FileSystem, GatewayTools, Hook, Step
+
+
+def use(
+    gateway: str | core.IGateway | core.CfnGateway,
+    function: str | lambda_.IFunction | lambda_.CfnFunction,
+    listener: sns.ITopic | sns.CfnTopic | events.IEventBus | events.CfnEventBus,
+    memory: str | core.IMemory | core.CfnMemory,
+    point: str | efs.IAccessPoint | efs.CfnAccessPoint | s3files.CfnAccessPoint,
+    provider: str | core.IApiKeyCredentialProvider | core.CfnApiKeyCredentialProvider,
+    secret: str | secrets.ISecret | secrets.CfnSecret,
+    model: str | bedrock.FoundationModelIdentifier | bedrock.IModel | bedrock.CfnApplicationInferenceProfile,
+) -> None:
+    GatewayTools(gateway), ExistingMemory(memory), FileSystem("/mnt/a", point), Step(model=model)
+    Hook("before_tool_call", function), Hook("after_tool_call", listener), ApiKey(provider, secret=secret)
+    GatewayTools(3)  # wrong
+    Hook("before_tool_call", 3)  # wrong
+    ExistingMemory(3)  # wrong
+    FileSystem("/mnt/a", 3)  # wrong
+    ApiKey(3)  # wrong
+    ApiKey(provider, secret=3)  # wrong
+    Step(model=3)  # wrong
+"""
 
 
 def test_a_company_subclass_from_the_wheel(wheel, folder, tmp_path, environment):
@@ -86,12 +115,17 @@ def test_a_company_subclass_from_the_wheel(wheel, folder, tmp_path, environment)
     ]
 
     (app / "wrong.py").write_text(APP.replace("description=stage", "descripton=stage"))
-    mypy = [sys.executable, "-m", "mypy", "--strict", "--python-executable", python, "app.py", "wrong.py"]
+    (app / "forms.py").write_text(FORMS)
+    files = "app.py", "wrong.py", "forms.py"
+    mypy = [sys.executable, "-m", "mypy", "--strict", "--python-executable", python, *files]
     errors = [
         line
         for line in subprocess.run(mypy, cwd=app, capture_output=True, text=True).stdout.splitlines()
         if ": error" in line
     ]
+    refused = [int(line.split(":")[1]) for line in errors if line.startswith("forms.py")]
+    assert refused == [n for n, line in enumerate(FORMS.splitlines(), 1) if line.endswith("# wrong")], errors
+    errors = [line for line in errors if not line.startswith("forms.py")]
     assert [(line.partition(":")[0], "descripton" in line) for line in errors] == [("wrong.py", True)], errors
 
 

@@ -13,9 +13,9 @@ from aws_cdk import Aws, CfnResource, RemovalPolicies, RemovalPolicy, Resource
 from aws_cdk import aws_iam as iam
 from constructs import Construct, IValidation, Node
 
+from prompted_agent._accepted import FunctionLike, GuardrailLike, KnowledgeBaseLike, ModelLike
 from prompted_agent._call_site import call_site
 from prompted_agent._tokens import EXPANDED, TOKEN_MARKER, disarm_tokens, is_token
-from prompted_agent.cdk._accepted import FunctionLike, GuardrailLike, KnowledgeBaseLike, ModelLike
 from prompted_agent.cdk._errors import refuse, refuse_argument, warn
 from prompted_agent.cdk._features import ClientTools, Gate, KnowledgeBase, LambdaTools
 from prompted_agent.cdk._harness_features import GatewayTools

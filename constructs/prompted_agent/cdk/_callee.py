@@ -83,7 +83,7 @@ class Callee:
             return newest
         if not newest.variants:
             return None  # so that dynamic_prompt is refused, and does not send the newest prompt
-        message = "The version is pinned, but the function would add the variants of the newest folder to its calls."
+        message = "The version is pinned, but the function would add the newest folder's variants."
         fix = "Keep a copy of the folder as it was at that version, and pass it to connect as prompts=."
         state.report(PIN_BYPASSED.at(where, message, fix))
         return newest

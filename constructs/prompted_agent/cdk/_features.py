@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal
 
+from prompted_agent._accepted import AliasLike, FunctionLike, IsApiSchema, KnowledgeBaseLike, ModelLike
 from prompted_agent._call_site import Located
-from prompted_agent.cdk._accepted import AliasLike, FunctionLike, IsApiSchema, KnowledgeBaseLike, ModelLike
 from prompted_agent.cdk._lazy import aws_cdk
 from prompted_agent.tools import OpenApiSource, ToolSpec
 

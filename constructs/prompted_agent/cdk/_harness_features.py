@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal
 
+from prompted_agent._accepted import AccessPointLike, GatewayLike, HookTargetLike, OwnMemoryLike
 from prompted_agent._call_site import Located
 from prompted_agent.cdk._lazy import aws_cdk
 from prompted_agent.tools import ApiKey
@@ -21,7 +22,7 @@ class GatewayTools(Located):
         allow: Names or globs such as `crm___find*`. All of its tools when left out.
     """
 
-    gateway: object
+    gateway: GatewayLike
     _: KW_ONLY
     name: str | None = None
     allow: Sequence[str] = ()
@@ -58,7 +59,7 @@ class Hook(Located):
     """
 
     event: Literal["before_invocation", "before_tool_call", "after_tool_call", "after_invocation"]
-    target: object
+    target: HookTargetLike
     _: KW_ONLY
     name: str | None = None
     timeout: aws_cdk.Duration | None = None
@@ -96,7 +97,7 @@ class ExistingMemory(Located):
             memory's strategies when left out.
     """
 
-    memory: object
+    memory: OwnMemoryLike
     _: KW_ONLY
     messages_count: int | None = None
     retrieval_config: Mapping[str, Mapping[str, Any]] | None = None
@@ -112,7 +113,7 @@ class FileSystem(Located):
     """
 
     mount_path: str
-    access_point: object = None
+    access_point: AccessPointLike | None = None
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,12 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import TypeAlias, TypedDict
 
-from prompted_agent.cdk._accepted import GuardrailLike, HasMemoryArn, IsL1Memory, ModelLike, VersionLike
+from prompted_agent._accepted import (
+    GuardrailLike,
+    ModelLike,
+    OwnMemoryLike,
+    VersionLike,
+)
 from prompted_agent.cdk._features import ClientTools, Collaborator, Gate, KnowledgeBase, LambdaTools, Memory
 from prompted_agent.cdk._harness_features import ExistingMemory, GatewayTools
 from prompted_agent.cdk._lazy import aws_cdk
@@ -17,7 +22,7 @@ from prompted_agent.targets import Check
 from prompted_agent.tools import McpServer
 
 Tools: TypeAlias = LambdaTools | ClientTools | McpServer | GatewayTools
-MemoryLike: TypeAlias = Memory | ExistingMemory | HasMemoryArn | IsL1Memory | str
+MemoryLike: TypeAlias = Memory | ExistingMemory | OwnMemoryLike
 
 
 class CommonOptions(TypedDict, total=False):

@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from prompted_agent._accepted import ModelLike
+
 
 @dataclass(frozen=True, kw_only=True)
 class Inference:
@@ -34,6 +36,6 @@ class Step:
 
     enabled: bool | None = None
     inference: Inference | None = None
-    model: object | None = None
+    model: ModelLike | None = None
     custom_parser: bool | None = None
     request_fields: Mapping[str, Any] | None = None

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 
+from prompted_agent._accepted import CredentialProviderLike, SecretLike
 from prompted_agent._call_site import Located
 
 
@@ -18,10 +19,10 @@ class ApiKey(Located):
         secret: The secret that holds the key, where the provider was given one of your own.
     """
 
-    provider: object
+    provider: CredentialProviderLike
     _: KW_ONLY
     prefix: str = ""
-    secret: object = None
+    secret: SecretLike | None = None
 
 
 @dataclass(frozen=True)

@@ -12,9 +12,9 @@ from aws_cdk.aws_bedrock import CfnAgent, CfnAgentAlias
 from aws_cdk.interfaces.aws_bedrock import AgentReference, IAgentRef
 from constructs import Construct
 
+from prompted_agent._accepted import FunctionLike, GuardrailLike, ModelLike, VersionLike
 from prompted_agent._call_site import call_site
 from prompted_agent._tokens import is_token
-from prompted_agent.cdk._accepted import FunctionLike, GuardrailLike, ModelLike, VersionLike
 from prompted_agent.cdk._base import PromptedResource
 from prompted_agent.cdk._callee import find_callee, find_state, name_collaborator
 from prompted_agent.cdk._errors import refuse, refuse_argument

@@ -12,8 +12,8 @@ from aws_cdk import aws_iam as iam
 from aws_cdk.aws_bedrockagentcore import CfnHarness, CfnHarnessEndpoint
 from constructs import Construct, IConstruct
 
+from prompted_agent._accepted import GuardrailLike, HasImageUri, ModelLike, VersionLike
 from prompted_agent._call_site import call_site
-from prompted_agent.cdk._accepted import GuardrailLike, HasImageUri, ModelLike, VersionLike
 from prompted_agent.cdk._base import PromptedResource
 from prompted_agent.cdk._callee import find_state
 from prompted_agent.cdk._errors import refuse

@@ -8,7 +8,7 @@ from typing import Literal
 
 from aws_cdk import Duration
 
-from prompted_agent.cdk._accepted import HasImageUri
+from prompted_agent._accepted import HasImageUri
 from prompted_agent.cdk._harness_features import (
     FileSystem,
     GitSkill,

@@ -10,6 +10,7 @@ from typing import Any
 
 from aws_cdk import CfnResource, Fn
 
+from prompted_agent._accepted import CredentialProviderLike, OwnMemoryLike
 from prompted_agent._tokens import TOKEN_MARKER, is_token
 from prompted_agent.cdk._callee import find_callee, find_state, name_collaborator
 from prompted_agent.cdk._errors import refuse_argument
@@ -150,7 +151,7 @@ def _read_table(name: str, given: object, where: Location) -> dict[str, Any]:
     return dict(given or {})
 
 
-def _read_api_key(given: object, facts: StackFacts, where: Location) -> ApiKeyValues:
+def _read_api_key(given: ApiKey | CredentialProviderLike, facts: StackFacts, where: Location) -> ApiKeyValues:
     key = given if isinstance(given, ApiKey) else ApiKey(given)
     arn = read_arn("api_key", key.provider, where, "credential_provider_arn", "attr_credential_provider_arn")
     resource, _ = find_reference(arn) or (None, "")
@@ -208,7 +209,7 @@ def _read_helper(entry: Collaborator) -> HelperValues:
     return replace(values, timeout_seconds=timeout, has_client_tools=waits)
 
 
-def _read_own_memory(given: object, where: Location) -> OwnMemoryValues:
+def _read_own_memory(given: ExistingMemory | OwnMemoryLike, where: Location) -> OwnMemoryValues:
     entry = given if isinstance(given, ExistingMemory) else ExistingMemory(given)
     arn = first_of(entry.memory, "memory_arn", "attr_memory_arn")
     if not isinstance(arn, str):

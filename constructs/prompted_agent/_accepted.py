@@ -105,9 +105,80 @@ class IsApiSchema(Protocol):
     def inline_schema(self) -> str | None: ...
 
 
+class HasGatewayArn(Protocol):
+    @property
+    def gateway_arn(self) -> str: ...
+
+
+class IsL1Gateway(Protocol):
+    @property
+    def attr_gateway_arn(self) -> str: ...
+
+
+class HasTopicArn(Protocol):
+    @property
+    def topic_arn(self) -> str: ...
+
+
+class HasTopicRef(Protocol):
+    @property
+    def topic_ref(self) -> object: ...
+
+
+class HasEventBusArn(Protocol):
+    @property
+    def event_bus_arn(self) -> str: ...
+
+
+class HasEventBusRef(Protocol):
+    @property
+    def event_bus_ref(self) -> object: ...
+
+
+class HasAccessPointArn(Protocol):
+    @property
+    def access_point_arn(self) -> str: ...
+
+
+class IsL1AccessPoint(Protocol):
+    @property
+    def attr_access_point_arn(self) -> str: ...
+
+
+class HasAttrArn(Protocol):
+    @property
+    def attr_arn(self) -> str: ...
+
+
+class HasCredentialProviderArn(Protocol):
+    @property
+    def credential_provider_arn(self) -> str: ...
+
+
+class IsL1CredentialProvider(Protocol):
+    @property
+    def attr_credential_provider_arn(self) -> str: ...
+
+
+class HasSecretArn(Protocol):
+    @property
+    def secret_arn(self) -> str: ...
+
+
+class HasRef(Protocol):
+    @property
+    def ref(self) -> str: ...
+
+
 ModelLike: TypeAlias = str | HasModelId | HasModelArn | HasProfileArn | HasProfileRef | HasInvokableArn
 GuardrailLike: TypeAlias = str | HasGuardrailArn | IsL1Guardrail
 VersionLike: TypeAlias = str | float | IsL1GuardrailVersion
 KnowledgeBaseLike: TypeAlias = str | HasKnowledgeBaseId | HasKnowledgeBaseRef
 AliasLike: TypeAlias = str | HasAlias | HasAliasArn | IsL1Alias | HasEndpointArn
 FunctionLike: TypeAlias = str | HasFunctionArn | HasFunctionRef
+GatewayLike: TypeAlias = str | HasGatewayArn | IsL1Gateway
+HookTargetLike: TypeAlias = FunctionLike | HasTopicArn | HasTopicRef | HasEventBusArn | HasEventBusRef
+OwnMemoryLike: TypeAlias = str | HasMemoryArn | IsL1Memory
+AccessPointLike: TypeAlias = str | HasAccessPointArn | IsL1AccessPoint | HasAttrArn
+CredentialProviderLike: TypeAlias = str | HasCredentialProviderArn | IsL1CredentialProvider
+SecretLike: TypeAlias = str | HasSecretArn | HasRef
