@@ -121,7 +121,7 @@ class PromptedResource(Resource):
         """Apply the policy to the agent and to all that it needs to work, such as its aliases and role."""
         RemovalPolicies.of(self).apply(policy)
 
-    def _finish(self, tools: object, removal_policy: RemovalPolicy | None) -> None:
+    def _finish(self, tools: Sequence[Tools] | None, removal_policy: RemovalPolicy | None) -> None:
         """A constructor's last step. It calls nothing public: a subclass may not be ready for that."""
         variants = self._spec.folder.variant_texts
         self._note_texts(
@@ -132,7 +132,7 @@ class PromptedResource(Resource):
             RemovalPolicies.of(self).apply(removal_policy)
         self.node.add_validation(_Validation(self))
 
-    def _create_gate(self, gate: object, candidate: Candidate, live: Construct) -> None:
+    def _create_gate(self, gate: Gate, candidate: Candidate, live: Construct) -> None:
         from prompted_agent.cdk.gate import GateResource, name_by_content
 
         if not isinstance(gate, Gate):

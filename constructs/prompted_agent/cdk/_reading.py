@@ -1,97 +1,107 @@
-"""Reads the keywords that both constructs have into a folder and plain arguments."""
+"""Reads the keywords that both constructs have into a folder and plain values."""
+
+from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import fields
 from typing import Any
 
 from aws_cdk import CfnParameter, Token
+from aws_cdk import aws_iam as iam
 from constructs import Construct
 
+from prompted_agent._accepted import ModelLike
 from prompted_agent._tokens import is_token
 from prompted_agent.cdk._errors import refuse_argument
 from prompted_agent.cdk._features import KnowledgeBase, Memory
 from prompted_agent.cdk._internals import is_resolvable
-from prompted_agent.cdk._references import (
-    read_duration,
-    read_guardrail,
-    read_knowledge_base,
-    read_list,
-    read_model,
-)
+from prompted_agent.cdk._lazy import aws_cdk
+from prompted_agent.cdk._references import read_duration, read_knowledge_base, read_list, read_model
 from prompted_agent.cdk._stack import StackFacts
 from prompted_agent.findings import Location
-from prompted_agent.prompts import Folder, Inference, ReadOptions, RegionSource, Step, read_folder
-from prompted_agent.targets import Arguments, MemoryValues
+from prompted_agent.prompts import (
+    Folder,
+    Inference,
+    PromptSources,
+    ReadOptions,
+    RegionSource,
+    Step,
+    read_folder,
+)
+from prompted_agent.targets import DEFAULT_MEMORY_DAYS, KnowledgeBaseValues, MemoryValues
 
 _NAME_THE_REGION = (
     'Give the stack env=Environment(region="..."). A template for any region cannot name one profile.'
 )
 
 
-def read_keywords(
-    given: Mapping[str, Any], facts: StackFacts, where: Location, skills: Sequence[str] = ()
-) -> tuple[Folder, Arguments]:
-    """`given` holds a constructor's keywords."""
-    _check_kinds(given, where)
-    region = None if given.get("provider") else RegionSource(lambda: facts.known_region, _NAME_THE_REGION)
-    options = ReadOptions(
-        _read_overrides(given, where), where, reader=facts.reader, skills=skills, region=region
-    )
-    folder = read_folder(given["prompts"], options)
-    bases = read_list("knowledge_bases", given["knowledge_bases"], KnowledgeBase, where)
-    return folder, Arguments(
-        where=where,
-        name=given["agent_name"],
-        description=given["description"],
-        guardrail=read_guardrail(given["guardrail"], given["guardrail_version"], facts, where),
-        idle_seconds=read_duration("idle_session_ttl", given["idle_session_ttl"], "seconds", where),
-        knowledge_bases=tuple(read_knowledge_base(base, facts) for base in bases),
-        memory=None if given["memory"] is None else _read_memory(given["memory"], where),
-        key_arn=given["encryption_key"] and given["encryption_key"].key_arn,
-        key_is_alias=hasattr(given["encryption_key"], "alias_name"),
-        user_input=given["user_input"],
-        code_interpreter=given["code_interpreter"],
-    )
+def read_prompts(
+    prompts: PromptSources,
+    facts: StackFacts,
+    where: Location,
+    *,
+    model: ModelLike | None,
+    base_model: ModelLike | None,
+    inference: Inference | None,
+    steps: Mapping[str, Step] | None,
+    variables: Mapping[str, object] | None,
+    skills: Sequence[str] = (),
+    is_on_bedrock: bool = True,
+) -> Folder:
+    """The keywords go over the folder as tables shaped like agent.toml, so that one reader judges both."""
+    model_text, behind = (None, None) if model is None else read_model(model, where)
+    if base_model is not None:
+        behind = read_model(base_model, where)[0]
+    if not isinstance(steps, Mapping | None):
+        refuse_argument("steps", steps, 'a dict, such as {"POST_PROCESSING": Step(...)}', where)
+    top = {
+        "model": model_text,
+        "base_model": behind,
+        "variables": _printable(variables, where),
+        "inference": _table("inference", inference, Inference, where),
+    }
+    by_step = {name: _table(f"steps[{name!r}]", step, Step, where) for name, step in (steps or {}).items()}
+    region = RegionSource(lambda: facts.known_region, _NAME_THE_REGION) if is_on_bedrock else None
+    options = ReadOptions([top, {"steps": by_step}], where, reader=facts.reader, skills=skills, region=region)
+    return read_folder(prompts, options)
 
 
-def _check_kinds(given: Mapping[str, Any], where: Location) -> None:
-    """These go to the CDK as they are, whose own error would name neither the keyword nor the fix."""
-    for name in ("agent_name", "description"):
-        if not isinstance(given[name], str | None):
-            refuse_argument(name, given[name], "a string", where)
-    for name, attribute, wanted in (
-        ("role", "role_arn", "an IRole, such as Role.from_role_arn(...)"),
-        ("encryption_key", "key_arn", "an IKey, such as Key.from_key_arn(...)"),
-    ):
-        if given[name] and not hasattr(given[name], attribute):
-            refuse_argument(name, given[name], wanted, where)
+def read_text(name: str, text: str | None, where: Location) -> str | None:
+    """The CDK's own error for another type would name neither the keyword nor the fix."""
+    if not isinstance(text, str | None):
+        refuse_argument(name, text, "a string", where)
+    return text
 
 
-def _read_memory(memory: object, where: Location) -> MemoryValues:
+def read_role(role: iam.IRole | None, where: Location) -> iam.IRole | None:
+    if role and not hasattr(role, "role_arn"):
+        refuse_argument("role", role, "an IRole, such as Role.from_role_arn(...)", where)
+    return role or None
+
+
+def read_key_arn(key: aws_cdk.aws_kms.IKey | None, where: Location) -> str | None:
+    if key and not hasattr(key, "key_arn"):
+        refuse_argument("encryption_key", key, "an IKey, such as Key.from_key_arn(...)", where)
+    return key.key_arn if key else None
+
+
+def read_knowledge_bases(
+    bases: Sequence[KnowledgeBase] | None, facts: StackFacts, where: Location
+) -> tuple[KnowledgeBaseValues, ...]:
+    entries = read_list("knowledge_bases", bases, KnowledgeBase, where)
+    return tuple(read_knowledge_base(entry, facts) for entry in entries)
+
+
+def read_memory(memory: Memory | None, where: Location) -> MemoryValues | None:
+    if memory is None:
+        return None
     if not isinstance(memory, Memory):
         refuse_argument("memory", memory, "Memory(...)", where)
     days = read_duration("retention", memory.retention, "days", memory._where)
+    strategies = tuple(read_list("strategies", memory.strategies, str, where))
     return MemoryValues(
-        days,
-        memory.max_sessions,
-        memory._where,
-        tuple(read_list("strategies", memory.strategies, str, where)),
+        DEFAULT_MEMORY_DAYS if days is None else days, memory.max_sessions, memory._where, strategies
     )
-
-
-def _read_overrides(given: Mapping[str, Any], where: Location) -> list[dict[str, Any]]:
-    """The keywords as tables shaped like agent.toml, so that one reader judges both."""
-    model, behind = (None, None) if given["model"] is None else read_model(given["model"], where)
-    if given["base_model"] is not None:
-        behind = read_model(given["base_model"], where)[0]
-    if not isinstance(steps := given["steps"], Mapping | None):
-        refuse_argument("steps", steps, 'a dict, such as {"POST_PROCESSING": Step(...)}', where)
-    top = {"model": model, "base_model": behind, "variables": _printable(given["variables"], where)}
-    top["inference"] = _table("inference", given["inference"], Inference, where)
-    return [
-        top,
-        {"steps": {n: _table(f"steps[{n!r}]", step, Step, where) for n, step in (steps or {}).items()}},
-    ]
 
 
 def _table(name: str, value: object, kind: type[Inference | Step], where: Location) -> dict[str, Any] | None:
@@ -114,8 +124,6 @@ def _printable(value: object, where: Location) -> object:
         return [_printable(item, where) for item in value]
     if isinstance(value, Construct) and not isinstance(value, CfnParameter):
         refuse_argument("A variable", value, "one of its attributes, such as bucket.bucket_name", where)
-    return (
-        Token.as_string(value)
-        if is_resolvable(value) or (is_token(value) and not isinstance(value, str))
-        else value
-    )
+    if is_resolvable(value) or (is_token(value) and not isinstance(value, str)):
+        return Token.as_string(value)
+    return value

@@ -1,11 +1,13 @@
 """Finds the id and the ARN of whatever form a resource was given in."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, Literal, TypeVar, cast
 
 from aws_cdk import CfnResource, Duration, Fn, Token
 
+from prompted_agent._accepted import FunctionLike, GuardrailLike, ModelLike, VersionLike
 from prompted_agent._tokens import TOKEN_MARKER, is_token
 from prompted_agent.cdk._errors import refuse, refuse_argument
 from prompted_agent.cdk._features import KnowledgeBase
@@ -15,6 +17,8 @@ from prompted_agent.checks import RANGE
 from prompted_agent.cloudformation import flatten_to_text
 from prompted_agent.findings import Location
 from prompted_agent.targets import GuardrailValues, KnowledgeBaseValues
+
+Item = TypeVar("Item")
 
 
 def first_of(value: object, *names: str) -> Any:
@@ -57,7 +61,7 @@ def as_arn(id_or_arn: str, prefix: str) -> str:
     return "arn:" + Fn.select(1, Fn.split("arn:", id_or_arn + prefix + id_or_arn))
 
 
-def read_model(model: object, where: Location) -> tuple[str, str | None]:
+def read_model(model: ModelLike, where: Location) -> tuple[str, str | None]:
     """A model's id or ARN, and the foundation model behind it where the object tells."""
     profile_id = first_of(model, "inference_profile_id")
     if profile_id and not is_token(profile_id) and "." in profile_id:
@@ -71,14 +75,16 @@ def read_model(model: object, where: Location) -> tuple[str, str | None]:
     return text, base
 
 
-def read_function_arn(name: str, function: object, where: Location) -> str:
+def read_function_arn(name: str, function: FunctionLike, where: Location) -> str:
     arn = first_of(function, "function_arn", "attr_arn")
     if not isinstance(arn, str) or not (arn.startswith("arn:") or is_token(arn)):
         refuse_argument(name, function, "a Lambda function, or its ARN", where)
     return arn
 
 
-def read_duration(name: str, duration: object, unit: str, where: Location) -> float | None:
+def read_duration(
+    name: str, duration: Duration | None, unit: Literal["seconds", "days"], where: Location
+) -> float | None:
     if duration is None:
         return None
     if not isinstance(duration, Duration):
@@ -92,7 +98,7 @@ def read_duration(name: str, duration: object, unit: str, where: Location) -> fl
 
 
 def read_guardrail(
-    given: object, version: object, facts: StackFacts, where: Location
+    given: GuardrailLike | None, version: VersionLike | None, facts: StackFacts, where: Location
 ) -> GuardrailValues | None:
     if given is None:
         if version is not None:
@@ -102,11 +108,11 @@ def read_guardrail(
     if not isinstance(identifier, str):
         refuse_argument("guardrail", given, "an id, an ARN or a guardrail construct", where)
     is_l1_version = hasattr(given, "guardrail_version_ref")
-    if version is None:
-        version = given if is_l1_version else getattr(given, "guardrail_version", "DRAFT")
-    number = first_of(as_text(version), "attr_version")
+    own_version = given if is_l1_version else getattr(given, "guardrail_version", "DRAFT")
+    chosen = own_version if version is None else version
+    number = first_of(as_text(chosen), "attr_version")
     if not isinstance(number, str):
-        refuse_argument("guardrail_version", version, 'a number, "DRAFT" or a CfnGuardrailVersion', where)
+        refuse_argument("guardrail_version", chosen, 'a number, "DRAFT" or a CfnGuardrailVersion', where)
     properties, key = _read_guardrail_properties(identifier), getattr(given, "kms_key", None)
     cross_region = (
         facts.stack.resolve(properties["crossRegionConfig"]) if "crossRegionConfig" in properties else None
@@ -176,14 +182,16 @@ def _name_knowledge_base(entry: KnowledgeBase, facts: StackFacts) -> tuple[str, 
 
 
 def read_list(
-    name: str, given: object, kind: type[Any] | tuple[type[Any], ...], where: Location
-) -> list[Any]:
+    name: str, given: Sequence[Item] | None, kind: type | tuple[type, ...], where: Location
+) -> list[Item]:
     """The items of a list argument, each of the right kind. A single item counts as a list of one."""
-    items = list(given) if isinstance(given, list | tuple) else [] if given is None else [given]
+    if given is None:
+        return []
+    items = list(given) if isinstance(given, list | tuple) else [cast(Item, given)]
     for item in items:
         if not isinstance(item, kind):
-            kinds = " or ".join(
-                f"{each.__name__}(...)" for each in (kind if isinstance(kind, tuple) else (kind,))
+            kinds = kind if isinstance(kind, tuple) else (kind,)
+            refuse_argument(
+                f"An item of {name}", item, " or ".join(f"{each.__name__}(...)" for each in kinds), where
             )
-            refuse_argument(f"An item of {name}", item, kinds, where)
     return items

@@ -1,6 +1,12 @@
 """Each target builds a folder into a frozen spec, and owns its limits and rules. None uses the CDK."""
 
-from prompted_agent.targets._arguments import Arguments, GuardrailValues, KnowledgeBaseValues, MemoryValues
+from prompted_agent.targets._arguments import (
+    DEFAULT_MEMORY_DAYS,
+    Arguments,
+    GuardrailValues,
+    KnowledgeBaseValues,
+    MemoryValues,
+)
 from prompted_agent.targets._plain_prompt import DROPPED
 from prompted_agent.targets._spec import (
     TARGETS,
@@ -15,6 +21,7 @@ from prompted_agent.targets._survey import check_folders
 from prompted_agent.targets._team_rules import Check, run_team_rules
 
 __all__ = [
+    "DEFAULT_MEMORY_DAYS",
     "DROPPED",
     "TARGETS",
     "Abilities",

@@ -22,6 +22,7 @@ STRATEGY_NEEDS = Rule(
     "`docstore` and `self-ask` need something to search.",
     _evidence.LAYERS,
 )
+DEFAULT_MEMORY_DAYS = 30
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ class KnowledgeBaseValues:
 
 @dataclass(frozen=True)
 class MemoryValues:
-    days: float | None
+    days: float
     max_sessions: int | None
     where: Location
     strategies: tuple[str, ...] = ()

@@ -22,8 +22,22 @@ from prompted_agent.cdk._features import ClientTools, Collaborator, Gate, Knowle
 from prompted_agent.cdk._foreign import explain_keywords
 from prompted_agent.cdk._lazy import aws_cdk
 from prompted_agent.cdk._options import CommonOptions
-from prompted_agent.cdk._reading import read_keywords
-from prompted_agent.cdk._references import as_text, first_of, read_function_arn, read_list
+from prompted_agent.cdk._reading import (
+    read_key_arn,
+    read_knowledge_bases,
+    read_memory,
+    read_prompts,
+    read_role,
+    read_text,
+)
+from prompted_agent.cdk._references import (
+    as_text,
+    first_of,
+    read_duration,
+    read_function_arn,
+    read_guardrail,
+    read_list,
+)
 from prompted_agent.cdk._role import ServiceRole, Statement, allow, model_statements, permit_invocation
 from prompted_agent.cdk._stack import find_facts
 from prompted_agent.cdk._state import ConstructState
@@ -146,39 +160,52 @@ class PromptedAgent(PromptedResource, AgentMetrics):
         test_alias_tags: Mapping[str, str] | None = None,
         gate: Gate | None = None,
     ) -> None:
-        where = call_site(self)
-        folder, common = read_keywords(locals(), find_facts(scope), where)
+        where, facts = call_site(self), find_facts(scope)
+        role = read_role(role, where)
+        folder = read_prompts(
+            prompts,
+            facts,
+            where,
+            model=model,
+            base_model=base_model,
+            inference=inference,
+            steps=steps,
+            variables=variables,
+        )
         team = read_list("collaborators", collaborators, Collaborator, where)
         if agent_collaboration not in (None, "SUPERVISOR", "SUPERVISOR_ROUTER"):
             refuse_argument(
                 "agent_collaboration", agent_collaboration, "SUPERVISOR or SUPERVISOR_ROUTER", where
             )
-        functions = {"parser": parser, "custom_orchestration": custom_orchestration}
-        arns = {
-            use: read_function_arn(use, given, where) for use, given in functions.items() if given is not None
-        }
         arguments = AgentArguments(
-            **vars(common),
+            where=where,
+            name=read_text("agent_name", agent_name, where),
+            description=read_text("description", description, where),
+            guardrail=read_guardrail(guardrail, guardrail_version, facts, where),
+            idle_seconds=read_duration("idle_session_ttl", idle_session_ttl, "seconds", where),
+            knowledge_bases=read_knowledge_bases(knowledge_bases, facts, where),
+            key_arn=read_key_arn(encryption_key, where),
+            key_is_alias=hasattr(encryption_key, "alias_name"),
+            user_input=user_input,
+            memory=read_memory(memory, where),
+            code_interpreter=code_interpreter,
             collaborators=tuple(map(_read_collaborator, team)),
             mode=agent_collaboration,
-            parser_arn=arns.get("parser"),
-            orchestrator_arn=arns.get("custom_orchestration"),
+            parser_arn=_read_optional_function("parser", parser, where),
+            orchestrator_arn=_read_optional_function("custom_orchestration", custom_orchestration, where),
             skips_in_use_check=skip_resource_in_use_check_on_delete,
             test_alias_tags=test_alias_tags,
         )
         spec = AgentSpec.build(folder, Abilities(supervisor=bool(team)))
-        super().__init__(
-            scope, id, ConstructState(self, find_facts(scope), spec, arguments, checks, encryption_key)
-        )
+        super().__init__(scope, id, ConstructState(self, facts, spec, arguments, checks, encryption_key))
         self._api_schemas: dict[str, Properties] = {}
         self._aliases: dict[str, AgentAlias] = {}
         self._create_agent(role, self._list_rights(team))
         self._alias = self._create_alias("live", None)
         if gate is not None:
             self._guard_live(gate)
-        for use, arn in arns.items():
-            self._state.dependencies.calls(functions[use], use, where)
-            self._permit(functions[use], arn)
+        self._attach_function("parser", parser, arguments.parser_arn)
+        self._attach_function("custom_orchestration", custom_orchestration, arguments.orchestrator_arn)
         self._finish(tools, removal_policy)
 
     @staticmethod
@@ -290,6 +317,11 @@ class PromptedAgent(PromptedResource, AgentMetrics):
         self._aliases[name] = AgentAlias(self, arn, resource, self._state, is_pinned=version is not None)
         return self._aliases[name]
 
+    def _attach_function(self, purpose: str, function: FunctionLike | None, arn: str | None) -> None:
+        if arn is not None:
+            self._state.dependencies.calls(function, purpose, self._where)
+            self._permit(function, arn)
+
     def _permit(self, function: object, arn: str) -> None:
         """Let this agent, and no other, call the function. Callers reach it only once it can be called."""
         source = {"source_account": self._facts.account, "source_arn": self._cfn_agent.attr_agent_arn}
@@ -353,6 +385,10 @@ class PromptedAgent(PromptedResource, AgentMetrics):
 
     def _metric_dimensions(self) -> dict[str, str]:
         return self._alias._metric_dimensions()
+
+
+def _read_optional_function(name: str, function: FunctionLike | None, where: Location) -> str | None:
+    return None if function is None else read_function_arn(name, function, where)
 
 
 def _read_collaborator(entry: Collaborator) -> CollaboratorValues:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from functools import cached_property
-from typing import Any, cast
+from typing import cast
 
 from aws_cdk import CfnResource
 from aws_cdk import aws_bedrockagentcore as agentcore
@@ -23,7 +23,12 @@ class Gateway(Construct):
     """A gateway with IAM authorization, whose role may reach its targets and nothing else."""
 
     def __init__(
-        self, scope: Construct, id: str, facts: StackFacts, key_arn: str | None, log_retention: Any
+        self,
+        scope: Construct,
+        id: str,
+        facts: StackFacts,
+        key_arn: str | None,
+        log_retention: aws_cdk.aws_logs.RetentionDays | None,
     ) -> None:
         super().__init__(scope, id)
         self._facts, self._log_retention = facts, log_retention

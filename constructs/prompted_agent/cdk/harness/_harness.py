@@ -17,7 +17,7 @@ from prompted_agent._call_site import call_site
 from prompted_agent.cdk._base import PromptedResource
 from prompted_agent.cdk._callee import find_state
 from prompted_agent.cdk._errors import refuse
-from prompted_agent.cdk._features import ClientTools, Collaborator, Gate, KnowledgeBase, LambdaTools
+from prompted_agent.cdk._features import ClientTools, Collaborator, Gate, KnowledgeBase, LambdaTools, Memory
 from prompted_agent.cdk._foreign import explain_keywords
 from prompted_agent.cdk._harness_features import (
     FileSystem,
@@ -30,8 +30,16 @@ from prompted_agent.cdk._harness_features import (
 )
 from prompted_agent.cdk._internals import acknowledge
 from prompted_agent.cdk._lazy import aws_cdk
-from prompted_agent.cdk._options import MemoryLike, Tools
-from prompted_agent.cdk._references import as_text, read_list
+from prompted_agent.cdk._options import CommonOptions, MemoryLike, Tools
+from prompted_agent.cdk._reading import (
+    read_key_arn,
+    read_knowledge_bases,
+    read_memory,
+    read_prompts,
+    read_role,
+    read_text,
+)
+from prompted_agent.cdk._references import as_text, read_duration, read_guardrail, read_list
 from prompted_agent.cdk._role import ServiceRole, Statement, allow, model_statements
 from prompted_agent.cdk._stack import find_facts
 from prompted_agent.cdk.harness._endpoint import HarnessEndpoint
@@ -54,7 +62,20 @@ from prompted_agent.cdk.harness._l1 import (
 )
 from prompted_agent.cdk.harness._metrics import HarnessMetrics
 from prompted_agent.cdk.harness._network import place_in_vpc
-from prompted_agent.cdk.harness._reading import read_harness_keywords, read_server
+from prompted_agent.cdk.harness._reading import (
+    read_arn,
+    read_authorizer,
+    read_collaborator,
+    read_git_skill,
+    read_hook,
+    read_mount,
+    read_own_memory,
+    read_provider,
+    read_sandboxes,
+    read_server,
+    read_table,
+    read_truncation,
+)
 from prompted_agent.cdk.harness._state import HarnessState
 from prompted_agent.checks import CONNECTION, check_pattern
 from prompted_agent.findings import Finding, Location
@@ -62,7 +83,10 @@ from prompted_agent.models import ModelRef
 from prompted_agent.prompts import Inference, PromptSources, Step
 from prompted_agent.targets import DROPPED, Abilities, Check, KnowledgeBaseValues
 from prompted_agent.targets.harness import (
+    DEFAULT_MAX_ITERATIONS,
+    DEFAULT_MAX_TOKENS,
     UNSUPPORTED,
+    HarnessArguments,
     HarnessSpec,
     build_allowed_tools,
     build_harness_properties,
@@ -76,6 +100,37 @@ from prompted_agent.tools import McpServer, ToolGroup
 
 if TYPE_CHECKING:
     from prompted_agent.cdk.harness._skills import SkillUpload
+
+
+class PromptedHarnessOptions(CommonOptions, total=False):
+    """The optional keywords of `PromptedHarness`."""
+
+    tools: Sequence[Tools] | None
+    memory: MemoryLike | None
+    code_interpreter: bool | str | aws_cdk.aws_bedrockagentcore.ICodeInterpreterCustom
+    max_iterations: int
+    max_tokens: int
+    timeout: Duration | None
+    shell: bool
+    file_operations: bool
+    built_ins: Sequence[str] | None
+    browser: bool | str | aws_cdk.aws_bedrockagentcore.IBrowserCustom
+    allowed_tools: Sequence[str] | None
+    skills: Sequence[str | os.PathLike[str] | GitSkill] | None
+    hooks: Sequence[Hook] | None
+    vpc: aws_cdk.aws_ec2.IVpc | None
+    vpc_subnets: aws_cdk.aws_ec2.SubnetSelection | Sequence[str] | None
+    security_groups: Sequence[aws_cdk.aws_ec2.ISecurityGroup | str] | None
+    environment_variables: Mapping[str, str] | None
+    file_systems: Sequence[FileSystem] | None
+    container_uri: str | HasImageUri | None
+    truncation: Truncation | None
+    max_lifetime: Duration | None
+    provider: ModelProvider | None
+    api_format: Literal["converse_stream", "responses", "chat_completions"] | None
+    authorizer: JwtAuthorizer | None
+    deny_assume_role: bool
+    log_retention: aws_cdk.aws_logs.RetentionDays | None
 
 
 @jsii.implements(IAspect)
@@ -163,8 +218,8 @@ class PromptedHarness(PromptedResource, HarnessMetrics):
         description: str | None = None,
         checks: Sequence[Check] | None = None,
         removal_policy: RemovalPolicy | None = None,
-        max_iterations: int = 20,
-        max_tokens: int = 32_000,
+        max_iterations: int = DEFAULT_MAX_ITERATIONS,
+        max_tokens: int = DEFAULT_MAX_TOKENS,
         timeout: Duration | None = None,
         shell: bool = False,
         file_operations: bool = False,
@@ -189,13 +244,64 @@ class PromptedHarness(PromptedResource, HarnessMetrics):
         log_retention: aws_cdk.aws_logs.RetentionDays | None = None,
         gate: Gate | None = None,
     ) -> None:
-        where = call_site(self)
-        folder, arguments = read_harness_keywords(locals(), find_facts(scope), where)
+        where, facts = call_site(self), find_facts(scope)
+        role = read_role(role, where)
+        skills = read_list("skills", skills, (str, os.PathLike, GitSkill), where)
+        hooks = read_list("hooks", hooks, Hook, where)
+        team = read_list("collaborators", collaborators, Collaborator, where)
+        folder = read_prompts(
+            prompts,
+            facts,
+            where,
+            model=model,
+            base_model=base_model,
+            inference=inference,
+            steps=steps,
+            variables=variables,
+            skills=[os.fspath(skill) for skill in skills if not isinstance(skill, GitSkill)],
+            is_on_bedrock=not provider,
+        )
+        switched_on = [
+            name for name, is_on in (("shell", shell), ("file_operations", file_operations)) if is_on
+        ]
+        arguments = HarnessArguments(
+            where=where,
+            name=read_text("agent_name", agent_name, where),
+            description=read_text("description", description, where),
+            guardrail=read_guardrail(guardrail, guardrail_version, facts, where),
+            idle_seconds=read_duration("idle_session_ttl", idle_session_ttl, "seconds", where),
+            knowledge_bases=read_knowledge_bases(knowledge_bases, facts, where),
+            key_arn=read_key_arn(encryption_key, where),
+            key_is_alias=hasattr(encryption_key, "alias_name"),
+            user_input=user_input,
+            memory=read_memory(memory, where) if isinstance(memory, Memory) else None,
+            own_memory=None if isinstance(memory, Memory | None) else read_own_memory(memory, where),
+            code_interpreter=bool(code_interpreter),
+            sandboxes=read_sandboxes(where, browser=browser, code_interpreter=code_interpreter),
+            max_iterations=max_iterations,
+            max_tokens=max_tokens,
+            timeout_seconds=read_duration("timeout", timeout, "seconds", where),
+            lifetime_seconds=read_duration("max_lifetime", max_lifetime, "seconds", where),
+            built_ins=(*switched_on, *read_list("built_ins", built_ins, str, where)),
+            allowed_tools=tuple(read_list("allowed_tools", allowed_tools, str, where)),
+            git_skills=tuple(read_git_skill(skill, facts) for skill in skills if isinstance(skill, GitSkill)),
+            hooks=tuple(map(read_hook, hooks)),
+            collaborators=tuple(map(read_collaborator, team)),
+            environment_variables=read_table("environment_variables", environment_variables, where),
+            mounts=tuple(map(read_mount, read_list("file_systems", file_systems, FileSystem, where))),
+            container_uri=None
+            if container_uri is None
+            else read_arn("container_uri", container_uri, where, "image_uri"),
+            repository=getattr(getattr(container_uri, "repository", None), "repository_name", None),
+            truncation=read_truncation(truncation, where),
+            provider=read_provider(provider, facts, where) if provider else None,
+            api_format=api_format,
+            authorizer=read_authorizer(authorizer, where) if authorizer else None,
+            denies_assume_role=deny_assume_role,
+        )
         abilities = Abilities(user_input=user_input, provider=provider.name if provider else None)
         spec = HarnessSpec.build(folder, abilities)
-        super().__init__(
-            scope, id, HarnessState(self, find_facts(scope), spec, arguments, checks, encryption_key)
-        )
+        super().__init__(scope, id, HarnessState(self, facts, spec, arguments, checks, encryption_key))
         self._log_retention = log_retention
         self._endpoints: dict[str, HarnessEndpoint] = {}
         self._take_name(40, "_")
@@ -207,8 +313,8 @@ class PromptedHarness(PromptedResource, HarnessMetrics):
         if gate is not None:
             self._guard_live(gate)
         self._wait_for_rights(upload)
-        self._attach_hooks(read_list("hooks", hooks, Hook, where))
-        self._attach_team(read_list("collaborators", collaborators, Collaborator, where))
+        self._attach_hooks(hooks)
+        self._attach_team(team)
         self._finish(tools, removal_policy)
 
     @staticmethod
@@ -391,7 +497,7 @@ class PromptedHarness(PromptedResource, HarnessMetrics):
     def _attach_team(self, team: Sequence[Collaborator]) -> None:
         # What each target of the gateway reaches, by its ARN.
         self._sources: dict[str, object] = {
-            helper.arn: entry for helper, entry in zip(self._state.given.helpers, team, strict=True)
+            member.arn: entry for member, entry in zip(self._state.given.collaborators, team, strict=True)
         }
         for member in filter(None, map(find_state, team)):
             self._state.dependencies.delegates_to(member.dependencies)

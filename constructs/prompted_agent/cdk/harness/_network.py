@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from constructs import Construct
+from constructs import Construct, IDependable
 
 from prompted_agent.cdk._errors import refuse_argument
 from prompted_agent.cdk._lazy import aws_cdk
@@ -26,10 +26,16 @@ class Placement(NamedTuple):
     subnets: list[str]
     security_groups: list[str]
     connections: aws_cdk.aws_ec2.Connections
-    dependencies: list[Any]  # what has to exist before a session can pull its image
+    dependencies: list[IDependable]  # what has to exist before a session can pull its image
 
 
-def place_in_vpc(scope: Construct, vpc: Any, subnets: Any, groups: Any, where: Location) -> Placement | None:
+def place_in_vpc(
+    scope: Construct,
+    vpc: aws_cdk.aws_ec2.IVpc | None,
+    subnets: aws_cdk.aws_ec2.SubnetSelection | Sequence[str] | None,
+    groups: Sequence[aws_cdk.aws_ec2.ISecurityGroup | str] | None,
+    where: Location,
+) -> Placement | None:
     """Without `vpc`, the subnets and groups are given by their ids."""
     if vpc is None and subnets is None and not groups:
         return None
@@ -45,8 +51,8 @@ def place_in_vpc(scope: Construct, vpc: Any, subnets: Any, groups: Any, where: L
     dependencies = []
     if isinstance(subnets, list | tuple):
         ids = [first_of(subnet, "subnet_id") for subnet in subnets]
-    elif hasattr(vpc, "select_subnets"):
-        selection = subnets or {}
+    elif vpc is not None and hasattr(vpc, "select_subnets"):
+        selection: Any = subnets or {}
         if not isinstance(selection, Mapping):
             selection = {name: getattr(subnets, name) for name in _SELECTION}
         chosen = vpc.select_subnets(**selection)

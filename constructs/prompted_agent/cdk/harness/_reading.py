@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import os
 import re
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 
 from aws_cdk import CfnResource, Fn
 
@@ -14,7 +13,7 @@ from prompted_agent._accepted import CredentialProviderLike, OwnMemoryLike
 from prompted_agent._tokens import TOKEN_MARKER, is_token
 from prompted_agent.cdk._callee import find_callee, find_state, name_collaborator
 from prompted_agent.cdk._errors import refuse_argument
-from prompted_agent.cdk._features import Collaborator, Memory
+from prompted_agent.cdk._features import Collaborator
 from prompted_agent.cdk._harness_features import (
     ExistingMemory,
     FileSystem,
@@ -26,18 +25,17 @@ from prompted_agent.cdk._harness_features import (
     Truncation,
 )
 from prompted_agent.cdk._internals import find_reference, read_l1_properties
-from prompted_agent.cdk._reading import read_keywords
 from prompted_agent.cdk._references import first_of, is_arn, read_duration, read_list
 from prompted_agent.cdk._stack import StackFacts
 from prompted_agent.files import drop_empty
 from prompted_agent.findings import Location
-from prompted_agent.prompts import Folder
 from prompted_agent.targets.harness import (
+    DEFAULT_MESSAGES_COUNT,
     ApiKeyValues,
     AuthorizerValues,
+    CollaboratorValues,
     GitSkillValues,
     HarnessArguments,
-    HelperValues,
     HookValues,
     MountValues,
     OwnMemoryValues,
@@ -46,6 +44,9 @@ from prompted_agent.targets.harness import (
 )
 from prompted_agent.tools import ApiKey, McpServer, short_name
 
+Value = TypeVar("Value")
+
+# For each kind: the attribute that has its ARN, its service as an ARN spells it, and its L1's reference.
 _HOOK_TARGETS = {
     "lambda": ("function_arn", ":lambda:", "function_ref"),
     "sns": ("topic_arn", ":sns:", "topic_ref"),
@@ -53,55 +54,13 @@ _HOOK_TARGETS = {
 }
 
 
-def read_harness_keywords(
-    given: Mapping[str, Any], facts: StackFacts, where: Location
-) -> tuple[Folder, HarnessArguments]:
-    """All but the VPC, whose security group the construct has yet to make."""
-    skills = read_list("skills", given["skills"], (str, os.PathLike, GitSkill), where)
-    own_memory = (
-        None if isinstance(given["memory"], Memory | None) else _read_own_memory(given["memory"], where)
-    )
-    folder, common = read_keywords(
-        {**given, "memory": None if own_memory else given["memory"]},
-        facts,
-        where,
-        [os.fspath(skill) for skill in skills if not isinstance(skill, GitSkill)],
-    )
-    switched_on = [name for name in ("shell", "file_operations") if given[name]]
-    image = given["container_uri"]
-    return folder, HarnessArguments(
-        **vars(common),
-        max_iterations=given["max_iterations"],
-        max_tokens=given["max_tokens"],
-        timeout_seconds=read_duration("timeout", given["timeout"], "seconds", where),
-        lifetime_seconds=read_duration("max_lifetime", given["max_lifetime"], "seconds", where),
-        built_ins=(*switched_on, *read_list("built_ins", given["built_ins"], str, where)),
-        allowed_tools=tuple(read_list("allowed_tools", given["allowed_tools"], str, where)),
-        sandboxes={
-            name: None
-            if given[name] is True
-            else read_arn(name, given[name], where, f"{name}_arn", f"attr_{name}_arn")
-            for name in ("browser", "code_interpreter")
-            if given[name]
-        },
-        git_skills=tuple(_read_git_skill(skill, facts) for skill in skills if isinstance(skill, GitSkill)),
-        hooks=tuple(map(_read_hook, read_list("hooks", given["hooks"], Hook, where))),
-        helpers=tuple(
-            map(_read_helper, read_list("collaborators", given["collaborators"], Collaborator, where))
-        ),
-        own_memory=own_memory,
-        environment_variables=_read_table("environment_variables", given["environment_variables"], where),
-        mounts=tuple(map(_read_mount, read_list("file_systems", given["file_systems"], FileSystem, where))),
-        container_uri=None if image is None else read_arn("container_uri", image, where, "image_uri"),
-        repository=getattr(getattr(image, "repository", None), "repository_name", None),
-        truncation=_read_truncation(
-            given["truncation"] or Truncation("sliding_window", messages_count=150), where
-        ),
-        provider=given["provider"] and _read_provider(given["provider"], facts, where),
-        api_format=given["api_format"],
-        authorizer=given["authorizer"] and _read_authorizer(given["authorizer"], where),
-        denies_assume_role=given["deny_assume_role"],
-    )
+def read_sandboxes(where: Location, **sandboxes: object) -> dict[str, str | None]:
+    """Those that are on. True stands for AWS's own, which needs no ARN."""
+    return {
+        name: None if given is True else read_arn(name, given, where, f"{name}_arn", f"attr_{name}_arn")
+        for name, given in sandboxes.items()
+        if given
+    }
 
 
 def read_arn(name: str, given: object, where: Location, *attributes: str) -> str:
@@ -119,7 +78,7 @@ def read_server(entry: McpServer | GatewayTools, facts: StackFacts) -> ServerVal
     if not (isinstance(entry.name, str) and isinstance(entry.url, str)):
         refuse_argument("The server's name or URL", None, "both as text", where)
     headers, keys = {}, []
-    for name, value in _read_table("headers", entry.headers, where).items():
+    for name, value in read_table("headers", entry.headers, where).items():
         if not isinstance(value, str):
             key = value if isinstance(value, ApiKey) else ApiKey(value)
             keys.append(_read_api_key(key, facts, where))
@@ -145,7 +104,7 @@ def _read_gateway(entry: GatewayTools, allow: tuple[str, ...]) -> ServerValues:
     return ServerValues(name, "agentcore_gateway", arn, allow, entry._where, takes_iam=takes_iam)
 
 
-def _read_table(name: str, given: object, where: Location) -> dict[str, Any]:
+def read_table(name: str, given: Mapping[str, Value] | None, where: Location) -> dict[str, Value]:
     if not isinstance(given, Mapping | None):
         refuse_argument(name, given, "a dict", where)
     return dict(given or {})
@@ -170,12 +129,12 @@ def _read_api_key(given: ApiKey | CredentialProviderLike, facts: StackFacts, whe
     return ApiKeyValues(arn, facts.arn(f"secret:{secret}-*", "secretsmanager") if is_name else secret, where)
 
 
-def _read_git_skill(skill: GitSkill, facts: StackFacts) -> GitSkillValues:
+def read_git_skill(skill: GitSkill, facts: StackFacts) -> GitSkillValues:
     key = None if skill.api_key is None else _read_api_key(skill.api_key, facts, skill._where)
     return GitSkillValues(skill.url, skill.path, key, skill.username, skill._where)
 
 
-def _read_hook(hook: Hook) -> HookValues:
+def read_hook(hook: Hook) -> HookValues:
     where, node = hook._where, getattr(hook.target, "node", None)
     kind, arn = _read_hook_target(hook.target, where)
     name = hook.name or short_name(f"{hook.event} {node.id if node else kind}", 64)
@@ -196,10 +155,10 @@ def _read_hook_target(target: object, where: Location) -> tuple[str, str]:
     return refuse_argument("The hook's target", target, wanted, where)
 
 
-def _read_helper(entry: Collaborator) -> HelperValues:
+def read_collaborator(entry: Collaborator) -> CollaboratorValues:
     attributes = "alias_arn", "endpoint_arn", "attr_agent_alias_arn", "attr_arn"
     arn = read_arn("The collaborator", find_callee(entry), entry._where, *attributes)
-    values = HelperValues(
+    values = CollaboratorValues(
         name_collaborator(entry, arn), arn, entry.instruction, entry._where, entry.relay_conversation_history
     )
     if not (state := find_state(entry)):
@@ -209,7 +168,7 @@ def _read_helper(entry: Collaborator) -> HelperValues:
     return replace(values, timeout_seconds=timeout, has_client_tools=waits)
 
 
-def _read_own_memory(given: ExistingMemory | OwnMemoryLike, where: Location) -> OwnMemoryValues:
+def read_own_memory(given: ExistingMemory | OwnMemoryLike, where: Location) -> OwnMemoryValues:
     entry = given if isinstance(given, ExistingMemory) else ExistingMemory(given)
     arn = first_of(entry.memory, "memory_arn", "attr_memory_arn")
     if not isinstance(arn, str):
@@ -223,7 +182,7 @@ def _read_own_memory(given: ExistingMemory | OwnMemoryLike, where: Location) -> 
     )
 
 
-def _read_mount(entry: FileSystem) -> MountValues:
+def read_mount(entry: FileSystem) -> MountValues:
     if entry.access_point is None:
         return MountValues(entry.mount_path, "sessionStorage", None, entry._where)
     arn = read_arn(
@@ -241,7 +200,8 @@ def _read_mount(entry: FileSystem) -> MountValues:
     )
 
 
-def _read_truncation(given: object, where: Location) -> tuple[str, dict[str, Any]]:
+def read_truncation(given: Truncation | None, where: Location) -> tuple[str, dict[str, Any]]:
+    given = given or Truncation("sliding_window", messages_count=DEFAULT_MESSAGES_COUNT)
     if not isinstance(given, Truncation):
         refuse_argument("truncation", given, 'Truncation("summarization") or the like', where)
     return given.strategy, drop_empty(
@@ -252,14 +212,14 @@ def _read_truncation(given: object, where: Location) -> tuple[str, dict[str, Any
     )
 
 
-def _read_provider(given: object, facts: StackFacts, where: Location) -> ProviderValues:
+def read_provider(given: ModelProvider, facts: StackFacts, where: Location) -> ProviderValues:
     if not isinstance(given, ModelProvider):
         refuse_argument("provider", given, 'ModelProvider("openai", api_key=...) or the like', where)
     key = None if given.api_key is None else _read_api_key(given.api_key, facts, given._where)
     return ProviderValues(given.name, key, given.api_base, given._where)
 
 
-def _read_authorizer(given: object, where: Location) -> AuthorizerValues:
+def read_authorizer(given: JwtAuthorizer, where: Location) -> AuthorizerValues:
     if not isinstance(given, JwtAuthorizer):
         refuse_argument("authorizer", given, "JwtAuthorizer(...)", where)
     lists = {
@@ -269,5 +229,5 @@ def _read_authorizer(given: object, where: Location) -> AuthorizerValues:
     }
     allowed = {name: read_list(name, values, str, given._where) for name, values in lists.items()}
     return AuthorizerValues(
-        given.discovery_url, allowed, _read_table("claims", given.claims, where), given._where
+        given.discovery_url, allowed, read_table("claims", given.claims, where), given._where
     )

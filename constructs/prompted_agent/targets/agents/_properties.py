@@ -104,7 +104,7 @@ def _build_function(tool: Tool, confirm: bool) -> Properties:
 def _build_memory(memory: MemoryValues) -> Properties:
     return drop_empty(
         enabledMemoryTypes=["SESSION_SUMMARY"],
-        storageDays=30 if memory.days is None else memory.days,
+        storageDays=memory.days,
         sessionSummaryConfiguration=drop_empty(maxRecentSessions=memory.max_sessions),
     )
 

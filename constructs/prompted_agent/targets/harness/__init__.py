@@ -10,11 +10,15 @@ from prompted_agent.targets.harness._spec import HarnessSpec
 from prompted_agent.targets.harness._tool_rules import BUILT_INS
 from prompted_agent.targets.harness._tools import build_allowed_tools, build_harness_tools, list_patterns
 from prompted_agent.targets.harness._values import (
+    DEFAULT_MAX_ITERATIONS,
+    DEFAULT_MAX_TOKENS,
+    DEFAULT_MESSAGES_COUNT,
+    DEFAULT_TIMEOUT_SECONDS,
     ApiKeyValues,
     AuthorizerValues,
+    CollaboratorValues,
     GitSkillValues,
     HarnessArguments,
-    HelperValues,
     HookValues,
     MountValues,
     OwnMemoryValues,
@@ -23,9 +27,10 @@ from prompted_agent.targets.harness._values import (
 )
 
 __all__ = [
-    "BUILT_INS", "L1_EDIT", "UNSUPPORTED", "Adapter", "ApiKeyValues", "AuthorizerValues", "GatewayTarget",
-    "GitSkillValues", "HarnessArguments", "HarnessSpec", "HelperValues", "HookValues", "MountValues",
-    "OwnMemoryValues", "ProviderValues", "ServerValues", "build_allowed_tools", "build_harness_properties",
-    "build_harness_tools", "build_inline_schema", "check_deployed", "check_endpoint", "list_gateway_targets",
-    "list_own_skills", "list_patterns",
+    "BUILT_INS", "DEFAULT_MAX_ITERATIONS", "DEFAULT_MAX_TOKENS", "DEFAULT_MESSAGES_COUNT",
+    "DEFAULT_TIMEOUT_SECONDS", "L1_EDIT", "UNSUPPORTED", "Adapter", "ApiKeyValues", "AuthorizerValues",
+    "CollaboratorValues", "GatewayTarget", "GitSkillValues", "HarnessArguments", "HarnessSpec", "HookValues",
+    "MountValues", "OwnMemoryValues", "ProviderValues", "ServerValues", "build_allowed_tools",
+    "build_harness_properties", "build_harness_tools", "build_inline_schema", "check_deployed",
+    "check_endpoint", "list_gateway_targets", "list_own_skills", "list_patterns",
 ]  # fmt: skip

@@ -13,7 +13,7 @@ from prompted_agent.findings import Finding, Location, Rule
 from prompted_agent.models import ModelRef
 from prompted_agent.targets._arguments import check_key
 from prompted_agent.targets._plain_prompt import DROPPED
-from prompted_agent.targets.harness._values import HarnessArguments
+from prompted_agent.targets.harness._values import LONGEST_SESSION_SECONDS, HarnessArguments
 
 UNSUPPORTED = Rule(
     "harness-unsupported",
@@ -61,14 +61,11 @@ _SECRET_NAME = re.compile(r"authorization|api.?key|secret$|token$|password", re.
 def check_harness_arguments(arguments: HarnessArguments, model: ModelRef | None) -> Iterator[Finding]:
     where = arguments.where
     yield from check_length("description", arguments.description, 256, where)
-    yield from check_range("max_lifetime in seconds", arguments.lifetime_seconds, 60, 28_800, where)
-    longest = (
-        arguments.lifetime_seconds
-        if arguments.lifetime_seconds and not is_token(arguments.lifetime_seconds)
-        else 28_800
-    )
+    lifetime = arguments.lifetime_seconds
+    yield from check_range("max_lifetime in seconds", lifetime, 60, LONGEST_SESSION_SECONDS, where)
+    longest = lifetime if lifetime and not is_token(lifetime) else LONGEST_SESSION_SECONDS
     yield from check_range("idle_session_ttl in seconds", arguments.idle_seconds, 60, int(longest), where)
-    yield from check_range("timeout in seconds", arguments.timeout_seconds, 1, 28_800, where)
+    yield from check_range("timeout in seconds", arguments.timeout_seconds, 1, LONGEST_SESSION_SECONDS, where)
     yield from check_range("max_iterations", arguments.max_iterations, 1, 2**31 - 1, where)
     yield from check_range("max_tokens", arguments.max_tokens, 1, 2**31 - 1, where)
     for check in (_check_memory, _check_hooks, _check_machine, _check_truncation, _check_authorizer):

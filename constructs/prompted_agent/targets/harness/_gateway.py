@@ -13,7 +13,7 @@ from prompted_agent.models import NOVA, ModelRef
 from prompted_agent.targets._arguments import KnowledgeBaseValues
 from prompted_agent.targets._spec import Properties
 from prompted_agent.targets.harness._schemas import build_gateway_schema
-from prompted_agent.targets.harness._values import HarnessArguments, HelperValues
+from prompted_agent.targets.harness._values import CollaboratorValues, HarnessArguments
 from prompted_agent.tools import ApiSchema, Operation, Tool, ToolGroup, build_object_schema, short_name
 
 
@@ -67,7 +67,7 @@ class GatewayTarget:
 def list_gateway_targets(arguments: HarnessArguments) -> list[GatewayTarget]:
     return [
         *(_describe_base(base, number) for number, base in enumerate(arguments.knowledge_bases, 1)),
-        *map(_describe_helper, arguments.helpers),
+        *map(_describe_collaborator, arguments.collaborators),
         *(
             _describe_group(group, group.function_arn, arguments)
             for group in arguments.groups
@@ -88,7 +88,7 @@ def _describe_base(base: KnowledgeBaseValues, number: int) -> GatewayTarget:
     return replace(target, tools=[tool], adapter=Adapter("search_knowledge_base", base.id))
 
 
-def _describe_helper(helper: HelperValues) -> GatewayTarget:
+def _describe_collaborator(collaborator: CollaboratorValues) -> GatewayTarget:
     properties = {
         "message": {"type": "string", "description": "The whole request. It cannot see this conversation."},
         "conversation": {
@@ -96,9 +96,16 @@ def _describe_helper(helper: HelperValues) -> GatewayTarget:
             "description": "To follow up, the value that its last answer came with.",
         },
     }
-    tool = Tool("ask", helper.instruction, build_object_schema(properties, ["message"]), helper.where)
+    tool = Tool(
+        "ask", collaborator.instruction, build_object_schema(properties, ["message"]), collaborator.where
+    )
     return GatewayTarget(
-        helper.name, None, helper.where, helper.arn, [tool], Adapter("ask_collaborator", helper.arn)
+        collaborator.name,
+        None,
+        collaborator.where,
+        collaborator.arn,
+        [tool],
+        Adapter("ask_collaborator", collaborator.arn),
     )
 
 

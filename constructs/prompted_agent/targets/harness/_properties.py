@@ -11,7 +11,14 @@ from prompted_agent.files import drop_empty
 from prompted_agent.targets._spec import Properties
 from prompted_agent.targets.harness._skills import build_skills
 from prompted_agent.targets.harness._spec import HarnessSpec
-from prompted_agent.targets.harness._values import AuthorizerValues, HarnessArguments, HookValues
+from prompted_agent.targets.harness._values import (
+    DEFAULT_IDLE_SECONDS,
+    DEFAULT_STRATEGIES,
+    LONGEST_SESSION_SECONDS,
+    AuthorizerValues,
+    HarnessArguments,
+    HookValues,
+)
 
 _MODEL_BLOCKS = {
     "openai": "openAiModelConfig",
@@ -84,17 +91,17 @@ def _build_memory(arguments: HarnessArguments) -> Properties:
     if arguments.memory is None:
         return {"disabled": {}}  # left unset, the service would create one, and bill for it
     managed = drop_empty(
-        # Summaries are filed by session, so only SEMANTIC's facts are found from a later one.
-        strategies=list(dict.fromkeys(arguments.memory.strategies or ("SEMANTIC", "SUMMARIZATION"))),
-        eventExpiryDuration=arguments.memory.days or 30,
+        strategies=list(dict.fromkeys(arguments.memory.strategies or DEFAULT_STRATEGIES)),
+        eventExpiryDuration=arguments.memory.days,
         encryptionKeyArn=arguments.key_arn,
     )
     return {"managedMemoryConfiguration": managed}
 
 
 def _build_environment(arguments: HarnessArguments) -> Properties:
-    lifetime = arguments.lifetime_seconds or 28_800
-    idle = arguments.idle_seconds or (900 if is_token(lifetime) else min(900, lifetime))
+    lifetime = arguments.lifetime_seconds or LONGEST_SESSION_SECONDS
+    usual_idle = DEFAULT_IDLE_SECONDS if is_token(lifetime) else min(DEFAULT_IDLE_SECONDS, lifetime)
+    idle = arguments.idle_seconds or usual_idle
     network = None
     if arguments.subnets is not None:
         places = {"subnets": list(arguments.subnets), "securityGroups": list(arguments.security_groups)}

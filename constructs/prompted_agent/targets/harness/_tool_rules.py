@@ -29,7 +29,7 @@ from prompted_agent.targets.harness._arguments import (
     check_secrets,
 )
 from prompted_agent.targets.harness._gateway import GatewayTarget, list_gateway_targets
-from prompted_agent.targets.harness._values import HarnessArguments, HelperValues, ServerValues
+from prompted_agent.targets.harness._values import CollaboratorValues, HarnessArguments, ServerValues
 from prompted_agent.tools import Tool, ToolGroup
 
 UNNAMED = Rule(
@@ -65,8 +65,8 @@ def check_harness_tools(arguments: HarnessArguments, model: ModelRef | None) -> 
     yield from _check_knowledge_bases(arguments.knowledge_bases)
     for server in arguments.servers:
         yield from _check_server(server)
-    for helper in arguments.helpers:
-        yield from _check_helper(helper, arguments.timeout)
+    for collaborator in arguments.collaborators:
+        yield from _check_collaborator(collaborator, arguments.timeout)
     for name in arguments.built_ins:
         yield from check_choice("A built-in tool", name, (*BUILT_INS, "file_operations"), arguments.where)
     for pattern in arguments.allowed_tools:
@@ -143,24 +143,25 @@ def _check_server(server: ServerValues) -> Iterator[Finding]:
     yield from check_secrets("header", server.headers, "Give it as ApiKey(provider).", where)
 
 
-def _check_helper(helper: HelperValues, timeout: float) -> Iterator[Finding]:
-    where = helper.where
+def _check_collaborator(collaborator: CollaboratorValues, timeout: float) -> Iterator[Finding]:
+    where = collaborator.where
     pattern = r"arn:[\w-]+:bedrock(:.*:agent-alias/\w+/\w+|-agentcore:.*:harness/[\w-]+/harness-endpoint/\w+)"
     yield from check_pattern(
-        "The collaborator's ARN", helper.arn, pattern, "Give that of an alias or an endpoint.", where
+        "The collaborator's ARN", collaborator.arn, pattern, "Give that of an alias or an endpoint.", where
     )
-    yield from check_length(f"The instruction for {helper.name}", helper.instruction or "", 4000, where)
-    yield from check_text(f"The instruction for {helper.name}", helper.instruction, where)
-    if helper.relays_history:
+    yield from check_length(
+        f"The instruction for {collaborator.name}", collaborator.instruction or "", 4000, where
+    )
+    yield from check_text(f"The instruction for {collaborator.name}", collaborator.instruction, where)
+    if collaborator.relays_history:
         message = "A gateway passes on only the tool's arguments, so the conversation is not relayed."
         yield DROPPED.at(where, message, "Say in the instruction what the message must hold.")
-    if helper.has_client_tools:
-        message = f"Nobody is there to run the ClientTools of {helper.name}, or to approve its calls."
+    if collaborator.has_client_tools:
+        message = f"Nobody is there to run the ClientTools of {collaborator.name}, or to approve its calls."
         yield SETTING.at(where, message, "Give it LambdaTools.", certain=False)
-    if not is_token(timeout) and (helper.timeout_seconds or 0) > min(timeout, 900):
-        message = (
-            f"{helper.name} may take longer than the {min(timeout, 900):g} seconds that it is waited for."
-        )
+    if not is_token(timeout) and (collaborator.timeout_seconds or 0) > min(timeout, 900):
+        waited = min(timeout, 900)
+        message = f"{collaborator.name} may take longer than the {waited:g} seconds that it is waited for."
         yield SETTING.at(where, message, "Lower its timeout, or raise this harness's.", certain=False)
 
 

@@ -4,13 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from types import MappingProxyType
 from typing import Any
 
 from prompted_agent.checks import check_pattern
 from prompted_agent.findings import Finding, Location
 from prompted_agent.models import ModelRef
 from prompted_agent.targets._arguments import Arguments
+
+# What a harness gets where its code says nothing. An update keeps whatever it omits, so all are deployed.
+DEFAULT_MAX_ITERATIONS = 20
+DEFAULT_MAX_TOKENS = 32_000
+DEFAULT_TIMEOUT_SECONDS = 300
+DEFAULT_IDLE_SECONDS = 900
+DEFAULT_MESSAGES_COUNT = 150
+DEFAULT_STRATEGIES = ("SEMANTIC", "SUMMARIZATION")  # only SEMANTIC's facts are found from a later session
+LONGEST_SESSION_SECONDS = 28_800  # the service's limit, and also the default
 
 
 @dataclass(frozen=True)
@@ -56,9 +64,7 @@ class HookValues:
 
 
 @dataclass(frozen=True)
-class HelperValues:
-    """A collaborator."""
-
+class CollaboratorValues:
     name: str
     arn: str
     instruction: str
@@ -108,13 +114,12 @@ class HarnessArguments(Arguments):
     lifetime_seconds: float | None = None
     built_ins: tuple[str, ...] = ()
     allowed_tools: tuple[str, ...] = ()
-    sandboxes: Mapping[str, str | None] = field(
-        default_factory=dict
-    )  # browser, code_interpreter: a custom ARN
+    # "browser" and "code_interpreter" where they are on, each with its ARN if it is the user's own
+    sandboxes: Mapping[str, str | None] = field(default_factory=dict)
     servers: tuple[ServerValues, ...] = ()
     git_skills: tuple[GitSkillValues, ...] = ()
     hooks: tuple[HookValues, ...] = ()
-    helpers: tuple[HelperValues, ...] = ()
+    collaborators: tuple[CollaboratorValues, ...] = ()
     own_memory: OwnMemoryValues | None = None
     subnets: Sequence[str] | None = None  # None outside a VPC
     security_groups: Sequence[str] = ()
@@ -122,16 +127,16 @@ class HarnessArguments(Arguments):
     mounts: tuple[MountValues, ...] = ()
     container_uri: str | None = None
     repository: str | None = None  # its name, where the image's address does not show it
-    truncation: tuple[str, Mapping[str, Any]] = ("sliding_window", MappingProxyType({"messagesCount": 150}))
+    truncation: tuple[str, Mapping[str, Any]]  # the strategy and its settings
     provider: ProviderValues | None = None
     api_format: str | None = None
     authorizer: AuthorizerValues | None = None
-    denies_assume_role: bool = True
+    denies_assume_role: bool
     has_gateway: bool = False
 
     @property
     def timeout(self) -> float:
-        return self.timeout_seconds or 300
+        return self.timeout_seconds or DEFAULT_TIMEOUT_SECONDS
 
     @property
     def api_keys(self) -> list[ApiKeyValues]:
