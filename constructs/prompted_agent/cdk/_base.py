@@ -69,6 +69,7 @@ class PromptedResource(Resource):
         self._state, self._spec, self._facts = state, state.spec, state.facts
         self._where: Location = state.given.where
         self._gate: GateResource | None = None
+        self.node.add_validation(_Validation(self))
 
     @property
     def role(self) -> iam.IRole:
@@ -130,7 +131,6 @@ class PromptedResource(Resource):
         self._add_tools(read_list("tools", tools, _TOOLS, self._where))
         if removal_policy:
             RemovalPolicies.of(self).apply(removal_policy)
-        self.node.add_validation(_Validation(self))
 
     def _create_gate(self, gate: Gate, candidate: Candidate, live: Construct) -> None:
         from prompted_agent.cdk.gate import GateResource, name_by_content
