@@ -184,14 +184,31 @@ def test_a_long_loop_and_many_tags_are_within_the_bound(jinja):
     assert spec_of(jinja(text)).prompts.instruction.endswith("01" * 10000 + "A" * 1990)
 
 
-def test_a_debugger_gets_its_tracer_back(jinja):
-    def tracer(*arguments):
-        return None
+@pytest.mark.parametrize(
+    "text",
+    [
+        "{{ 1 }}",
+        "{{ 1 / 0 }}",
+        "{% for a in range(99999) %}{% for b in range(99999) %}{% endfor %}{% endfor %}",
+    ],
+    ids=["renders", "fails", "runs out of time"],
+)
+def test_rendering_leaves_a_debuggers_or_coverages_tracer_undisturbed(jinja, text):
+    """Coverage keeps a stack of the calls that it has seen, so each has to end where it began."""
+    stack, strays = [], []
 
-    earlier = sys.gettrace()
+    def tracer(frame, event, argument):
+        if event == "call":
+            stack.append(frame)
+        elif event == "return" and not (stack and stack.pop() is frame):
+            strays.append(frame.f_code.co_name)
+        return tracer
+
+    path, earlier = jinja(text), sys.gettrace()
     sys.settrace(tracer)
     try:
-        findings_of(jinja("{{ 1 / 0 }}"))
-        assert sys.gettrace() is tracer
+        findings_of(path)
+        kept = sys.gettrace()
     finally:
         sys.settrace(earlier)
+    assert (kept, stack, strays) == (tracer, [], [])

@@ -1,9 +1,11 @@
 """One bound on the work of rendering, whichever tag, filter or method does it."""
 
+import contextvars
 import inspect
 import sys
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from types import FrameType
 from typing import Any
@@ -17,22 +19,33 @@ class TimeBudget:
     """Processor time, looked at on each call and on each line of a template. A busy machine uses none up."""
 
     def __init__(self, seconds: float) -> None:
-        self._seconds = seconds
-        self._deadline, self._next_look = time.thread_time() + seconds, 0.0
+        self._seconds = self._left = seconds
+        self._deadline = self._next_look = 0.0
 
-    @contextmanager
-    def running(self) -> Iterator[None]:
-        with _tracing(self._on_call):
-            yield
+    def run(self, work: Callable[[], str]) -> str:
+        """In a thread of its own. A thread has one tracer, and the caller's may be a debugger's."""
+        with ThreadPoolExecutor(1, "prompted-agent-render") as thread:
+            return thread.submit(contextvars.copy_context().run, self._run_traced, work).result()
 
     @contextmanager
     def paused(self) -> Iterator[None]:
+        """For a part of the work that does not count."""
         started = time.thread_time()
-        with _tracing(None):
-            try:
-                yield
-            finally:
-                self._deadline += time.thread_time() - started
+        sys.settrace(None)
+        try:
+            yield
+        finally:
+            self._deadline += time.thread_time() - started
+            sys.settrace(self._on_call)
+
+    def _run_traced(self, work: Callable[[], str]) -> str:
+        self._deadline, self._next_look = time.thread_time() + self._left, 0.0
+        sys.settrace(self._on_call)
+        try:
+            return work()
+        finally:
+            sys.settrace(None)
+            self._left = self._deadline - time.thread_time()
 
     def _on_call(self, frame: FrameType, event: str, argument: object) -> Any:
         if "__jinja_template__" in frame.f_globals:
@@ -50,13 +63,3 @@ class TimeBudget:
                 raise LimitError(f"takes more than {self._seconds} seconds")
             self._next_look = time.monotonic() + left
         return self._on_line
-
-
-@contextmanager
-def _tracing(tracer: Callable[[FrameType, str, object], Any] | None) -> Iterator[None]:
-    earlier = sys.gettrace()
-    sys.settrace(tracer)
-    try:
-        yield
-    finally:
-        sys.settrace(earlier)

@@ -130,8 +130,7 @@ class Sandbox(ImmutableSandboxedEnvironment):
     def render(self, name: str, values: Mapping[str, Any]) -> str:
         self._made = 0
         try:
-            with self.budget.running():
-                return self.concat(self.get_template(name).generate(values))
+            return self.budget.run(lambda: self.concat(self.get_template(name).generate(values)))
         except LimitError:
             self.handle_exception()  # gives it the template's lines, as Jinja does for any `Exception`
 
