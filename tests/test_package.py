@@ -1,12 +1,17 @@
 import ast
+import pickle
+import re
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+from pydantic import TypeAdapter
 
 import prompted_agent
-from prompted_agent import runtime
+from prompted_agent import runtime, testing
+
+SOURCE = Path(prompted_agent.__file__).parent
 
 
 @pytest.mark.parametrize("package", [prompted_agent, runtime])
@@ -35,3 +40,31 @@ for name in names:
 print(len(names) > 50, sorted({"aws_cdk", "constructs", "jsii", "boto3"} & set(sys.modules)))
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "True []\n"
+
+
+@pytest.mark.parametrize("package", [prompted_agent, runtime, testing])
+def test_a_public_class_shows_its_public_module(package):
+    classes = [value for name in package.__all__ if isinstance(value := getattr(package, name), type)]
+    assert {each.__module__ for each in classes} == {package.__name__}
+    assert [pickle.loads(pickle.dumps(each)) for each in classes] == classes
+
+
+def test_a_traceback_shows_the_public_name_of_an_error_that_was_never_imported():
+    script = "from prompted_agent.runtime import AgentClient; AgentClient('no arn')"
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert done.stderr.splitlines()[-1].startswith("prompted_agent.runtime.ConfigurationError: ")
+
+
+def test_pydantic_still_reads_the_hints_of_a_public_class():
+    assert TypeAdapter(runtime.Answer).json_schema()["properties"]["text"]["type"] == "string"
+    assert TypeAdapter(prompted_agent.Truncation).validate_python({"strategy": "none"}).strategy == "none"
+
+
+def test_the_package_is_python_alone_and_uses_jsii_by_its_public_names():
+    files = [path for path in SOURCE.rglob("*") if path.is_file() and "__pycache__" not in path.parts]
+    assert {path.suffix for path in files}.isdisjoint({".js", ".cjs", ".mjs", ".ts"})
+    assert [path.name for path in files if re.search(r"jsii(\.| import )_", path.read_text("utf-8"))] == []
+
+
+def test_no_keyword_of_a_construct_travels_through_locals():
+    assert [path.name for path in SOURCE.glob("cdk/**/*.py") if "locals()" in path.read_text("utf-8")] == []

@@ -1,8 +1,9 @@
 """Check and deploy an Amazon Bedrock agent from a folder of prompts."""
 
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Iterable
 from importlib import import_module
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ForwardRef
 
 if TYPE_CHECKING:
     from prompted_agent.cdk import (
@@ -74,14 +75,35 @@ __all__ = [
 ]  # fmt: skip
 
 
+# These two stand here because a Lambda layer has no other module of this level.
+def _show_as_public(package: str, values: Iterable[object]) -> None:
+    """Have each class name `package` as its module, so that no traceback or pickle shows a private path."""
+    for value in values:
+        if not isinstance(value, type) or value.__module__ == package:
+            continue
+        # A hint that is text is looked up in its class's module, so it has to remember where it was written.
+        hints, fields = vars(value).get("__annotations__", {}), getattr(value, "__dataclass_fields__", {})
+        for name, hint in hints.items():
+            if isinstance(hint, str):
+                hints[name] = ForwardRef(hint, is_argument=False, module=value.__module__, is_class=True)
+                if name in fields:
+                    fields[name].type = hints[name]
+        value.__module__ = package
+
+
 def _on_first_use(package: str, homes: dict[str, str]) -> Callable[[str], object]:
-    """A module's `__getattr__`. It stands here because a Lambda layer has no other module of this level."""
+    """A module's `__getattr__`."""
+    modules = {name: f"{package}.{module}" for module, names in homes.items() for name in names.split()}
 
     def load(name: str) -> object:
-        for module, names in homes.items():
-            if name in names.split():
-                return getattr(import_module(f"{package}.{module}"), name)
-        raise AttributeError(f"module {package!r} has no attribute {name!r}")
+        if name not in modules:
+            raise AttributeError(f"module {package!r} has no attribute {name!r}")
+        value = getattr(import_module(modules[name]), name)
+        # Also those that came with it, such as the errors that a client raises.
+        _show_as_public(
+            package, (getattr(sys.modules.get(home), each, None) for each, home in modules.items())
+        )
+        return value
 
     return load
 
