@@ -19,7 +19,7 @@ from prompted_agent.cdk._base import PromptedResource
 from prompted_agent.cdk._callee import find_callee, find_state, name_collaborator
 from prompted_agent.cdk._errors import refuse, refuse_argument
 from prompted_agent.cdk._features import ClientTools, Collaborator, Gate, KnowledgeBase, LambdaTools, Memory
-from prompted_agent.cdk._foreign import explain_keywords
+from prompted_agent.cdk._foreign import HARNESS_KEYWORDS, explain_keywords
 from prompted_agent.cdk._lazy import aws_cdk
 from prompted_agent.cdk._options import CommonOptions
 from prompted_agent.cdk._reading import (
@@ -44,7 +44,6 @@ from prompted_agent.cdk._state import ConstructState
 from prompted_agent.cdk.agents._alias import AgentAlias
 from prompted_agent.cdk.agents._deferred import check_what_cannot_move_live
 from prompted_agent.cdk.agents._digest import AgentDigest, AgentResource
-from prompted_agent.cdk.agents._foreign import HARNESS_KEYWORDS
 from prompted_agent.cdk.agents._grants import (
     USE_KEY,
     allow_retrieval,

@@ -22,14 +22,21 @@ from prompted_agent.cdk._references import read_duration, read_model
 from prompted_agent.cdk._role import ServiceRole, Statement, allow, model_statements
 from prompted_agent.cdk._state import ConstructState
 from prompted_agent.cdk.gate._fingerprint import digest_values, write_later
-from prompted_agent.cdk.gate._rules import GATE, SKIP, check_gate
 from prompted_agent.checks import check_model, check_range
 from prompted_agent.files import drop_empty
-from prompted_agent.findings import Finding
+from prompted_agent.findings import Finding, Location, Rule, has_errors
 from prompted_agent.models import look_up
 from prompted_agent.runtime.cases import write_cases
 from prompted_agent.targets import Spec
 
+GATE = Rule(
+    "gate",
+    "error",
+    "A gate needs cases, an agent that it can call, and a model for its judge. "
+    "A warning where it is skipped, or tests less than a case says.",
+    "gate.md",
+)
+_SKIP = "prompted-agent:skip-gate"
 _INDEX = b"""\
 from pathlib import Path
 
@@ -39,6 +46,7 @@ from prompted_agent.runtime.gate import serve_gate
 def handler(event, context):
     serve_gate(Path(__file__).with_name("cases.json").read_bytes(), event, context)
 """
+_DEFAULT_SECONDS, _MOST_SECONDS = 600, 840
 _MARGIN = 30  # seconds that the function has beyond the cases' own
 
 
@@ -58,12 +66,14 @@ class GateResource(Construct):
         super().__init__(scope, "Gate")
         self._where, self._facts, self._state, spec = gate._where, state.facts, state, state.spec
         self._suite = read_suite(spec.folder, self._facts.reader)
-        seconds = read_duration("timeout", gate.timeout, "seconds", gate._where) or 600
-        self._findings = list(check_range("The gate's timeout in seconds", seconds, 1, 840, gate._where))
-        # With its path as the app's folder has it, so that the asset is the same on every machine.
+        seconds = read_duration("timeout", gate.timeout, "seconds", gate._where) or _DEFAULT_SECONDS
+        self._findings = list(
+            check_range("The gate's timeout in seconds", seconds, 1, _MOST_SECONDS, gate._where)
+        )
+        # Paths are made relative, so that the asset is the same on every machine.
         cases = write_cases(replace(case, file=_shorten(case.file)) for case in self._suite.cases).encode()
         files = read_runtime_files([] if candidate.agent_id else ["bedrock-agentcore"])
-        limit = 870 if is_token(seconds) else min(seconds, 840) + _MARGIN
+        limit = (_MOST_SECONDS if is_token(seconds) else min(seconds, _MOST_SECONDS)) + _MARGIN
         self._function = OwnFunction(
             self, "Runner", files | {"index.py": _INDEX, "cases.json": cases}, limit, keeps_log=True
         )
@@ -95,13 +105,25 @@ class GateResource(Construct):
             service_timeout=Duration.seconds(limit + _MARGIN),
             properties=properties,
         )
-        self.resource.node.add_dependency(
-            *(each for each in self._function.function.node.children if each.node.id == "EventInvokeConfig")
-        )
+        self.resource.node.add_dependency(self._function.function.node.find_child("EventInvokeConfig"))
 
     def check(self) -> Iterator[Finding]:
         yield from self._findings
-        yield from check_gate(self._suite, self._state.arguments, self._where)
+        yield from self._suite.findings
+        if not self._suite.cases and not has_errors(self._suite.findings):
+            message = "The folder has no cases, so the gate would pass everything."
+            yield GATE.at(self._where, message, "Write cases.yaml in the highest layer.")
+        if getattr(self._state.given, "authorizer", None):
+            fix = (
+                "Gate a second harness with the same folder and IAM callers, and make this one depend on it."
+            )
+            yield GATE.at(self._where, "The harness takes only JWTs, and the gate has no token.", fix)
+        remote = {name for group in self._state.groups if group.function_arn for name in group.tool_names}
+        for case in self._suite.cases:
+            for name in sorted(remote.intersection(case.results)):
+                message = f"The gate cannot script the result of {name}, so it calls the real function."
+                fix = "Make sure that the case holds for that too."
+                yield GATE.at(Location(case.file, case.line), message, fix, certain=False)
 
     def _digest_tools(self) -> str:
         return digest_values(
@@ -112,20 +134,18 @@ class GateResource(Construct):
         return self._state.render_prompts().system
 
     def _read_skip(self) -> str | None:
-        if str(self.node.try_get_context(SKIP)).lower() not in ("true", "1", "yes"):
+        if str(self.node.try_get_context(_SKIP)).lower() not in ("true", "1", "yes"):
             return None
-        message = f"{SKIP} is set, so this goes live untested."
+        message = f"{_SKIP} is set, so this goes live untested."
         self._findings.append(GATE.at(self._where, message, "Deploy again without it.", certain=False))
         return "true"
 
     def _choose_judge(self, gate: Gate, spec: Spec) -> str | None:
         if not any(case.is_judged for case in self._suite.cases):
             return None
-        model = (
-            spec.folder.model
-            if gate.judge_model is None
-            else look_up(*read_model(gate.judge_model, self._where))
-        )
+        model = spec.folder.model
+        if gate.judge_model is not None:
+            model = look_up(*read_model(gate.judge_model, self._where))
         if model is None or model.kind == "provided" or not model.has_converse:
             message = "A case has a judge, and Bedrock's Converse does not serve this model."
             self._findings.append(GATE.at(self._where, message, "Pass Gate(judge_model=...)."))

@@ -16,7 +16,22 @@ from prompted_agent.cdk._lazy import aws_cdk
 from prompted_agent.cdk._role import ServiceRole, allow, permit_invocation
 from prompted_agent.cdk._stack import StackFacts, unique_name
 from prompted_agent.cdk.harness._grants import allow_endpoint
+from prompted_agent.files import dump_json
+from prompted_agent.runtime.adapters import TARGET_VARIABLE
 from prompted_agent.targets.harness import Adapter, GatewayTarget
+
+_ADAPTER_INDEX = """\
+import json
+from pathlib import Path
+
+from prompted_agent.runtime.adapters import {0}
+
+ROUTES = json.loads(Path(__file__).with_name("routes.json").read_bytes())
+
+
+def handler(event, context):
+    return {0}(ROUTES, event or {{}}, context)
+"""
 
 
 class Gateway(Construct):
@@ -93,9 +108,22 @@ class Gateway(Construct):
     def _add_adapter(
         self, target: GatewayTarget, adapter: Adapter, source: object, timeout: float
     ) -> aws_cdk.aws_lambda.IFunction:
-        from prompted_agent.cdk.harness._adapter import make_adapter
+        """A function of ours between the gateway and what cannot be a target as it is."""
+        from prompted_agent.cdk._function import OwnFunction
+        from prompted_agent.cdk._layer import read_runtime_files
 
-        made = make_adapter(self, f"Adapter-{target.id}", adapter, timeout, self._log_retention)
+        files = read_runtime_files(["bedrock-agentcore"] if adapter.handler == "ask_collaborator" else [])
+        files["index.py"] = _ADAPTER_INDEX.format(adapter.handler).encode()
+        files["routes.json"] = dump_json(adapter.routes).encode()
+        environment = {TARGET_VARIABLE: adapter.target}
+        made = OwnFunction(
+            self,
+            f"Adapter-{target.id}",
+            files,
+            timeout,
+            environment=environment,
+            retention=self._log_retention,
+        )
         if target.knowledge_base:
             made.grant(allow(["bedrock:Retrieve"], [target.resource]))
         elif not isinstance(source, Collaborator):

@@ -18,7 +18,7 @@ from prompted_agent.cdk._base import PromptedResource
 from prompted_agent.cdk._callee import find_state
 from prompted_agent.cdk._errors import refuse
 from prompted_agent.cdk._features import ClientTools, Collaborator, Gate, KnowledgeBase, LambdaTools, Memory
-from prompted_agent.cdk._foreign import explain_keywords
+from prompted_agent.cdk._foreign import AGENT_KEYWORDS, explain_keywords
 from prompted_agent.cdk._harness_features import (
     FileSystem,
     GatewayTools,
@@ -43,7 +43,6 @@ from prompted_agent.cdk._references import as_text, read_duration, read_guardrai
 from prompted_agent.cdk._role import ServiceRole, Statement, allow, model_statements
 from prompted_agent.cdk._stack import find_facts
 from prompted_agent.cdk.harness._endpoint import HarnessEndpoint
-from prompted_agent.cdk.harness._foreign import AGENT_KEYWORDS
 from prompted_agent.cdk.harness._gateway import Gateway
 from prompted_agent.cdk.harness._grants import (
     allow_endpoint,
@@ -53,7 +52,6 @@ from prompted_agent.cdk.harness._grants import (
     list_skill_statements,
     memory_statement,
 )
-from prompted_agent.cdk.harness._helpers import acknowledge_retention_helper
 from prompted_agent.cdk.harness._l1 import (
     HarnessResource,
     ToolList,
@@ -61,6 +59,7 @@ from prompted_agent.cdk.harness._l1 import (
     read_deployed,
 )
 from prompted_agent.cdk.harness._metrics import HarnessMetrics
+from prompted_agent.cdk.harness._nag import acknowledge_retention_helper
 from prompted_agent.cdk.harness._network import place_in_vpc
 from prompted_agent.cdk.harness._reading import (
     read_arn,

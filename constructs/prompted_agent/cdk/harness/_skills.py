@@ -13,7 +13,7 @@ from constructs import Construct
 
 from prompted_agent.cdk._assets import asset_of
 from prompted_agent.cdk._internals import acknowledge
-from prompted_agent.cdk.harness._helpers import acknowledge_upload_helper
+from prompted_agent.cdk.harness._nag import acknowledge_upload_helper
 from prompted_agent.prompts import Skill
 
 
