@@ -47,7 +47,7 @@ if TYPE_CHECKING:
     from prompted_agent.cdk.gate import Candidate, GateResource
 
 _TOOLS = LambdaTools, ClientTools, McpServer, GatewayTools
-_MOST_NOTED = 30_000  # more would crowd the template
+_MOST_NOTED = 30_000  # characters of text in a resource's metadata; more would crowd the template
 
 
 @jsii.implements(IValidation)
@@ -142,9 +142,10 @@ class PromptedResource(Resource):
         if self._service_role.policy:
             name_by_content(self._service_role.policy)
 
-    def _hold_callers(self, live: Construct, *needed: Construct) -> None:
-        """`live`, and the gate before it, wait for what a call needs."""
-        (self._gate.resource if self._gate else live).node.add_dependency(*needed)
+    def _make_callers_wait(self, live: Construct, *needed: Construct) -> None:
+        """Let nobody call until `needed` is deployed. With a gate, its cases are the first callers."""
+        first = self._gate.resource if self._gate else live
+        first.node.add_dependency(*needed)
 
     def _add_tools(self, entries: Sequence[Tools]) -> None:
         for entry in entries:
@@ -173,9 +174,8 @@ class PromptedResource(Resource):
     def _require_free_name(self, noun: str, name: str, taken: Container[str], where: Location) -> None:
         """An alias's or endpoint's name is part of its construct's id."""
         if is_token(name) or name in taken:
-            refuse(
-                [ARGUMENT.at(where, f"The {noun} name {name!r} is taken, or is a token.", "Give another.")]
-            )
+            message = f"The {noun} name {name!r} is taken, or is a token."
+            refuse([ARGUMENT.at(where, message, "Give another.")])
 
     def _note_texts(self, kind: str, texts: Mapping[str, str]) -> None:
         """Texts that are in no property go in the template's metadata, for `diff` and snapshots."""
@@ -212,7 +212,7 @@ class PromptedResource(Resource):
         raise NotImplementedError
 
     def _check_resources(self) -> Iterator[Finding]:
-        """What only the CDK can tell."""
+        """The findings that need the CDK, such as those of a token's resolved value."""
         for name, (value, where) in self._spec.folder.variables.items():
             for marker in (marker for text in strings_in(value) for marker in TOKEN_MARKER.findall(text)):
                 resolved = self._facts.stack.resolve(marker)

@@ -34,7 +34,7 @@ class Connection:
     system: str = ""  # the system prompt that it was last given
 
     def send_prompts(self, prompts: RenderedPrompts) -> None:
-        """They take the place of any that it was given before."""
+        """Give the function these prompts, in place of any that it had."""
         from prompted_agent.cdk._layer import find_layer
 
         self.system = prompts.system
@@ -71,7 +71,8 @@ def connect_function(
     if obstacle:
         steps = [] if owned else [f"set {arn_variable(name)} to the ARN of the alias or endpoint"]
         steps.append("install prompted-agent with its code")
-        steps += ["ship the prompt folder, to pass to AgentClient as prompts="] if prompts else []
+        if prompts:
+            steps.append("ship the prompt folder, to pass to AgentClient as prompts=")
         message = f"{function.node.path} gets no layer, because {obstacle}."
         report(CONNECTION.at(where, message, f"By hand, {', and '.join(steps)}.", certain=False))
         return None
@@ -119,6 +120,5 @@ def _bundle(prompts: RenderedPrompts) -> tuple[str, list[str]]:
     variants = {
         key: {value: split(text) for value, text in texts.items()} for key, texts in prompts.variants.items()
     }
-    return json.dumps({"system": split(prompts.system), "variants": variants}, ensure_ascii=False), list(
-        slots
-    )
+    text = json.dumps({"system": split(prompts.system), "variants": variants}, ensure_ascii=False)
+    return text, list(slots)

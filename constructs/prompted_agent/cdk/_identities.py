@@ -29,10 +29,19 @@ from prompted_agent.cdk._internals import read_l1_properties
 from prompted_agent.cloudformation import select_identity
 from prompted_agent.files import walk_values
 
-_OPEN = ("Fn::ImportValue", "Fn::GetStackOutput", "Fn::FindInMap", "Fn::If", "Fn::GetAtt", "Fn::Sub", "Ref")
+# What can stand for a value that only CloudFormation knows.
+_DEPLOY_TIME = (
+    "Fn::ImportValue",
+    "Fn::GetStackOutput",
+    "Fn::FindInMap",
+    "Fn::If",
+    "Fn::GetAtt",
+    "Fn::Sub",
+    "Ref",
+)
 
 
-class _Follower(DefaultTokenResolver):
+class _ReferenceFinder(DefaultTokenResolver):
     """Resolves all but references, which it notes."""
 
     def __init__(self) -> None:
@@ -45,7 +54,7 @@ class _Follower(DefaultTokenResolver):
             self.targets.append(t.target)
             return "reference"
         resolved = super().resolve_token(t, context, post_processor)
-        self.unknown += find_open_values(resolved)
+        self.unknown += _find_deploy_time_values(resolved)
         return resolved
 
 
@@ -58,10 +67,10 @@ def trace_identities(value: object, stack: Stack) -> Identities:
     known, unknown, seen = [], [], set()
     waiting = deque([(value, stack)])
     while waiting:
-        follower, (inner, scope) = _Follower(), waiting.popleft()
-        Tokenization.resolve(inner, scope=scope, resolver=follower)
-        unknown += follower.unknown
-        for target in follower.targets:
+        finder, (inner, scope) = _ReferenceFinder(), waiting.popleft()
+        Tokenization.resolve(inner, scope=scope, resolver=finder)
+        unknown += finder.unknown
+        for target in finder.targets:
             if target.node.path in seen:
                 continue
             seen.add(target.node.path)
@@ -87,15 +96,17 @@ def _list_ids(resource: CfnResource, seen_from: Stack) -> list[str]:
     """The logical ids that a reference from another stack does not show."""
     if resource.stack is seen_from:
         return []
-    outer = resource.stack.nested_stack_resource
-    return [resource.stack.resolve(resource.logical_id), *(_list_ids(outer, seen_from) if outer else ())]
+    ids = [resource.stack.resolve(resource.logical_id)]
+    if outer := resource.stack.nested_stack_resource:
+        ids += _list_ids(outer, seen_from)
+    return ids
 
 
-def find_open_values(resolved: object) -> Iterator[str]:
+def _find_deploy_time_values(resolved: object) -> Iterator[str]:
     for path, value in walk_values(resolved, ()):
         if isinstance(value, str) and "{{resolve:" in value:
             yield "a dynamic reference"
-        elif path and path[-1] in _OPEN:
+        elif path and path[-1] in _DEPLOY_TIME:
             # The CDK's own Fn::Sub and the pseudo parameters are the same at every deployment of a stack.
             names = re.findall(r"\$\{([^!}]+)\}", str(value)) if path[-1] == "Fn::Sub" else [str(value)]
             if not all(name.startswith("AWS::") for name in names):

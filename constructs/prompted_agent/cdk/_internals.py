@@ -125,6 +125,12 @@ def find_reference(text: str) -> tuple[IConstruct, str] | None:
     return (token.target, token.display_name) if isinstance(token, Reference) else None
 
 
+def find_resource(text: str) -> CfnResource | None:
+    """The resource of this app that a token refers to."""
+    target, _ = find_reference(text) or (None, "")
+    return target if isinstance(target, CfnResource) else None
+
+
 @cache
 def verify_token_formats() -> None:
     """Code that never loads the CDK knows a token by its spelling."""

@@ -49,7 +49,7 @@ def add_layer(function: object, service: str | None = None) -> bool:
     owned, layer = owned_function(function), find_layer(function)
     if service:
         layer.services.add(service)
-    # Singletons of one kind are one function, which their ARN shows.
+    # Two `SingletonFunction` constructs may be one function, so it is known by its ARN.
     identity = repr(Stack.of(owned).resolve(owned.function_arn))
     if identity not in layer.users:
         try:

@@ -11,7 +11,7 @@ from prompted_agent._accepted import FunctionLike, GuardrailLike, ModelLike, Ver
 from prompted_agent._tokens import TOKEN_MARKER, is_token
 from prompted_agent.cdk._errors import refuse, refuse_argument
 from prompted_agent.cdk._features import KnowledgeBase
-from prompted_agent.cdk._internals import find_reference, read_l1_properties
+from prompted_agent.cdk._internals import find_reference, find_resource, read_l1_properties
 from prompted_agent.cdk._stack import StackFacts
 from prompted_agent.checks import RANGE
 from prompted_agent.cloudformation import flatten_to_text
@@ -114,27 +114,30 @@ def read_guardrail(
     if not isinstance(number, str):
         refuse_argument("guardrail_version", chosen, 'a number, "DRAFT" or a CfnGuardrailVersion', where)
     properties, key = _read_guardrail_properties(identifier), getattr(given, "kms_key", None)
-    cross_region = (
-        facts.stack.resolve(properties["crossRegionConfig"]) if "crossRegionConfig" in properties else None
-    )
-    routing = flatten_to_text(cross_region.get("guardrailProfileArn", cross_region)) if cross_region else ""
-    profile = re.search(r"(?:^|guardrail-profile/)([\w.:-]+)$", routing)
     return GuardrailValues(
         identifier,
         as_arn(identifier, facts.arn("guardrail/")),
         number,
         key.key_arn if key else properties.get("kmsKeyArn"),
-        facts.arn(f"guardrail-profile/{profile[1] if profile else '*'}", region="*") if routing else None,
+        _read_guardrail_profile(properties.get("crossRegionConfig"), facts),
         _holds_edits_back(given, identifier, number),
     )
 
 
+def _read_guardrail_profile(cross_region: object, facts: StackFacts) -> str | None:
+    """The ARN, in every region, of the profile by which a guardrail is applied across regions."""
+    resolved = cross_region and facts.stack.resolve(cross_region)
+    if not isinstance(resolved, dict):
+        return None
+    routing = flatten_to_text(resolved.get("guardrailProfileArn", resolved))
+    profile = re.search(r"(?:^|guardrail-profile/)([\w.:-]+)$", routing)
+    return facts.arn(f"guardrail-profile/{profile[1] if profile else '*'}", region="*")
+
+
 def _read_guardrail_properties(identifier: str) -> dict[str, Any]:
     """Those of the guardrail that a token refers to, also by way of a version. Empty for an import."""
-    target, _ = find_reference(identifier) or (None, "")
-    if not isinstance(target, CfnResource) or not target.cfn_resource_type.startswith(
-        "AWS::Bedrock::Guardrail"
-    ):
+    target = find_resource(identifier)
+    if target is None or not target.cfn_resource_type.startswith("AWS::Bedrock::Guardrail"):
         return {}
     properties = read_l1_properties(target, may_be_empty=True)
     versioned = properties.get("guardrailIdentifier")
@@ -142,6 +145,7 @@ def _read_guardrail_properties(identifier: str) -> dict[str, Any]:
 
 
 def _holds_edits_back(given: object, identifier: str, version: str) -> bool:
+    """Whether the guardrail is defined in this app, and the version in use does not follow its edits."""
     if version == "DRAFT" or not _attribute_name(identifier).startswith("Guardrail"):
         return False
     if hasattr(given, "guardrail_version_ref"):

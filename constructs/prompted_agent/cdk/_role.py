@@ -81,23 +81,27 @@ def model_statements(
 def guardrail_statements(guardrail: GuardrailValues | None) -> list[Statement]:
     if guardrail is None:
         return []
-    decrypt = [allow(["kms:Decrypt"], [guardrail.key_arn])] if guardrail.key_arn else []
-    resources = [guardrail.arn, *filter(None, [guardrail.profile_arn])]
-    return [allow(["bedrock:ApplyGuardrail"], resources, why_wildcard=_ROUTED_GUARDRAIL), *decrypt]
+    resources = [guardrail.arn, guardrail.profile_arn] if guardrail.profile_arn else [guardrail.arn]
+    statements = [allow(["bedrock:ApplyGuardrail"], resources, why_wildcard=_ROUTED_GUARDRAIL)]
+    if guardrail.key_arn:
+        statements.append(allow(["kms:Decrypt"], [guardrail.key_arn]))
+    return statements
 
 
 def permit_invocation(
-    scope: Construct, function: object, arn: str, facts: StackFacts, **who: Any
+    scope: Construct, function: object, arn: str, facts: StackFacts, **caller: Any
 ) -> Construct:
     """The permission lives in the agent's stack: in the function's, it would be a cycle between the two."""
     from aws_cdk.aws_lambda import CfnPermission
 
-    node = getattr(function, "node", None)
-    identity = node.path if node else repr(facts.stack.resolve(arn)) if is_token(arn) else arn
+    if node := getattr(function, "node", None):
+        identity = node.path
+    else:
+        identity = repr(facts.stack.resolve(arn)) if is_token(arn) else arn
     id = "Permission" + hashlib.sha256(identity.encode()).hexdigest()[:8]
     made = scope.node.try_find_child(id)
     return cast(Construct, made) or CfnPermission(
-        scope, id, action="lambda:InvokeFunction", function_name=arn, **who
+        scope, id, action="lambda:InvokeFunction", function_name=arn, **caller
     )
 
 
@@ -142,8 +146,8 @@ class ServiceRole:
         self._acknowledge(policy, statements)
         return policy
 
-    def start(self, statements: Sequence[Statement], dependent: Construct) -> None:
-        """Make the main policy. The service tests the role at creation, so `dependent` waits for it."""
+    def create_main_policy(self, statements: Sequence[Statement], dependent: Construct) -> None:
+        """The service tests the role at creation, so `dependent` waits for it."""
         self.policy = self.create_policy(statements)
         if self.policy:
             dependent.node.add_dependency(self.policy)
@@ -180,7 +184,7 @@ class ServiceRole:
             for resource in statement.resources
             if statement.why_wildcard and "*" in resource
         }
-        # A profile's model takes a * whoever calls it, so once will do for the whole stack.
+        # Every role that calls this model needs the same *, so it is acknowledged once, on the stack.
         for resource in [name for name, why in reasons.items() if why == _ROUTED and not name.endswith("*")]:
             _acknowledge_routed_model(self._facts, resource)
             del reasons[resource]

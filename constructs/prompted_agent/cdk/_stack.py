@@ -50,7 +50,7 @@ def find_facts(scope: Construct) -> StackFacts:
     return _find_facts(scope if isinstance(scope, Stack) else Stack.of(scope))
 
 
-# jsii keeps every construct for as long as the process lives, so these caches hold on to nothing more.
+# Caching by construct leaks nothing: jsii keeps every construct alive anyway.
 _find_facts = cache(StackFacts)
 
 

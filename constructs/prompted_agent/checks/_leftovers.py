@@ -91,6 +91,8 @@ def _check_braces(
         else:
             continue
         yield FOREIGN.at(piece.at(found.start()), f"{found[0]} reaches the model as it is.", fix)
-    for found in () if rendered else islice(_DOUBLED.finditer(piece.text), 20):
+    if rendered:
+        return
+    for found in islice(_DOUBLED.finditer(piece.text), 20):
         message = "These doubled braces are LangChain's escape, and reach the model doubled."
         yield FOREIGN.at(piece.at(found.start()), message, "Write single braces.")

@@ -76,8 +76,8 @@ def _group(group: ToolGroup, limits: ToolLimits) -> Iterator[Finding]:
     if group.in_s3 and group.confirm:
         message = f"The schema of {group.name} is in S3, where confirm cannot mark its operations."
         yield CONFIRM.at(group.where, message, "Set x-requireConfirmation in the schema, or give its file.")
-    for name in () if group.in_s3 else group.confirm:
-        if name not in group.tool_names:
+    for name in group.confirm:
+        if not group.in_s3 and name not in group.tool_names:
             message = f"confirm names {name}, which is not a tool of {group.name}."
             yield CONFIRM.at(group.where, message, suggestion(name, group.tool_names))
     for function in group.functions:

@@ -276,7 +276,7 @@ class PromptedAgent(PromptedResource, AgentMetrics):
             agent_resource_role_arn=self._service_role.role.role_arn,
             **build_agent_properties(self._spec, self._state.arguments, facts.stack.to_json_string),
         )
-        self._service_role.start(rights, self._cfn_agent)
+        self._service_role.create_main_policy(rights, self._cfn_agent)
         self._agent_id = self._cfn_agent.attr_agent_id
         self._digest = AgentDigest(self._cfn_agent, facts.stack)
         # The description of each alias that follows edits.
@@ -327,7 +327,7 @@ class PromptedAgent(PromptedResource, AgentMetrics):
         permission = permit_invocation(
             self, function, arn, self._facts, principal="bedrock.amazonaws.com", **source
         )
-        self._hold_callers(self._alias.cfn_alias, permission)
+        self._make_callers_wait(self._alias.cfn_alias, permission)
 
     def _wire_group(self, entry: LambdaTools | ClientTools, group: ToolGroup) -> None:
         if isinstance(entry, LambdaTools) and group.function_arn:

@@ -13,7 +13,7 @@ from prompted_agent.files import strings_in
 from prompted_agent.findings import Finding, Location
 from prompted_agent.targets.agents import AgentArguments, AgentSpec
 
-# They hold no quote.
+# Their values never hold a quote or a backslash, so they are safe inside JSON.
 _PSEUDO = ("AWS::AccountId", "AWS::Partition", "AWS::Region", "AWS::StackName", "AWS::URLSuffix")
 _FIX = "Edit a prompt together with it, or acknowledge this warning."
 
@@ -30,7 +30,7 @@ def check_what_cannot_move_live(
                 explained.update(unknown)
                 in_json = any(step.is_json for step in steps)
                 yield from _check_variable(
-                    name, where, bool(unknown), in_json and _is_open(stack.resolve(marker))
+                    name, where, bool(unknown), in_json and _may_break_json(stack.resolve(marker))
                 )
     # The guardrail's version stands in the alias's description itself.
     if arguments.guardrail and is_token(arguments.guardrail.version):
@@ -51,7 +51,7 @@ def _check_variable(name: str, where: Location, is_unknown: bool, is_unescaped: 
         )
 
 
-def _is_open(resolved: object) -> bool:
+def _may_break_json(resolved: object) -> bool:
     if isinstance(resolved, str):
         return "{{resolve:" in resolved
     return not (isinstance(resolved, dict) and resolved.get("Ref") in _PSEUDO)

@@ -19,7 +19,8 @@ def list_statements(
     spec: Spec, arguments: AgentArguments, team_keys: Sequence[aws_cdk.aws_kms.IKey | None], facts: StackFacts
 ) -> Iterator[Statement]:
     for model in dict.fromkeys([spec.folder.model, *(step.model for step in spec.enabled_steps)]):
-        yield from model_statements(model, facts, describe=True) if model else ()
+        if model:
+            yield from model_statements(model, facts, describe=True)
     yield from guardrail_statements(arguments.guardrail)
     if arguments.key_arn:
         yield allow(USE_KEY, [arguments.key_arn])

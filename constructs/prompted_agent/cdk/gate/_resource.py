@@ -152,7 +152,7 @@ class GateResource(Construct):
             return None
         if gate.judge_model is not None:
             self._findings += check_model(model, self._where, self._facts.known_region)
-        ServiceRole(self, self._facts, "lambda", "*", self._function.role).start(
+        ServiceRole(self, self._facts, "lambda", "*", self._function.role).create_main_policy(
             model_statements(model, self._facts, describe=False), self._function.function
         )
         return model.text

@@ -5,13 +5,12 @@ from __future__ import annotations
 from functools import cached_property
 from typing import cast
 
-from aws_cdk import CfnResource
 from aws_cdk import aws_bedrockagentcore as agentcore
 from constructs import Construct
 
 from prompted_agent.cdk._callee import Callee, find_callee, find_state
 from prompted_agent.cdk._features import Collaborator
-from prompted_agent.cdk._internals import find_reference
+from prompted_agent.cdk._internals import find_resource
 from prompted_agent.cdk._lazy import aws_cdk
 from prompted_agent.cdk._role import ServiceRole, allow, permit_invocation
 from prompted_agent.cdk._stack import StackFacts, unique_name
@@ -68,7 +67,7 @@ class Gateway(Construct):
 
     @cached_property
     def l2(self) -> agentcore.IGateway:
-        """The CDK's own L2 would give the resources other logical ids, so it refers to them."""
+        """An import of this gateway. Making it with the CDK's L2 would have changed its logical ids."""
         gateway = agentcore.Gateway.from_gateway_attributes(
             self,
             "Reference",
@@ -101,7 +100,7 @@ class Gateway(Construct):
         if len(self.targets) > 1:
             self._role.add(allow(actions, [arn]))
         else:
-            self._role.start([allow(actions, [arn])], resource)
+            self._role.create_main_policy([allow(actions, [arn])], resource)
         resource.node.add_dependency(*filter(None, [self._role.policy]), *waits_for)
         return resource
 
@@ -146,7 +145,7 @@ class Gateway(Construct):
         from prompted_agent.cdk._layer import owned_function
 
         facts = self._facts
-        is_ours = owned_function(function) or isinstance((find_reference(arn) or [None])[0], CfnResource)
+        is_ours = owned_function(function) or find_resource(arn)
         if is_ours or f":lambda:{facts.region}:{facts.account}:function:" in arn:
             return [permit_invocation(self, function, arn, facts, principal=self._role.role.role_arn)]
         return []

@@ -24,6 +24,8 @@ _SANDBOXES = {
     "browser": """StartBrowserSession StopBrowserSession GetBrowserSession ListBrowserSessions
         UpdateBrowserStream ConnectBrowserAutomationStream ConnectBrowserLiveViewStream""",
 }
+# An image's account, region and repository. The domain may be a token.
+_ECR_IMAGE = re.compile(r"(.+?)\.dkr\.ecr\.([^/]+?)\.(?:amazonaws\.com[^/]*|\$\{[^/]+\})/(.+?)(?:[:@].*)?$")
 _NO_RESOURCE = "This action has no resource-level permissions."
 _NAMED_BY_SERVICE = (
     "The service names this resource when it starts the harness; AWS's documented role has it so."
@@ -51,16 +53,17 @@ def list_harness_statements(
         yield allow(_USE_KEY, [arguments.key_arn])
     if memory := arguments.own_memory:
         yield memory_statement(memory.arn)
-        yield from [allow(_USE_KEY, [memory.key_arn])] if memory.key_arn else ()
+        if memory.key_arn:
+            yield allow(_USE_KEY, [memory.key_arn])
     for hook in arguments.hooks:
         yield allow([_HOOK_ACTIONS[hook.kind]], [hook.arn])
     for key in arguments.api_keys:
         yield from list_key_statements(key, arguments.name, facts)
-    for source in (source for source in spec.folder.listed_skills if source.startswith("s3://")):
-        bucket, _, prefix = source.removeprefix("s3://").partition("/")
-        yield from list_skill_statements(
-            f"arn:{facts.partition}:s3:::{bucket}", f"{prefix.rstrip('/')}/".lstrip("/")
-        )
+    for source in spec.folder.listed_skills:
+        if source.startswith("s3://"):
+            bucket, _, prefix = source.removeprefix("s3://").partition("/")
+            folder = f"{prefix.rstrip('/')}/".lstrip("/")
+            yield from list_skill_statements(f"arn:{facts.partition}:s3:::{bucket}", folder)
     yield from _machine_statements(arguments, facts)
 
 
@@ -125,13 +128,11 @@ def _list_identities(name: str | None, facts: StackFacts) -> list[str]:
 
 
 def _machine_statements(arguments: HarnessArguments, facts: StackFacts) -> Iterator[Statement]:
-    repositories = (
-        [facts.arn("repository/harness-*", "ecr", account="*")] if arguments.subnets is not None else []
-    )
-    if image := re.match(
-        r"(.+?)\.dkr\.ecr\.([^/]+?)\.(?:amazonaws\.com[^/]*|\$\{[^/]+\})/(.+?)(?:[:@].*)?$",
-        arguments.container_uri or "",
-    ):
+    repositories = []
+    if arguments.subnets is not None:
+        # In a VPC, AWS's own image comes from a repository in an account of AWS.
+        repositories.append(facts.arn("repository/harness-*", "ecr", account="*"))
+    if image := _ECR_IMAGE.match(arguments.container_uri or ""):
         repositories.append(facts.arn(f"repository/{image[3]}", "ecr", account=image[1], region=image[2]))
     elif arguments.container_uri and is_token(arguments.container_uri):
         repositories.append(facts.arn(f"repository/{arguments.repository or '*'}", "ecr"))

@@ -382,7 +382,7 @@ class PromptedHarness(PromptedResource, HarnessMetrics):
         self._require_free_name("endpoint", name, self._endpoints, where)
         self._state.report(*check_endpoint(name, pinned, len(self._endpoints), where))
         endpoint = self._create_endpoint(name, pinned, None)
-        # `live` waits for the skills, the targets and the policies.
+        # Through `live`, it waits for the skills, the gateway's targets and the policies.
         endpoint.cfn_endpoint.node.add_dependency(self.cfn_endpoint)
         return endpoint
 
@@ -461,37 +461,36 @@ class PromptedHarness(PromptedResource, HarnessMetrics):
         statements = list(list_harness_statements(self._spec, self._state.arguments, self._facts))
         if upload:
             statements += list_skill_statements(upload.bucket.bucket_arn, "")
-        self._service_role.start(statements, self._cfn_harness)
+        self._service_role.create_main_policy(statements, self._cfn_harness)
 
     def _guard_live(self, gate: Gate) -> None:
         from prompted_agent.cdk.gate import Candidate
 
-        # DEFAULT would do, but any other update could move it while the cases run.
+        # Not the service's own DEFAULT endpoint, which any other update could move while the cases run.
         arn = self._create_endpoint("candidate", None, "For the gate alone.").endpoint_arn
         rights = [allow_endpoint(arn, self._cfn_harness.attr_arn)]
         self._create_gate(gate, Candidate(arn, self._cfn_harness.attr_version, rights), self._live)
 
     def _wait_for_rights(self, upload: SkillUpload | None) -> None:
         if upload:
-            self._hold_callers(self._live, upload.upload)
+            self._make_callers_wait(self._live, upload.upload)
         if self._state.given.memory:
             # The service names the memory, so this cannot be in the policy that the harness waits for.
             statement = memory_statement(self._cfn_harness.attr_memory_managed_memory_configuration_arn)
             if policy := self._service_role.create_policy([statement], "MemoryPolicy"):
-                self._hold_callers(self._live, policy)
+                self._make_callers_wait(self._live, policy)
 
     def _attach_hooks(self, hooks: Sequence[Hook]) -> None:
-        for hook in (hook for hook in hooks if hasattr(hook.target, "function_arn")):
+        for hook in hooks:
+            if not hasattr(hook.target, "function_arn"):
+                continue
             from prompted_agent.cdk._layer import add_layer, why_no_layer
 
             self._state.dependencies.calls(hook.target, "hook", hook._where)
             if not why_no_layer(hook.target) and not add_layer(hook.target):
-                message = (
-                    "The hook's function has five layers already, so it lacks the one with hook_handler."
-                )
-                self._state.report(
-                    CONNECTION.at(hook._where, message, "Remove one, if it uses hook_handler.", certain=False)
-                )
+                message = "The hook's function has five layers already, so it lacks hook_handler's."
+                fix = "Remove one, if it uses hook_handler."
+                self._state.report(CONNECTION.at(hook._where, message, fix, certain=False))
 
     def _attach_team(self, team: Sequence[Collaborator]) -> None:
         # What each target of the gateway reaches, by its ARN.
@@ -508,13 +507,11 @@ class PromptedHarness(PromptedResource, HarnessMetrics):
     def _add_server(self, entry: McpServer | GatewayTools) -> None:
         server = read_server(entry, self._facts)
         self._state.servers += (server,)
-        statements = [
-            each for key in server.keys for each in list_key_statements(key, self._state.name, self._facts)
-        ]
+        for key in server.keys:
+            for statement in list_key_statements(key, self._state.name, self._facts):
+                self._service_role.add(statement)
         if isinstance(entry, GatewayTools):
-            statements.append(allow(["bedrock-agentcore:InvokeGateway"], [server.address]))
-        for statement in statements:
-            self._service_role.add(statement)
+            self._service_role.add(allow(["bedrock-agentcore:InvokeGateway"], [server.address]))
 
     def _write_tools(self) -> None:
         for target in list_gateway_targets(self._state.arguments):
@@ -524,7 +521,7 @@ class PromptedHarness(PromptedResource, HarnessMetrics):
                 resource = gateway.add_target(
                     target, target.name_for(self._state.model), source, self._state.given.timeout
                 )
-                self._hold_callers(self._live, resource)
+                self._make_callers_wait(self._live, resource)
         gateway_arn = self._state.gateway.resource.attr_gateway_arn if self._state.gateway else None
         self._tool_list.add(build_harness_tools(self._state.arguments, gateway_arn), self._state.arguments)
 
@@ -540,6 +537,7 @@ class PromptedHarness(PromptedResource, HarnessMetrics):
     def _check_resources(self) -> Iterator[Finding]:
         yield from super()._check_resources()
         where, stack = self._where, self._facts.stack
+        # Again, for an edit that came after the aspect's visit.
         self._tool_list.follow_edits(self._state.arguments)
         deployed = read_deployed(self._cfn_harness, stack)
         yield from check_deployed(deployed, self._tool_list.names, where)

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, TypeVar
 
-from aws_cdk import CfnResource, Fn
+from aws_cdk import Fn
 
 from prompted_agent._accepted import CredentialProviderLike, OwnMemoryLike
 from prompted_agent._tokens import TOKEN_MARKER, is_token
@@ -24,7 +24,7 @@ from prompted_agent.cdk._harness_features import (
     ModelProvider,
     Truncation,
 )
-from prompted_agent.cdk._internals import find_reference, read_l1_properties
+from prompted_agent.cdk._internals import find_resource, read_l1_properties
 from prompted_agent.cdk._references import first_of, is_arn, read_duration, read_list
 from prompted_agent.cdk._stack import StackFacts
 from prompted_agent.files import drop_empty
@@ -99,7 +99,7 @@ def _read_gateway(entry: GatewayTools, allow: tuple[str, ...]) -> ServerValues:
     if not (entry.name or node) and is_token(arn.rpartition("/")[2]):
         refuse_argument("The gateway's name", None, "name=, since its ARN is a token", entry._where)
     name = entry.name or short_name(node.id if node else re.sub(r".*/|-\w{10}$", "", arn), 30)
-    resource, _ = find_reference(arn) or (None, "")
+    resource = find_resource(arn)
     takes_iam = getattr(resource, "authorizer_type", None) != "CUSTOM_JWT"
     return ServerValues(name, "agentcore_gateway", arn, allow, entry._where, takes_iam=takes_iam)
 
@@ -113,8 +113,8 @@ def read_table(name: str, given: Mapping[str, Value] | None, where: Location) ->
 def _read_api_key(given: ApiKey | CredentialProviderLike, facts: StackFacts, where: Location) -> ApiKeyValues:
     key = given if isinstance(given, ApiKey) else ApiKey(given)
     arn = read_arn("api_key", key.provider, where, "credential_provider_arn", "attr_credential_provider_arn")
-    resource, _ = find_reference(arn) or (None, "")
-    properties = read_l1_properties(resource) if isinstance(resource, CfnResource) else {}
+    resource = find_resource(arn)
+    properties = read_l1_properties(resource) if resource else {}
     external = properties.get("apiKeySecretConfig")
     secret = key.secret or (
         external.get("secretId") if isinstance(external, dict) else getattr(external, "secret_id", None)
@@ -146,7 +146,7 @@ def _read_hook_target(target: object, where: Location) -> tuple[str, str]:
     """Its kind, and its ARN."""
     for kind, (attribute, service, reference) in _HOOK_TARGETS.items():
         if isinstance(target, str):
-            resource, _ = find_reference(target) or (None, "")
+            resource = find_resource(target)
             if service in target or hasattr(resource, reference):
                 return kind, target
         elif arn := first_of(target, attribute) or first_of(getattr(target, reference, None), attribute):
@@ -173,7 +173,7 @@ def read_own_memory(given: ExistingMemory | OwnMemoryLike, where: Location) -> O
     arn = first_of(entry.memory, "memory_arn", "attr_memory_arn")
     if not isinstance(arn, str):
         refuse_argument("memory", entry.memory, "Memory(...), an AgentCore memory, or its ARN", where)
-    resource, _ = find_reference(arn) or (None, "")
+    resource = find_resource(arn)
     key = getattr(entry.memory, "kms_key", None)
     key_arn = key.key_arn if key else getattr(resource, "encryption_key_arn", None)
     retrieval = {name: dict(each) for name, each in (entry.retrieval_config or {}).items()}
@@ -193,7 +193,7 @@ def read_mount(entry: FileSystem) -> MountValues:
         "attr_access_point_arn",
         "attr_arn",
     )
-    resource, _ = find_reference(arn) or (None, "")
+    resource = find_resource(arn)
     is_s3 = ":s3files:" in arn or getattr(resource, "cfn_resource_type", "").startswith("AWS::S3Files")
     return MountValues(
         entry.mount_path, "s3FilesAccessPoint" if is_s3 else "efsAccessPoint", arn, entry._where

@@ -36,5 +36,7 @@ class HarnessState(ConstructState[HarnessArguments]):
         return RenderedPrompts(system, self.spec.folder.variant_texts)
 
     def list_tool_resources(self) -> list[CfnResource]:
-        targets = self.gateway.targets.values() if self.gateway else ()
-        return [*super().list_tool_resources(), *targets]
+        resources = super().list_tool_resources()
+        if self.gateway:
+            resources += self.gateway.targets.values()
+        return resources

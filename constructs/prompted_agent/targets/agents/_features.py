@@ -90,9 +90,12 @@ def _parser(steps: Mapping[str, BuiltStep], attached: AgentArguments) -> Iterato
     if attached.parser_arn and not parsed:
         fix = "Set custom_parser = true for a step, or remove parser=."
         yield PARSER.at(attached.where, "The agent has a parser function, and no step uses it.", fix)
-    for step in () if attached.parser_arn else parsed:
-        message = f"{step.name} has custom_parser, and the agent has no parser function."
-        yield PARSER.at(step.settings["custom_parser"].where, message, "Pass parser=, or remove the setting.")
+    if not attached.parser_arn:
+        for step in parsed:
+            message = f"{step.name} has custom_parser, and the agent has no parser function."
+            yield PARSER.at(
+                step.settings["custom_parser"].where, message, "Pass parser=, or remove the setting."
+            )
 
 
 def _unused(folder: Folder, steps: Mapping[str, BuiltStep], attached: AgentArguments) -> Iterator[Finding]:

@@ -54,16 +54,20 @@ def _build_source(source: str) -> Properties:
 def check_skills(folder: Folder, arguments: HarnessArguments | None) -> Iterator[Finding]:
     own = list_own_skills(folder)
     for source, where in folder.listed_skills.items():
-        yield from () if source in own else _check_address(source, where)
-    for remote in arguments.git_skills if arguments else ():
-        yield from _check_address(remote.url, remote.where, only_git=True)
+        if source not in own:
+            yield from _check_address(source, where)
+    if arguments:
+        for remote in arguments.git_skills:
+            yield from _check_address(remote.url, remote.where, only_git=True)
     for name, count in Counter(skill.name for skill in own.values()).items():
         if count > 1:
             yield INVALID_SKILL.at(folder.where, f"Two skills are named {name}.", "Rename one.")
     for path, skill in folder.skills.items():
         if path in own:
-            yield from check_source(skill.text) if skill.text else ()
-            yield from _check_tools(skill, arguments) if arguments else ()
+            if skill.text:
+                yield from check_source(skill.text)
+            if arguments:
+                yield from _check_tools(skill, arguments)
         elif arguments:
             fix = f'Add "{path}" to skills in agent.toml, or start its name with an underscore.'
             yield SKILL_UNUSABLE.at(

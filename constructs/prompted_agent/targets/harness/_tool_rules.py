@@ -57,8 +57,9 @@ _RESERVED = ("shell", "file_operations", "code_interpreter", "builtin")
 def check_harness_tools(arguments: HarnessArguments, model: ModelRef | None) -> Iterator[Finding]:
     for group in arguments.groups:
         yield from _check_group(group)
-        for function in () if group.function_arn else group.functions:
-            yield from _check_inline_function(function, model)
+        if not group.function_arn:
+            for function in group.functions:
+                yield from _check_inline_function(function, model)
     yield from check_groups(arguments.groups, _LIMITS)
     yield from _check_targets(list_gateway_targets(arguments), model)
     yield from _check_names(arguments)
@@ -72,7 +73,8 @@ def check_harness_tools(arguments: HarnessArguments, model: ModelRef | None) -> 
     for pattern in arguments.allowed_tools:
         yield from _check_allowed(pattern, arguments.where)
     for name, arn in arguments.sandboxes.items():
-        yield from check_agentcore_arn(name, arn, name.replace("_", "-"), arguments.where) if arn else ()
+        if arn:
+            yield from check_agentcore_arn(name, arn, name.replace("_", "-"), arguments.where)
 
 
 def _check_targets(targets: Sequence[GatewayTarget], model: ModelRef | None) -> Iterator[Finding]:
@@ -201,7 +203,8 @@ def _check_group(group: ToolGroup) -> Iterator[Finding]:
         yield UNSUPPORTED.at(
             group.where, message, "Give LambdaTools the schema's file, or describe the tools with functions=."
         )
-    yield from check_schema_text(group.api) if group.api else ()
+    if group.api:
+        yield from check_schema_text(group.api)
     marked = [each.name for each in operations if each.content.get("x-requireConfirmation") == "ENABLED"]
     can_wait = [] if group.function_arn else [tool.name for tool in group.functions if tool.needs_approval]
     if confirmed := [name for name in (*group.confirm, *marked) if name not in can_wait]:
