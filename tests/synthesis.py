@@ -80,6 +80,13 @@ class Synthesized:
         return self.directory / f"asset.{key.removesuffix('.zip')}"
 
 
+def bundles_of(result):
+    layer = result.asset(result.one("LayerVersion")["Content"]["S3Key"])
+    return {
+        file.stem: json.loads(file.read_bytes()) for file in layer.glob("python/prompted_agent_bundles/*")
+    }
+
+
 def listed(value):
     return value if isinstance(value, list) else [value]
 

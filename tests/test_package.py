@@ -3,6 +3,7 @@ import pickle
 import re
 import subprocess
 import sys
+import typing
 from pathlib import Path
 
 import pytest
@@ -10,6 +11,7 @@ from pydantic import TypeAdapter
 
 import prompted_agent
 from prompted_agent import runtime, testing
+from prompted_agent.cli import main
 
 SOURCE = Path(prompted_agent.__file__).parent
 
@@ -68,3 +70,31 @@ def test_the_package_is_python_alone_and_uses_jsii_by_its_public_names():
 
 def test_no_keyword_of_a_construct_travels_through_locals():
     assert [path.name for path in SOURCE.glob("cdk/**/*.py") if "locals()" in path.read_text("utf-8")] == []
+
+
+def test_every_public_hint_resolves():
+    from prompted_agent import langchain, testing
+
+    assert typing.get_args(prompted_agent.PromptSources | None)[-1] is type(None)
+    for module in (prompted_agent, runtime, langchain, testing):
+        for value in (getattr(module, name) for name in module.__all__):
+            own = [
+                base for base in getattr(value, "__mro__", ()) if base.__module__.startswith("prompted_agent")
+            ]
+            methods = [
+                each
+                for base in own
+                for name, each in vars(base).items()
+                if name == "__init__" or name[0] != "_"
+            ]
+            for hinted in (
+                each for each in (value, *methods) if callable(each) and not typing.get_origin(each)
+            ):
+                typing.get_type_hints(hinted)
+    assert (
+        typing.get_type_hints(prompted_agent.PromptedAgentOptions)["memory"] == prompted_agent.Memory | None
+    )
+
+
+def test_the_version_flag_prints_the_version(capsys):
+    assert (main(["--version"]), capsys.readouterr().out) == (0, "prompted-agent 0.1.0\n")

@@ -4,6 +4,8 @@ import json
 from itertools import product
 from random import Random
 
+import botocore
+import botocore.session
 import jsii
 import pytest
 from aws_cdk import App, AspectPriority, Aspects, CfnCondition, Fn, IAnyProducer, IAspect, Lazy, Tags
@@ -12,7 +14,8 @@ from aws_cdk.aws_bedrockagentcore import CfnHarness
 from helpers import INSTRUCTION
 from prompted_agent import ClientTools, McpServer, ToolSpec
 from prompted_agent.cdk._internals import RecordsOverrides, apply_overrides
-from synthesis import Synthesized, new_function, new_stack
+from prompted_agent.targets.harness._deployed import UNIONS
+from synthesis import Synthesized, errors_of, new_function, new_stack
 
 DOCS = {"type": "remote_mcp", "name": "docs", "config": {"remoteMcp": {"url": "https://example.com/mcp"}}}
 VARIANT = {"variants/role/staff.md": "Be brief."}
@@ -156,3 +159,83 @@ def test_overrides_merge_as_in_the_cdks_template(stack):
     deployed = [without_gaps(each["Properties"]) for each in Synthesized(stack).resources.values()]
     for (overrides, ours), theirs in zip(merged.items(), deployed, strict=True):
         assert json.loads(json.dumps(ours).lower()) == json.loads(json.dumps(theirs).lower()), overrides
+
+
+RAW_DOCS = {"Type": "remote_mcp", "Name": "docs", "Config": {"RemoteMcp": {"Url": "https://example.com/mcp"}}}
+
+
+def set_tools(resource):
+    resource.tools = [*resource.tools, CfnHarness.HarnessToolProperty(**DOCS)]
+
+
+@pytest.mark.parametrize("is_last", [True, False])
+def test_a_tool_that_is_set_through_the_l1_survives_and_is_allowed(harness, stack, is_last):
+    made = harness(tools=[client_tool("first")])
+    steps = [lambda: set_tools(made.cfn_harness), lambda: made.add_tools(client_tool("later"))]
+    for step in steps[:: -1 if is_last else 1]:
+        step()
+    result = Synthesized(stack)
+    assert sorted(each["Name"] for each in result.one("Harness")["Tools"]) == ["docs", "first", "later"]
+    assert result.one("Harness")["AllowedTools"] == [
+        "@builtin/retrieve_context",
+        "@docs",
+        "@docs/*",
+        "@first",
+        "@later",
+    ]
+    assert result.warnings == []
+
+
+def test_a_tool_from_an_override_is_allowed_and_one_that_it_displaces_is_named(harness, stack):
+    made = harness()
+    made.cfn_harness.add_property_override("Tools", [RAW_DOCS])
+    result = Synthesized(stack)
+    assert ("@docs" in result.one("Harness")["AllowedTools"], result.warnings) == (True, [])
+    made.add_tools(client_tool("later"))
+    assert Synthesized(stack).warnings == ["l1-edit"]
+
+
+def test_an_allow_list_of_the_users_stays_and_what_it_hides_is_named(harness, stack):
+    made = harness()
+    made.cfn_harness.allowed_tools = ["todo_write"]
+    set_tools(made.cfn_harness)
+    made.add_tools(client_tool("later"))
+    result = Synthesized(stack)
+    assert (result.one("Harness")["AllowedTools"], result.warnings) == (["todo_write", "@later"], ["l1-edit"])
+    assert "hides the tool docs" in " ".join(result.messages)
+
+
+@pytest.mark.parametrize(
+    ("path", "value"),
+    [
+        ("Memory.ManagedMemoryConfiguration", {"EventExpiryDuration": 5}),
+        ("Model", {"LiteLlmModelConfig": {"ModelId": "a/b"}}),
+        ("Truncation.Config.Summarization.SummaryRatio", 0.5),
+        ("Tools.0.Config.RemoteMcp.Url", "https://example.com"),
+    ],
+)
+def test_two_members_of_a_union_are_an_error(harness, stack, path, value):
+    harness(tools=[client_tool("first")]).cfn_harness.add_property_override(path, value)
+    assert errors_of(stack) == ["l1-edit"]
+
+
+def test_replacing_the_member_of_a_union_is_no_error(harness, stack):
+    resource = harness().cfn_harness
+    resource.add_property_override("Memory.ManagedMemoryConfiguration.EventExpiryDuration", 5)
+    resource.add_property_deletion_override("Memory.Disabled")
+    assert Synthesized(stack).one("Harness")["Memory"] == {
+        "ManagedMemoryConfiguration": {"EventExpiryDuration": 5}
+    }
+
+
+def test_the_unions_are_botocores():
+    def find(shape, path):
+        if shape.type_name == "list":
+            yield from find(shape.member, path)
+        elif shape.type_name == "structure":
+            yield from [".".join(path)] if shape.is_tagged_union else []
+            for name, member in shape.members.items():
+                yield from find(member, (*path, name.lower()))
+
+    model = botocore.session.Session().get_service_model("bedrock-agentcore-control")
+    assert set(find(model.operation_model("CreateHarness").input_shape, ())) == set(UNIONS.lower().split())

@@ -265,3 +265,27 @@ def test_a_hooks_function_gets_the_layer(harness, stack):
     harness(hooks=[Hook("before_tool_call", new_function(stack))])
     result = Synthesized(stack)
     assert result.one("Function")["Layers"] == [{"Ref": result.id_of("LayerVersion")}]
+
+
+def test_memory_keeps_facts_across_sessions(harness, stack):
+    harness(memory=Memory())
+    assert Synthesized(stack).one("Harness")["Memory"]["ManagedMemoryConfiguration"]["Strategies"] == [
+        "SEMANTIC",
+        "SUMMARIZATION",
+    ]
+
+
+@pytest.mark.parametrize("model", ["openai.gpt-5.4", "openai.gpt-5.9-next"])
+def test_gpt_5_gets_the_format_and_rights_that_serve_it(harness, stack, model):
+    harness(model=model)
+    result = Synthesized(stack)
+    assert result.one("Harness")["Model"]["BedrockModelConfig"] == {
+        "ModelId": model,
+        "ApiFormat": "responses",
+    }
+    assert result.grants()["bedrock-mantle:CreateInference"] == [
+        "arn:<Partition>:bedrock-mantle:<Region>:<AccountId>:*"
+    ]
+    assert result.grants()["bedrock-mantle:CallWithBearerToken"] == ["*"]
+    harness(id="Guarded", model=model, guardrail="abc123")
+    assert errors_of(stack) == ["harness-unsupported"]

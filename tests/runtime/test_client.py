@@ -37,6 +37,7 @@ PROMPTS = RenderedPrompts(
 @pytest.fixture(autouse=True)
 def no_pauses(monkeypatch):
     monkeypatch.setattr("prompted_agent.runtime.backends._aws.sleep", lambda seconds: None)
+    monkeypatch.setattr("prompted_agent.runtime.backends._aiohttp.PAUSES", (0, 0, 0))
 
 
 def add(a: int, b: int = 1):

@@ -2,6 +2,7 @@
 
 import pytest
 
+from helpers import INSTRUCTION, agent_files
 from prompted_agent.runtime import (
     AgentClient,
     AgentConnectionError,
@@ -109,3 +110,25 @@ def test_what_a_harness_cannot_honour_is_refused(connect):
         connect(Harness, dynamic_prompt=lambda context: "Be brief.")
     with pytest.raises(ConfigurationError, match="no session attributes"):
         connect(Harness).ask("Hi", session_attributes={"user": "7"})
+
+
+def test_callers_without_a_memory_id_never_share_an_actor(server, connect):
+    server.queue(*[Harness.says("Hi")] * 4)
+    client = connect(Harness)
+    for options in ({}, {}, {"session": "ann"}, {"session": "ann"}):
+        client.ask("Hi", **options)
+    actors = [Harness.memory_id(request) for request in server.requests]
+    assert (len(set(actors)), actors[2] == actors[3], None in actors, "ann" in actors) == (
+        3,
+        True,
+        False,
+        False,
+    )
+
+
+def test_a_client_with_prompts_keeps_the_sentence_for_user_input(server, connect, folder):
+    server.queue(Harness.says("Hi"))
+    prompts = folder(agent_files({"variants/a/b.md": "More."}))
+    connect(Harness, prompts=prompts, user_input=True).ask("Hi", context={"a": "b"})
+    sentence = "When you lack something that only the user can tell you, ask for it."
+    assert Harness.prompt(server.requests[0]) == f"{INSTRUCTION}\n\n{sentence}\n\nMore."

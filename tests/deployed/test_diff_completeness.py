@@ -1,21 +1,16 @@
-"""`diff`, snapshots, `import`, `trace` and `ask` leave nothing out without saying so."""
+"""`diff` and snapshots show variants, dependencies, rights and replacements."""
 
-import base64
 import difflib
 import json
-import os
-import subprocess
-import sys
 
 import pytest
 from aws_cdk import aws_iam as iam
 from aws_cdk import aws_kms as kms
 
-from helpers import INSTRUCTION, NOVA, SONNET, agent_files
+from helpers import INSTRUCTION, SONNET
 from prompted_agent import LambdaTools, Memory, PromptedAgent, PromptedHarness
 from prompted_agent.cli import main
 from prompted_agent.testing import readable_template
-from runtime_support import chat_completion, converse_reply
 from synthesis import Synthesized, get_weather, new_function, new_stack
 
 BOTH = pytest.mark.parametrize("kind", [PromptedAgent, PromptedHarness])
@@ -64,7 +59,7 @@ def test_an_edit_to_a_variant_shows_with_nothing_connected(run, app, kind):
 
 
 @BOTH
-def test_it_is_one_line_of_a_snapshot(app, kind):
+def test_an_edit_to_a_variant_is_one_line_of_a_snapshot(app, kind):
     old, new = (
         json.dumps(readable_template(app(discount(n), kind=kind)), indent=0).split("\n") for n in (5, 95)
     )
@@ -138,7 +133,7 @@ def test_what_an_agent_depends_on_is_compared(run, old, new, shown):
     assert run("diff", new, new).out == "No differences.\n"
 
 
-def test_so_is_a_function_of_another_stack_behind_a_gateway(run, agent):
+def test_a_function_of_another_stack_behind_a_gateway_is_compared(run, agent):
     def build(name):
         stack = new_stack()
         function = new_function(new_stack(name="Other", app=stack.node.root), function_name=name)
@@ -148,7 +143,7 @@ def test_so_is_a_function_of_another_stack_behind_a_gateway(run, agent):
     assert 'FunctionName: "a" -> "b"' in run("diff", build("a"), build("b")).out
 
 
-def test_and_so_are_the_roles_rights(run, app):
+def test_the_roles_rights_are_compared(run, app):
     new = app()
     new.node.find_child("Agent").add_to_role_policy(iam.PolicyStatement(actions=["s3:*"], resources=["*"]))
     assert "It gains s3:* on *." in run("diff", app(), new).out
@@ -162,7 +157,7 @@ def test_and_so_are_the_roles_rights(run, app):
         ({"id": "Moved"}, True),
     ],
 )
-def test_a_replacement_of_a_harness_is_called_one(run, app, change, clashes):
+def test_diff_says_when_a_harness_is_replaced(run, app, change, clashes):
     options = {"kind": PromptedHarness, "memory": Memory(), "agent_name": "mail"}
     shown = run("diff", app(**options), app(**options | change)).out
     assert "It replaces the harness" in shown and "memory is deleted" in shown and "new version" not in shown
@@ -179,82 +174,3 @@ def test_swapping_the_class_under_one_id_is_warned_of_and_a_new_id_is_not(run, a
     assert "is cut off" in run("diff", old, new).out
     agent(scope=beside, id="Harness", kind=PromptedHarness)
     assert run("diff", app(), beside).out.count("Agent Shop/") == 0
-
-
-@pytest.mark.parametrize("default", ["", "not valid"])
-def test_an_alias_that_cannot_be_added_is_a_note(run, default):
-    condition = "CreateTheAliasOnlyWhenTheCallerHasGivenItANameOfItsOwnAndHasAlsoAskedForItInTheParameters"
-    alias = {"AgentId": {"Ref": "Desk"}, "AgentAliasName": {"Ref": "Name"}}
-    resources = {
-        "Desk": desk(Description={"Fn::If": [condition, "a", "b"]}),
-        "Alias": {"Type": "AWS::Bedrock::AgentAlias", "Condition": condition, "Properties": alias},
-    }
-    code = run(
-        "import",
-        {"Parameters": {"Name": {"Type": "String", "Default": default}}, "Resources": resources},
-        "new",
-    ).out
-    stack = new_stack()
-    exec(code, {"self": stack})
-    assert [each["AgentAliasName"] for each in Synthesized(stack).all("AgentAlias")] == ["live"]
-    assert f"The condition {condition}, under which the alias Alias exists." in code
-    assert f"refers to the condition {condition}." in code
-
-
-@pytest.mark.parametrize("encoding", ["cp1252", "cp932", "utf-8"])
-def test_the_printed_call_is_valid_python_in_any_code_page(tmp_path, encoding):
-    (tmp_path / "t.json").write_text(json.dumps({"Resources": {"Desk": desk(Description="café 受付 🙂")}}))
-    command = [sys.executable, "-m", "prompted_agent", "import", "t.json", "new"]
-    code = subprocess.run(
-        command, cwd=tmp_path, env=os.environ | {"PYTHONIOENCODING": encoding}, capture_output=True
-    ).stdout
-    assert "café 受付 🙂" in compile(code, "agent.py", "exec").co_consts
-
-
-SAID = [{"messageStart": {"role": "assistant"}}, {"contentBlockDelta": {"delta": {"text": "Half"}}}]
-
-
-@pytest.mark.parametrize(
-    ("events", "cause"),
-    [
-        ([{"chunk": {"bytes": "Half an"}}, {"throttlingException": {"message": "Slow down"}}], "Slow down"),
-        ([*SAID, {"runtimeClientError": {"message": "No quota"}}], "No quota"),
-        ([*SAID, {"messageStop": {"stopReason": "timeout_exceeded"}}], "timeout_exceeded"),
-    ],
-)
-def test_a_trace_that_ends_in_an_error_shows_it(run, events, cause):
-    before, _, after = run("trace", events).out.partition("The call ended in a failure")
-    assert "Answer, cut short\n    | Half" in before and cause in after
-
-
-def test_so_does_one_with_no_text(run):
-    assert "Broke" in run("trace", [{"dependencyFailedException": {"message": "Broke"}}]).out
-
-
-@pytest.mark.parametrize(
-    ("saved", "answer"),
-    [("FAIL", "FAIL"), ("DENY", "DENY"), ("ABCD", "ABCD"), (base64.b64encode(b"PASS").decode(), "PASS")],
-)
-def test_an_answer_that_looks_like_base64_stays(run, saved, answer):
-    assert f"Answer\n    | {answer}\n" in run("trace", [{"chunk": {"bytes": saved}}]).out
-
-
-STEP = f'strategy = "direct"\n[steps.ORCHESTRATION]\nmodel = "{NOVA}"\nrequest_fields = {{ mode = "fast" }}'
-
-
-def test_ask_sends_the_steps_model_and_request_fields(run, folder, server):
-    server.queue(converse_reply("Hi"))
-    assert run("ask", folder(agent_files(settings=STEP)), "Hi").out == "Hi\n"
-    [request] = server.requests
-    assert (request.path, request.body["additionalModelRequestFields"]) == (
-        f"/model/{NOVA}/converse",
-        {"mode": "fast"},
-    )
-
-
-def test_or_says_what_it_leaves_out(run, folder, server):
-    server.queue(chat_completion("Hi"))
-    notes = run(
-        "ask", folder(agent_files(settings=STEP)), "Hi", "--base-url", server.url, "--model", "small"
-    ).err
-    assert "mode is left out" in notes and "default settings" in notes

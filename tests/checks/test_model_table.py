@@ -1,0 +1,90 @@
+"""The table of models gives sound verdicts and sound suggestions."""
+
+import re
+
+import pytest
+
+from helpers import NOVA, SONNET, agent_files, findings_of
+from prompted_agent.findings import Location
+from prompted_agent.models._lookup import KNOWN, PREFIXES, look_up, other_purpose
+
+
+@pytest.fixture
+def found(folder):
+    return lambda files=None, settings="", model=SONNET, **options: findings_of(
+        folder(agent_files(files, settings, model)), **options
+    )
+
+
+REGIONS = [
+    None,
+    "us-east-1",
+    "us-west-2",
+    "us-gov-west-1",
+    "eu-west-2",
+    "ap-northeast-1",
+    "ap-south-1",
+    "sa-east-1",
+]
+
+
+@pytest.mark.parametrize("region", REGIONS)
+def test_every_suggested_model_id_passes(region):
+    from prompted_agent.checks import check_model
+
+    ids = [
+        *KNOWN,
+        "amazon.titan-embed-text-v2:0",
+        "anthropic.claude-sonet-4-6",
+        "amazon.nova-pro",
+        "claude-opus-5",
+    ]
+    suggested = {
+        id
+        for prefix in ("", *(f"{each}." for each in PREFIXES))
+        for bare in ids
+        for finding in check_model(look_up(prefix + bare), Location(), region)
+        for id in re.findall(r"[\w-]+\.[\w.:-]*\w", finding.fix)
+    }
+    assert suggested
+    assert {
+        id: found for id in suggested if (found := list(check_model(look_up(id), Location(), region)))
+    } == {}
+
+
+THINKING = {"thinking": {"type": "enabled", "budget_tokens": 2000}}
+
+
+@pytest.mark.parametrize(
+    ("model", "step", "expected"),
+    [
+        ("us.amazon.nova-premier-v1:0", {}, ["warning model-retired"]),
+        ("us.meta.llama3-2-90b-instruct-v1:0", {}, ["warning model-retired"]),
+        ("us.anthropic.claude-opus-5", {}, []),
+        ("anthropic.claude-opus-5", {}, ["warning model-needs-profile"]),
+        ("us.anthropic.claude-sonnet-5-5", {}, ["warning model-region"]),
+        ("us.anthropic.claude-opus-5", {"inference": {"temperature": 1}}, ["error sampling-refused"]),
+        (SONNET, {"inference": {"temperature": 0}, "request_fields": THINKING}, ["error sampling-refused"]),
+        (SONNET, {"request_fields": THINKING}, []),
+        (NOVA, {"inference": {"temperature": 0}, "request_fields": THINKING}, []),
+        ("openai.gpt-5.4", {}, ["error model-not-served"]),
+    ],
+)
+def test_a_model_and_its_settings_get_the_tables_verdict(found, model, step, expected):
+    findings = found(settings='strategy = "direct"', model=model, steps={"ORCHESTRATION": step})
+    assert [f"{each.severity} {each.rule}" for each in findings] == expected
+
+
+@pytest.mark.parametrize(
+    "model", ["us.anthropic.claude-opus-6", "us.anthropic.claude-sonnet-4-7", "zai.glm-4.8"]
+)
+def test_no_suggestion_changes_a_version(found, model):
+    [finding] = found(model=model)
+    assert (finding.rule, "Did you mean" in finding.fix) == ("model-unknown", False)
+
+
+def test_every_text_model_that_the_cdk_lists_is_known():
+    from aws_cdk.aws_bedrock import FoundationModelIdentifier as Listed
+
+    ids = {getattr(Listed, name).model_id for name in dir(Listed) if re.fullmatch("[A-Z][A-Z0-9_]+", name)}
+    assert {re.sub(r":\d+k$", "", id) for id in ids if not other_purpose(id)} - KNOWN.keys() == set()

@@ -1,0 +1,59 @@
+"""A tool that is a coroutine runs from any thread."""
+
+import asyncio
+import contextvars
+import json
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import httpx
+
+from prompted_agent.runtime import tool_handler
+from runtime_support import Json
+
+
+def call(tool, **arguments):
+    parameters = [{"name": name, "value": value} for name, value in arguments.items()]
+    reply = tool_handler(tool)({"function": tool.__name__, "parameters": parameters}, None)
+    return reply["response"]["functionResponse"]["responseBody"]["TEXT"]["body"]
+
+
+def test_an_async_tool_keeps_its_http_client_and_context_in_any_thread(server):
+    shared, user = httpx.AsyncClient(base_url=server.url), contextvars.ContextVar("user")
+
+    async def look():
+        return f"{(await shared.get('/')).json()} for {user.get()}"
+
+    def ask(name):
+        user.set(name)
+        server.queue(Json("page"))
+        return call(look)
+
+    async def ask_under_a_loop():
+        return ask("d")
+
+    with ThreadPoolExecutor(1) as pool:
+        replies = [pool.submit(ask, name).result() for name in "ab"]
+    replies += [ask("c"), asyncio.run(ask_under_a_loop())]
+    assert replies == [f"page for {name}" for name in "abcd"]
+
+
+def test_async_tools_of_several_threads_overlap():
+    everyone = asyncio.Barrier(4)
+
+    async def meet():
+        await asyncio.wait_for(everyone.wait(), 10)
+        return "met"
+
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(lambda _: call(meet), range(4))) == ["met"] * 4
+
+
+def test_a_lone_async_tool_runs_in_its_callers_thread_and_may_call_another():
+    async def inner():
+        return "inner"
+
+    async def outer():
+        return [threading.get_ident(), call(inner)]
+
+    assert json.loads(call(outer)) == [threading.get_ident(), "inner"]
