@@ -59,7 +59,7 @@ def test_what_follows_edits_waits_for_the_gate_and_the_gate_for_all_else(gated):
     assert waits_for(result.resources, gate) == result.resources.keys() - callers - {gate}
 
 
-def test_the_template_is_clean_and_the_rights_are_few(gated, service):
+def test_a_gated_template_is_clean_and_the_gates_rights_are_few(gated, service):
     stack = gated({"cases.yaml": JUDGED}, gate=Gate(timeout=Duration.minutes(2), judge_model=NOVA))
     result = Synthesized(stack)
     assert (result.messages, [line for line in lint(result.template) if "W3005" not in line]) == ([], [])
@@ -93,7 +93,7 @@ def test_the_template_is_clean_and_the_rights_are_few(gated, service):
     ],
     ids=["cases", "tool code", "variant", "prompt"],
 )
-def test_it_runs_again_after_an_edit_and_only_then(gated, service, edit):
+def test_the_gate_runs_again_after_an_edit_and_only_then(gated, service, edit):
     def inputs(**options):
         result = Synthesized(gated(**options))
         # A harness's version is an attribute, which changes with its properties.
@@ -131,7 +131,7 @@ def test_a_gate_that_cannot_work_is_an_error(gated, options, rule):
     assert errors_of(gated(**options)) == [rule]
 
 
-def test_so_is_one_without_a_token(agent, stack):
+def test_a_gate_on_a_harness_that_takes_only_jwts_is_an_error(agent, stack):
     agent(
         {"cases.yaml": CASES},
         kind=PromptedHarness,
@@ -141,14 +141,14 @@ def test_so_is_one_without_a_token(agent, stack):
     assert errors_of(stack) == ["gate"]
 
 
-def test_a_result_that_it_cannot_script_is_a_warning(gated):
+def test_a_result_that_the_gate_cannot_script_is_a_warning(gated):
     assert Synthesized(gated({"cases.yaml": CASES + "\n    results: {get_weather: Sun}"})).warnings == [
         "gate"
     ]
 
 
 @pytest.mark.parametrize(("value", "skips"), [("true", True), (True, True), ("false", False)])
-def test_the_switch_skips_it_with_a_warning_and_removes_nothing(gated, value, skips):
+def test_the_switch_skips_the_gate_with_a_warning_and_removes_nothing(gated, value, skips):
     result = Synthesized(gated(scope=new_stack(app=App(context={"prompted-agent:skip-gate": value}))))
     assert (result.one("PromptedAgentGate").get("Skip") == "true", result.warnings == ["gate"]) == (
         skips,
@@ -180,7 +180,7 @@ def event_for(server, kind="Update", **settings):
     return names | {"RequestType": kind, "ResponseURL": f"{server.url}/reply", "ResourceProperties": settings}
 
 
-def test_the_function_runs_from_its_asset(gated, server, service):
+def test_the_gates_function_runs_from_its_asset(gated, server, service):
     text = JUDGED + "\n    context: {role: expert}"
     result = Synthesized(gated({"cases.yaml": text, **VARIANT}))
     settings = result.one("PromptedAgentGate") | {"Candidate": service.arn}

@@ -196,7 +196,7 @@ def test_tokens_are_escaped_where_they_can_be(agent, stack):
     assert "no quote or backslash" in " ".join(result.messages)
 
 
-def test_numbers_and_secrets_may_be_tokens_too(agent, stack):
+def test_numbers_and_secrets_may_be_tokens(agent, stack):
     number = CfnParameter(stack, "N", type="Number").value_as_number
     variables = {"a": f"{number} days", "b": SecretValue.ssm_secure("x")}
     made = agent(

@@ -50,7 +50,7 @@ def test_an_edit_after_a_first_synthesis_counts(agent, stack):
     assert Synthesized(stack).one("AgentAlias") != before
 
 
-def test_what_does_not_shape_it_leaves_the_alias(agent):
+def test_tags_metadata_and_grants_do_not_move_the_alias(agent):
     def decorate(made):
         Tags.of(made).add("team", "mail")
         made.cfn_agent.add_property_override("Tags.extra", "x")

@@ -213,7 +213,7 @@ def test_valid_input_gets_none(folder, files):
     assert findings_of(folder(agent_files(files))) == []
 
 
-def test_one_run_reports_everything(folder):
+def test_one_check_reports_every_mistake_of_a_folder(folder):
     files = {"instruction.md": "short", O: "{", "POST_PROCESING.json": "", "PRE_PROCESSING.txt": "$questin$"}
     found = findings_of(folder(agent_files(files, "modle = 1", CLAUDE_3_5)))
     assert {finding.rule for finding in found} == {

@@ -83,7 +83,7 @@ def test_no_id_that_the_cdk_lists_is_called_misspelt(folder):
         ("us.anthropic.claude-sonnet-5", {"top_k": 3}, ["warning sampling-refused"]),
     ],
 )
-def test_refused_sampling(folder, model, inference, expected):
+def test_sampling_that_a_model_refuses_is_named(folder, model, inference, expected):
     assert (
         rules(findings_of(folder(agent_files(model=model)), strategy="react", inference=inference))
         == expected

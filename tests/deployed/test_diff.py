@@ -115,7 +115,7 @@ def synth(folder, tmp_path):
     return build
 
 
-def test_cdk_out_directories(run, synth):
+def test_diff_compares_cdk_out_directories(run, synth):
     synth("before", "brief")
     synth("cdk.out", "kind")
     assert run("diff", "before", "before")[0] == 0
@@ -282,7 +282,7 @@ def test_each_line_shown_is_the_line_of_that_number(old, new):
         )
 
 
-def test_neither_command_starts_the_cdk(run, save):
+def test_neither_diff_nor_import_starts_the_cdk(run, save):
     code = """if True:
         import sys
         from prompted_agent.cli import main

@@ -235,7 +235,7 @@ def test_a_file_of_the_cli_is_told_what_it_needs(run, folder, settings):
     assert "needs both name and model" in errors
 
 
-def test_without_a_prompt_the_rest_is_written(run, save):
+def test_a_harness_with_no_prompt_is_imported_without_one(run, save):
     status, code, _ = run(
         "import", save({"name": "desk", "model": {"provider": "bedrock", "modelId": SONNET}}), "prompts"
     )

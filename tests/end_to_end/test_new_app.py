@@ -58,7 +58,7 @@ def test_an_app_for_bedrock_agents_has_its_snapshot(follow, wheel, tmp_path, env
     assert (failed.returncode, "very polite" in failed.stdout) == (1, True)
 
 
-def test_the_quickstart(follow, emulator, cdk, server, tmp_path):
+def test_the_quickstart_runs_as_written(follow, emulator, cdk, server, tmp_path):
     init, *commands, bad_edit, deploy_again = QUICKSTART[3:]
     assert re.findall("^  (.+)", follow(init, tmp_path), re.M) == commands
     enter, *offline, chat, test, bootstrap, deploy = commands

@@ -67,7 +67,7 @@ def test_an_api_function_gets_bedrock_agents_event(call, server):
         (Json("Rain"), {"error": "The function's reply is not in Bedrock Agents' format."}),
     ],
 )
-def test_so_does_a_function_with_another_handler(call, server, reply, result):
+def test_a_function_written_for_agents_events_is_called_through_the_adapter(call, server, reply, result):
     server.queue(reply)
     tools = [LambdaTools(FUNCTION_ARN, functions=[get_weather], agents_event=True)]
     assert call("get_weather", {"city": "東京"}, tools=tools) == result

@@ -120,7 +120,7 @@ def test_an_edit_is_one_line_in_a_snapshot_and_prose_in_a_diff(harness, capsys):
         ({"collaborators": [Collaborator(ALIAS_ARN, "Handles bills.")]}, "Handles bills."),
     ],
 )
-def test_the_other_features_show_in_a_diff_too(harness, capsys, options, shown):
+def test_a_harnesss_features_show_in_a_diff(harness, capsys, options, shown):
     stacks = new_stack(), new_stack()
     harness(scope=stacks[0])
     harness(scope=stacks[1], **options)

@@ -34,7 +34,7 @@ def test_the_stacks_region_picks_the_profile_and_its_rights(prompts, kind, regio
     assert result.warnings == []
 
 
-def test_a_steps_model_gets_a_profile_too(prompts):
+def test_cross_region_gives_a_steps_model_a_profile(prompts):
     stack = new_stack("eu-west-1")
     PromptedAgent(
         stack,

@@ -44,7 +44,7 @@ def add(a: int, b: int = 1):
     return {"sum": a + b}
 
 
-def test_ask(server, connect, service):
+def test_ask_gives_the_answer(server, connect, service):
     server.queue(service.says("Sun", "ny"))
     answer = connect(service).ask("Weather?")
     [request] = server.requests
@@ -172,7 +172,7 @@ def test_rounds_are_bounded(server, connect, service):
     assert (len(runs), len(server.requests)) == (2, 3)
 
 
-def test_a_tool_that_the_client_lacks(server, connect, service):
+def test_a_tool_that_the_client_lacks_is_named(server, connect, service):
     server.queue(service.calls(("remove", {})))
     with pytest.raises(MissingToolError, match=r"run remove.*now has: add"):
         connect(service, tools=[add]).ask("Remove it")
@@ -201,7 +201,7 @@ def test_a_throttled_request_is_repeated_but_its_tool_is_not(server, connect, se
         (CUT, AgentConnectionError, "not sent again", 1),
     ],
 )
-def test_errors_before_the_stream(server, connect, service, reply, kind, advice, requests):
+def test_an_error_before_the_stream_is_translated(server, connect, service, reply, kind, advice, requests):
     server.queue(*[reply] * 5)
     with pytest.raises(kind, match=advice) as caught:
         connect(service).ask("Hi", session="chat")
@@ -286,7 +286,7 @@ def test_wrong_calls_fail_before_anything_is_sent(server, connect, service, opti
         (None, "not the ARN"),
     ],
 )
-def test_wrong_arns(arn, advice):
+def test_a_wrong_arn_is_refused(arn, advice):
     with pytest.raises(ConfigurationError, match=advice):
         AgentClient(arn)
 

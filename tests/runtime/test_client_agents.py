@@ -108,7 +108,7 @@ def test_attributes_are_sent_again_only_when_a_tool_changed_them(server, connect
     assert states[1]["invocationId"] == "invocation-1"
 
 
-def test_end_session(server, connect):
+def test_end_session_ends_the_services_session(server, connect):
     server.queue(Agents.says("Ended"))
     connect(Agents).end_session("chat-1", memory_id="user-7")
     [request] = server.requests

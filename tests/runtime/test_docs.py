@@ -47,7 +47,7 @@ def run_page(server, tmp_path, monkeypatch, capsys):
     return run
 
 
-def test_runtime(run_page, server):
+def test_the_examples_of_the_runtime_page_run(run_page, server):
     *printed, error, tool = run_page("runtime.md")
     assert printed == [
         "Yes. 3",
@@ -59,14 +59,14 @@ def test_runtime(run_page, server):
     assert re.search("meteorologist.*Use Fahrenheit", Agents.prompt(server.requests[3]), re.S)
 
 
-def test_back_ends(run_page):
+def test_the_examples_of_the_back_ends_page_run(run_page):
     first, *_, calls, cancelled, forecast = run_page("back-ends.md")
     assert first == '{"type": "text_delta", "text": "Ye"}'
     assert calls == "(ToolCall(name='cancel_order', arguments={'order_id': 42}),)"
     assert (cancelled, forecast) == ("Order 42 of ann is cancelled.", "Forecast(city='Bergen', rain=True)")
 
 
-def test_traces(run_page, capsys):
+def test_the_examples_of_the_traces_page_run(run_page, capsys):
     assert run_page("traces.md") == ["reply Usage(input_tokens=10, output_tokens=3)", "answer None"]
     assert main(["trace", "trace.json"]) == 0
     assert "Answer\n    | Yes." in capsys.readouterr().out
@@ -80,7 +80,7 @@ def test_the_questions_on_the_page_of_traces(server, capsys):
     assert capsys.readouterr().out.splitlines().count("Yes.") >= 3
 
 
-def test_langchain(run_page, server):
+def test_the_examples_of_the_langchain_page_run(run_page, server):
     assert run_page("langchain.md") == ["Yes."]
     beginner, american = (request.body["messages"][0]["content"] for request in server.requests)
     assert "new to the subject" in beginner

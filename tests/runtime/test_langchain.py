@@ -136,7 +136,7 @@ def test_the_fixed_prompt_can_be_a_block_of_its_own(sent, use_async):
         ("bedrock", [{"type": "text", "text": BASE}, {"cachePoint": {"type": "default"}}]),
     ],
 )
-def test_that_block_can_be_marked_for_caching(sent, provider, blocks):
+def test_the_fixed_block_of_the_prompt_can_be_marked_for_caching(sent, provider, blocks):
     [(*fixed, added)] = sent(
         prompt_middleware(WEATHER, cache_marker=provider, dynamic_prompt=lambda context: "Be brief.")
     )

@@ -66,7 +66,7 @@ def test_an_error_comes_with_what_had_arrived(scripted):
     assert caught.value.text == "So far"
 
 
-def test_it_can_refuse_what_a_service_would(scripted):
+def test_a_scripted_agent_can_refuse_what_a_service_would(scripted):
     with pytest.raises(ConfigurationError, match="no session attributes"):
         scripted(["Hi"], like=Harness.arn).ask("Hi", session_attributes={"a": "b"})
     with pytest.raises(ConfigurationError, match="A script holds"):

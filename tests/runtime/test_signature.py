@@ -43,7 +43,7 @@ def only_parameter(hint):
         (set["Unit"] | None, ("array", "string", False, ("c", "k"))),
     ],
 )
-def test_hints(hint, expected):
+def test_a_hint_decides_how_an_argument_is_read(hint, expected):
     found = only_parameter(hint)
     shape, item = found.shape, found.shape.items or found.shape
     kinds = shape.type, shape.items and item.type
@@ -63,14 +63,14 @@ def test_hints(hint, expected):
         ("Missing", "name 'Missing' is not defined"),
     ],
 )
-def test_hints_that_cannot_be_carried(hint, cause):
+def test_a_hint_that_cannot_be_carried_is_refused(hint, cause):
     found = only_parameter(hint)
     assert found.shape.type is None
     assert cause in found.problem
 
 
 @pytest.mark.parametrize("hint", [Annotated[str | None, 3, "The city"], Annotated[str, "The city"] | None])
-def test_annotated_describes(hint):
+def test_annotated_describes_a_parameter(hint):
     found = only_parameter(hint)
     assert (found.shape.type, found.description, found.required) == ("string", "The city", False)
 

@@ -28,7 +28,7 @@ def read(*chunks):
         ("<thinking>a</thinking>Yes</thinking>", ("Yes", "a")),
     ],
 )
-def test_blocks(text, expected):
+def test_thinking_blocks_are_told_from_the_answer_however_the_text_is_split(text, expected):
     assert read(text) == read(*text) == expected
 
 
