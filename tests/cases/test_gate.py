@@ -1,9 +1,7 @@
-"""The gate: its template, and its function run from the asset."""
+"""The gate's template, and its function run from the asset."""
 
 import json
 import re
-import threading
-from types import SimpleNamespace
 
 import pytest
 from aws_cdk import App, Duration
@@ -11,13 +9,13 @@ from aws_cdk import aws_iam as iam
 from aws_cdk import aws_lambda as lambda_
 from cdk_nag import AwsSolutionsChecks
 
+from gate_events import DELIVERED, UPDATING, event_for
 from harness.everything import ISSUER
 from helpers import INSTRUCTION, NOVA
 from prompted_agent import Gate, JwtAuthorizer, LambdaTools, Memory, PromptedAgent, PromptedHarness
-from prompted_agent.runtime import gate as handler
 from prompted_agent.testing import readable_template
-from runtime_support import Agents, Harness, Json, converse_reply, refusal
-from synthesis import FUNCTION_ARN, Synthesized, errors_of, get_weather, lint, new_stack, run_in_lambda
+from runtime_support import Agents, Harness, Json, converse_reply
+from synthesis import Synthesized, errors_of, get_weather, lint, new_stack, run_in_lambda
 
 CASES = "cases:\n  - name: sorts a bill\n    ask: A bill\n    contains: accounts"
 JUDGED = CASES + "\n    judge: It is polite."
@@ -161,25 +159,6 @@ def test_a_snapshot_does_not_follow_the_cases(gated):
     assert readable_template(gated()) == readable_template(gated({"cases.yaml": CASES + "\n    lacks: x"}))
 
 
-class Status(Json):
-    def encode(self):
-        stacks = f"<Stacks><member><StackStatus>{self.body}</StackStatus></member></Stacks>"
-        return "text/xml", f"<R><DescribeStacksResult>{stacks}</DescribeStacksResult></R>".encode()
-
-
-UPDATING, DELIVERED = Status("UPDATE_IN_PROGRESS"), Json({})
-
-
-def event_for(server, kind="Update", **settings):
-    names = {
-        "StackId": "stack",
-        "RequestId": "request",
-        "LogicalResourceId": "Gate",
-        "PhysicalResourceId": "old",
-    }
-    return names | {"RequestType": kind, "ResponseURL": f"{server.url}/reply", "ResourceProperties": settings}
-
-
 def test_the_gates_function_runs_from_its_asset(gated, server, service):
     text = JUDGED + "\n    context: {role: expert}"
     result = Synthesized(gated({"cases.yaml": text, **VARIANT}))
@@ -203,73 +182,3 @@ def test_the_gates_function_runs_from_its_asset(gated, server, service):
         "",
     )
     assert "live has not moved: sorts a bill\ncases.yaml:5: failed: sorts a bill" in reply.body["Reason"]
-
-
-@pytest.fixture
-def serve(server, monkeypatch):
-    monkeypatch.setattr(handler, "_PAUSES", (0, 0))
-
-    def run(event, seconds=60, count=1):
-        turn = {"ask": "Hi", "line": 3, "expects": {"contains": ["accounts"]}, "lines": {"contains": 4}}
-        cases = [
-            {
-                "name": f"case {n}",
-                "file": "cases.yaml",
-                "line": 2,
-                "turns": [turn],
-                "context": {},
-                "results": {},
-            }
-            for n in range(count)
-        ]
-        handler.serve_gate(
-            json.dumps(cases).encode(),
-            event,
-            SimpleNamespace(get_remaining_time_in_millis=lambda: seconds * 1000),
-        )
-        assert server.requests[-1].path == "/reply"
-        return server.requests[-1]
-
-    return run
-
-
-@pytest.mark.parametrize(
-    ("kind", "settings", "before"),
-    [
-        ("Delete", {}, []),
-        ("Update", {"Skip": "true"}, []),
-        ("Update", {}, [Status("UPDATE_ROLLBACK_IN_PROGRESS")]),
-    ],
-)
-def test_it_succeeds_at_once_on_delete_skip_and_rollback(server, serve, kind, settings, before):
-    server.queue(*before, DELIVERED)
-    assert serve(event_for(server, kind, **settings)).body["Status"] == "SUCCESS"
-    assert len(server.requests) == len(before) + 1
-
-
-def test_a_new_right_is_waited_for_in_a_new_session(server, serve):
-    server.queue(UPDATING, refusal(403, "AccessDeniedException"), Harness.says("accounts"), DELIVERED)
-    assert serve(event_for(server, "Create", Candidate=Harness.arn)).body["Status"] == "SUCCESS"
-    assert Harness.session(server.requests[1]) != Harness.session(server.requests[2])
-
-
-@pytest.mark.parametrize(
-    ("candidate", "replies", "said"),
-    [
-        (Harness.arn, [refusal(500, "InternalServerException")], "no verdict: case 0"),
-        (Harness.arn, [Harness.calls(("find", {}))], "a result for find"),
-        (Harness.arn, [[threading.Event()]], "time ran out"),
-        (FUNCTION_ARN, [], "No verdict was reached: ConfigurationError"),
-    ],
-)
-def test_without_a_verdict_it_fails_and_still_replies(server, serve, candidate, replies, said):
-    server.queue(UPDATING, *replies, DELIVERED)
-    reply = serve(event_for(server, Candidate=candidate), seconds=23).body
-    assert (reply["Status"], said in reply["Reason"]) == ("FAILED", True)
-
-
-def test_the_reply_fits_cloudformations_limit_and_names_every_case(server, serve):
-    server.queue(UPDATING, *[Harness.says("😀\u202e" * 500)] * 9, DELIVERED)
-    reply = serve(event_for(server, Candidate=Harness.arn), count=9)
-    assert 3000 < int(reply.headers["Content-Length"]) <= 4096
-    assert ("case 7, case 8" in reply.body["Reason"], "\u202e" in reply.body["Reason"]) == (True, False)

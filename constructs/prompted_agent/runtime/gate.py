@@ -23,6 +23,7 @@ from prompted_agent.runtime.prompts import RenderedPrompts
 _JOBS = 4
 _PAUSES = (2, 5, 10, 20)  # a new role's rights take some seconds to spread
 _RESERVE = 20  # seconds, for the reply
+_GRACE = 2  # seconds of that reserve, for the worker to report that its time ran out
 _MAX_REPLY = 4096
 
 
@@ -39,7 +40,7 @@ def serve_gate(cases: bytes, event: Mapping[str, Any], context: Any) -> None:
     # In a thread, so that no call that hangs can keep the reply back.
     worker = threading.Thread(target=decide, daemon=True)
     worker.start()
-    worker.join(max(seconds, 0) + 2)
+    worker.join(max(seconds, 0) + _GRACE)
     _reply(event, reasons[0] if reasons else "No verdict was reached: the time ran out.")
 
 
