@@ -140,6 +140,8 @@ SOURCE = {
     "AuthorizerConfiguration": {
         "CustomJWTAuthorizer": {
             "DiscoveryUrl": everything.ISSUER,
+            "AllowedAudience": ["shop", "desk"],
+            "AllowedClients": ["web"],
             "AllowedScopes": ["a"],
             "CustomClaims": [
                 {
