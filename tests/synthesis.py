@@ -64,7 +64,7 @@ class Synthesized:
         return {step["PromptType"]: step for step in steps}
 
     def grants(self, policy="AgentPolicy"):
-        """Each action that a policy allows, with its resources as text."""
+        """Each action that a policy allows, with its resources as text, each followed by any condition."""
         [resource] = [
             each
             for id, each in self.resources.items()
@@ -72,8 +72,12 @@ class Synthesized:
         ]
         granted = {}
         for statement in resource["Properties"]["PolicyDocument"]["Statement"]:
-            for action in listed(statement["Action"]) if statement["Effect"] == "Allow" else ():
-                granted.setdefault(action, []).extend(map(deployed, listed(statement["Resource"])))
+            if statement["Effect"] == "Allow":
+                resources = [
+                    deployed(each) + conditions_of(statement) for each in listed(statement["Resource"])
+                ]
+                for action in listed(statement["Action"]):
+                    granted.setdefault(action, []).extend(resources)
         return granted
 
     def asset(self, key):
@@ -85,6 +89,14 @@ def bundles_of(result):
     return {
         file.stem: json.loads(file.read_bytes()) for file in layer.glob("python/prompted_agent_bundles/*")
     }
+
+
+def conditions_of(statement):
+    return "".join(
+        f" if {key} {operator} {deployed(value)}"
+        for operator, tests in statement.get("Condition", {}).items()
+        for key, value in tests.items()
+    )
 
 
 def listed(value):

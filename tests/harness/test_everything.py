@@ -46,6 +46,7 @@ def test_cdk_nag_finds_only_what_the_user_made(built):
 def test_each_right_is_on_its_own_resource(built):
     grants = built[1].grants()
     [bucket] = [id for id in built[1].resources if re.fullmatch("AgentSkillsBucket[0-9A-F]{8}", id)]
+    point = built[1].id_of("AccessPoint")
     expected = {
         "lambda:InvokeFunction": ["<TheirsGuardEEFED5B5.Arn>"],
         "sns:Publish": ["<TheirsTopicB7E14952>"],
@@ -61,6 +62,8 @@ def test_each_right_is_on_its_own_resource(built):
         ],
         "elasticfilesystem:ClientMount": [
             "arn:<Partition>:elasticfilesystem:<Region>:<AccountId>:file-system/*"
+            " if elasticfilesystem:AccessPointArn ArnEquals"
+            f" arn:<Partition>:elasticfilesystem:<Region>:<AccountId>:access-point/<{point}>"
         ],
     }
     assert {action: grants[action] for action in expected} == expected
