@@ -13,11 +13,11 @@ from pathlib import Path
 import line_counts
 
 HERE = Path(__file__).resolve().parent
-# In each group, one agent is measured against the first, and each further agent against the last but one.
+# Each group is measured against its first, which is hand-written L1 with the same resources.
 AGENTS = ("l1.smallest", "alpha.smallest", "ours.smallest")
 HARNESSES = ("l1.harness", "ours.harness")
 MEASURES = ("seconds", "processor", "megabytes")
-SIZES = (1, 40, 400)
+SIZES = (1, 40)
 SETTINGS = {
     "JSII_SILENCE_WARNING_END_OF_LIFE_NODE_VERSION": "20",
     "AWS_EC2_METADATA_DISABLED": "true",
@@ -43,7 +43,7 @@ def synthesize(contender, agents):
 
 def synthesis(contenders, rounds):
     """Prints the comparison, and returns the seconds of a one-agent L1 synthesis."""
-    l1, rival = contenders[0], contenders[-2]
+    l1 = contenders[0]
     for contender in contenders:
         synthesize(contender, 1)  # fills jsii's and Python's caches
     runs = {(contender, size): [] for size in SIZES for contender in contenders}
@@ -58,25 +58,10 @@ def synthesis(contenders, rounds):
     def best(contender, size, measure):
         return min(run.get(measure, float("nan")) for run in runs[contender, size])
 
-    def each_further(contender, measure, low=1, high=400):
-        return (best(contender, high, measure) - best(contender, low, measure)) / (high - low)
-
     for contender, size in runs:
         own = {name: best(contender, size, name) for name in MEASURES}
         figures = (f"{name} {own[name]:.2f} ({own[name] / best(l1, size, name):.2f} × L1)" for name in own)
         print(f"{size} of {contender}:", ", ".join(figures))
-    for contender in contenders:
-        figures = (
-            f"{name} {each_further(contender, name) * 1000:.1f} ms"
-            f" ({each_further(contender, name) / each_further(rival, name):.2f} × {rival})"
-            for name in ("seconds", "processor")
-        )
-        early, late = (each_further(contender, "seconds", *span) * 1000 for span in ((1, 40), (40, 400)))
-        print(
-            f"each further of {contender}: {', '.join(figures)},"
-            f" {each_further(contender, 'trips'):.0f} round trips;"
-            f" {early:.1f} ms up to 40, and {late:.1f} ms beyond"
-        )
     return best(l1, 1, "seconds")
 
 
@@ -103,10 +88,14 @@ def checking(rounds, l1_seconds):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=5, help="runs of each case; the best counts")
-    rounds = parser.parse_args().rounds
+    parser.add_argument("--synthesis", action="store_true", help="measure only the synthesis")
+    options = parser.parse_args()
+    l1_seconds = synthesis(AGENTS, options.rounds)
+    synthesis(HARNESSES, options.rounds)
+    if options.synthesis:
+        return
     line_counts.main()
-    checking(rounds, synthesis(AGENTS, rounds))
-    synthesis(HARNESSES, rounds)
+    checking(options.rounds, l1_seconds)
     for script in ("stream.py", "async_streams.py", "cold_start.py", "refusals.py", "cases.py"):
         print(timed(HERE / script)[1], end="")
 

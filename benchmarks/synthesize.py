@@ -1,6 +1,6 @@
 """One CDK app, to be timed from outside: `synthesize.py CONTENDER.FUNCTION AGENTS OUTDIR`.
 
-It prints its jsii round trips and, on Linux, the processor time and peak memory of Python and Node.
+On Linux it prints the processor time and peak memory of Python and Node.
 """
 
 import json
@@ -10,10 +10,7 @@ import sys
 from importlib import import_module
 from pathlib import Path
 
-from jsii._kernel.providers.process import _NodeProcess
-
-# Four resources each, and a stack holds 500.
-AGENTS_PER_STACK = 100
+from aws_cdk import App, Stack
 
 
 def list_processes(pid="self"):
@@ -34,25 +31,14 @@ def measure_processes():
 
 
 def main(contender, agents, outdir):
-    trips, send = 0, _NodeProcess.send
-
-    def counted(*arguments):
-        nonlocal trips
-        trips += 1
-        return send(*arguments)
-
-    _NodeProcess.send = counted
-    from aws_cdk import App, Stack
-
     module, function = contender.split(".")
     add_agent = getattr(import_module(f"contenders.{module}"), function)
     app = App(outdir=outdir)
+    stack = Stack(app, "Stack")
     for number in range(int(agents)):
-        if number % AGENTS_PER_STACK == 0:
-            stack = Stack(app, f"Stack{number}")
         add_agent(stack, f"Agent{number}", Path(__file__).parent / "contenders/prompts")
     app.synth()
-    print(json.dumps({"trips": trips, **(measure_processes() if sys.platform == "linux" else {})}))
+    print(json.dumps(measure_processes() if sys.platform == "linux" else {}))
 
 
 if __name__ == "__main__":
