@@ -62,6 +62,16 @@ def folder(tmp_path):
 
 
 @pytest.fixture
+def found(folder):
+    """The findings of a sound folder with `files` and `settings` laid over it."""
+    from helpers import SONNET, agent_files, findings_of
+
+    return lambda files=None, settings="", model=SONNET, **options: findings_of(
+        folder(agent_files(files, settings, model)), **options
+    )
+
+
+@pytest.fixture
 def server(monkeypatch):
     with Server() as running:
         for name, value in running.environment.items():

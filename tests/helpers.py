@@ -31,6 +31,10 @@ def agent_files(files=None, settings="", model=SONNET):
     return {name: content for name, content in (base | (files or {})).items() if content is not None}
 
 
+def prose(text):
+    return {"instruction.md": f"{INSTRUCTION}\n{text}"}
+
+
 def spec_of(prompts, target="agent", stand_ins=False, **overrides):
     folder = read_folder(prompts, ReadOptions([overrides], stand_ins=stand_ins))
     return find_target(target).build(folder, Abilities())

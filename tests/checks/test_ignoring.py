@@ -2,20 +2,9 @@
 
 import pytest
 
-from helpers import INSTRUCTION, SONNET, agent_files, findings_of, spec_of
+from helpers import INSTRUCTION, SONNET, agent_files, prose, spec_of
 from prompted_agent import Finding
 from prompted_agent.findings import RULES
-
-
-@pytest.fixture
-def found(folder):
-    return lambda files=None, settings="", model=SONNET, **options: findings_of(
-        folder(agent_files(files, settings, model)), **options
-    )
-
-
-def prose(text):
-    return {"instruction.md": f"{INSTRUCTION}\n{text}"}
 
 
 @pytest.mark.parametrize(

@@ -2,18 +2,7 @@
 
 import pytest
 
-from helpers import INSTRUCTION, SONNET, agent_files, brief, findings_of
-
-
-@pytest.fixture
-def found(folder):
-    return lambda files=None, settings="", model=SONNET, **options: findings_of(
-        folder(agent_files(files, settings, model)), **options
-    )
-
-
-def prose(text):
-    return {"instruction.md": f"{INSTRUCTION}\n{text}"}
+from helpers import brief, prose
 
 
 def test_each_leftover_of_a_react_prompt_is_named(found):

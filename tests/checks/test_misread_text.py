@@ -2,19 +2,8 @@
 
 import pytest
 
-from helpers import INSTRUCTION, SONNET, agent_files, brief, findings_of, spec_of
+from helpers import INSTRUCTION, agent_files, brief, findings_of, prose, spec_of
 from prompted_agent.cli import main
-
-
-@pytest.fixture
-def found(folder):
-    return lambda files=None, settings="", model=SONNET, **options: findings_of(
-        folder(agent_files(files, settings, model)), **options
-    )
-
-
-def prose(text):
-    return {"instruction.md": f"{INSTRUCTION}\n{text}"}
 
 
 @pytest.mark.parametrize(

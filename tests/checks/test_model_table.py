@@ -4,17 +4,9 @@ import re
 
 import pytest
 
-from helpers import NOVA, SONNET, agent_files, findings_of
+from helpers import NOVA, SONNET
 from prompted_agent.findings import Location
 from prompted_agent.models._lookup import KNOWN, PREFIXES, look_up, other_purpose
-
-
-@pytest.fixture
-def found(folder):
-    return lambda files=None, settings="", model=SONNET, **options: findings_of(
-        folder(agent_files(files, settings, model)), **options
-    )
-
 
 REGIONS = [
     None,

@@ -7,7 +7,8 @@ import pytest
 from aws_cdk import aws_iam as iam
 from aws_cdk import aws_kms as kms
 
-from helpers import INSTRUCTION, SONNET
+from deployed.samples import agent as desk
+from helpers import INSTRUCTION
 from prompted_agent import LambdaTools, Memory, PromptedAgent, PromptedHarness
 from prompted_agent.cli import main
 from prompted_agent.testing import readable_template
@@ -74,18 +75,6 @@ def test_long_variants_still_differ_without_filling_the_template(run, app):
     old, new = (app({"variants/a/b.md": f"{word} " * 20_000}) for word in ("one", "two"))
     assert len(json.dumps(readable_template(new))) < 5000
     assert "variants/a/b" in run("diff", old, new).out
-
-
-def desk(**properties):
-    return {
-        "Type": "AWS::Bedrock::Agent",
-        "Properties": {
-            "AgentName": "desk",
-            "FoundationModel": SONNET,
-            "Instruction": INSTRUCTION,
-            **properties,
-        },
-    }
 
 
 def mapped(text, key="Mail"):

@@ -7,20 +7,8 @@ import sys
 
 import pytest
 
-from helpers import INSTRUCTION, SONNET
+from deployed.samples import agent as desk
 from synthesis import Synthesized, new_stack
-
-
-def desk(**properties):
-    return {
-        "Type": "AWS::Bedrock::Agent",
-        "Properties": {
-            "AgentName": "desk",
-            "FoundationModel": SONNET,
-            "Instruction": INSTRUCTION,
-            **properties,
-        },
-    }
 
 
 @pytest.mark.parametrize("default", ["", "not valid"])

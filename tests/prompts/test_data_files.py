@@ -4,17 +4,10 @@ import json
 
 import pytest
 
-from helpers import INSTRUCTION, SONNET, agent_files, brief, findings_of
+from helpers import INSTRUCTION, brief
 from prompted_agent.files import Reader
 from prompted_agent.findings import Location
 from prompted_agent.tools import read_openapi, write_payload
-
-
-@pytest.fixture
-def found(folder):
-    return lambda files=None, settings="", model=SONNET, **options: findings_of(
-        folder(agent_files(files, settings, model)), **options
-    )
 
 
 @pytest.mark.parametrize(

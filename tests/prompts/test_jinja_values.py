@@ -5,14 +5,7 @@ import sys
 
 import pytest
 
-from helpers import INSTRUCTION, SONNET, agent_files, brief, findings_of, spec_of, system_of, template
-
-
-@pytest.fixture
-def found(folder):
-    return lambda files=None, settings="", model=SONNET, **options: findings_of(
-        folder(agent_files(files, settings, model)), **options
-    )
+from helpers import INSTRUCTION, agent_files, brief, spec_of, system_of, template
 
 
 @pytest.mark.parametrize(
