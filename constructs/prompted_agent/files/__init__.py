@@ -1,14 +1,6 @@
 """Bytes to text, and text to data: JSON, TOML and YAML, each with the line of a mistake."""
 
-from prompted_agent.files._json import (
-    KeyPath,
-    WrittenNumber,
-    drop_empty,
-    dump_json,
-    parse_json,
-    strings_in,
-    walk_values,
-)
+from prompted_agent.files._json import WrittenNumber, dump_json, parse_json
 from prompted_agent.files._text import (
     UNREADABLE,
     Reader,
@@ -19,6 +11,7 @@ from prompted_agent.files._text import (
     replace_file,
 )
 from prompted_agent.files._toml import parse_toml
+from prompted_agent.files._values import KeyPath, drop_empty, strings_in, walk_values
 from prompted_agent.files._yaml import compose_yaml, locate_value, parse_yaml
 from prompted_agent.files._yaml_slips import find_yaml_slips
 from prompted_agent.files._yaml_writing import dump_yaml

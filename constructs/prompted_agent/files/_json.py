@@ -25,8 +25,6 @@ TOO_DEEP = Rule("nested-too-deep", "error", f"Data may be nested {MAX_DEPTH} lev
 _TOKEN = re.compile(r'(?P<string>"(?:[^"\\]++|\\.)*+"?)(?P<colon>\s*+:)?|[{}\[\]]|[-\w.+]+', re.DOTALL)
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
-KeyPath = tuple[str | int, ...]
-
 
 class WrittenNumber(float):
     """A number that remembers its spelling, for where the author meant text, as in `version: 1.10`."""
@@ -63,22 +61,6 @@ def parse_json(text: str, locate: _Locate) -> Any:
 def dump_json(value: object) -> str:
     """Strict JSON with readable non-ASCII text. Its layout is fixed: it feeds the alias's digest."""
     return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
-
-
-def drop_empty(**table: Any) -> dict[str, Any]:
-    return {name: value for name, value in table.items() if value not in (None, {}, [], "")}
-
-
-def strings_in(value: object) -> Iterator[str]:
-    """Every string in a JSON value, keys too."""
-    waiting = [value]
-    for item in waiting:
-        if isinstance(item, str):
-            yield item
-        elif isinstance(item, dict):
-            waiting += [*item, *item.values()]
-        elif isinstance(item, list | tuple):
-            waiting += item
 
 
 def _scan(text: str, locate: _Locate) -> Iterator[Finding]:
@@ -170,11 +152,3 @@ def _diagnose(text: str, error: json.JSONDecodeError) -> tuple[int, str, str]:
         return at, "a comma or a closing bracket is missing before this", "Add it."
     fix = 'Put keys and texts in double quotes, and write a quote inside a string as \\".'
     return at, error.msg[0].lower() + error.msg[1:], fix
-
-
-def walk_values(value: Any, path: KeyPath) -> Iterator[tuple[KeyPath, Any]]:
-    yield path, value
-    for key, item in (
-        value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ()
-    ):
-        yield from walk_values(item, (*path, key))

@@ -6,8 +6,9 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from prompted_agent import _evidence
-from prompted_agent.files._json import MAX_DEPTH, TOO_DEEP, KeyPath
+from prompted_agent.files._json import MAX_DEPTH, TOO_DEEP
 from prompted_agent.files._text import TextFile
+from prompted_agent.files._values import KeyPath
 from prompted_agent.findings import Finding, Location, PromptError, Rule
 
 SYNTAX = Rule("toml-syntax", "error", "agent.toml must be valid TOML.", _evidence.FOLDER)

@@ -9,8 +9,9 @@ from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 from prompted_agent import _evidence
-from prompted_agent.files._json import DUPLICATE_KEY, MAX_DEPTH, TOO_DEEP, KeyPath, WrittenNumber
+from prompted_agent.files._json import DUPLICATE_KEY, MAX_DEPTH, TOO_DEEP, WrittenNumber
 from prompted_agent.files._text import TextFile
+from prompted_agent.files._values import KeyPath
 from prompted_agent.findings import Location, PromptError, Rule
 
 # PyYAML is slow to load and few folders need it, so each function imports it.
