@@ -10,7 +10,7 @@ import pytest
 from pydantic import TypeAdapter
 
 import prompted_agent
-from prompted_agent import runtime, testing
+from prompted_agent import cases, local, runtime, testing
 from prompted_agent.cli import main
 
 SOURCE = Path(prompted_agent.__file__).parent
@@ -44,7 +44,7 @@ print(len(names) > 50, sorted({"aws_cdk", "constructs", "jsii", "boto3"} & set(s
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "True []\n"
 
 
-@pytest.mark.parametrize("package", [prompted_agent, runtime, testing])
+@pytest.mark.parametrize("package", [prompted_agent, cases, local, runtime, testing])
 def test_a_public_class_shows_its_public_module(package):
     classes = [value for name in package.__all__ if isinstance(value := getattr(package, name), type)]
     assert {each.__module__ for each in classes} == {package.__name__}
