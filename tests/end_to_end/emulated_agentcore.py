@@ -6,7 +6,9 @@ Each resource's resolved properties are held to botocore's shape of its Create c
 import json
 import os
 import re
+import threading
 import uuid
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 import botocore.session
@@ -109,6 +111,23 @@ def handlers(kind, put, make_id):
         "update": saving(lambda id, old, new, stack: put(id, new)),
         "delete": saving(lambda id, old: delete(kind, id)),
     }
+
+
+class EndpointReader(BaseHTTPRequestHandler):
+    """GetHarnessEndpoint, by which a gate learns the version that it tests."""
+
+    def do_GET(self):
+        _, _, harness, _, name = self.path.split("/")
+        version = STATE["endpoints"][f"{ARN}harness/{harness}/harness-endpoint/{name}"]["targetVersion"]
+        self.send_response(200)
+        self.end_headers()
+        self.wfile.write(json.dumps({"endpoint": {"status": "READY", "liveVersion": version}}).encode())
+
+
+def serve_endpoints():
+    server = HTTPServer(("127.0.0.1", 0), EndpointReader)
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    os.environ["AWS_ENDPOINT_URL_BEDROCK_AGENTCORE_CONTROL"] = f"http://127.0.0.1:{server.server_port}"
 
 
 AGENTCORE_HANDLERS = {

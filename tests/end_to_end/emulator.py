@@ -11,7 +11,7 @@ import tempfile
 import zipfile
 from pathlib import Path
 
-from emulated_agentcore import AGENTCORE_HANDLERS
+from emulated_agentcore import AGENTCORE_HANDLERS, serve_endpoints
 from ministack import app
 from ministack.core import lambda_runtime
 from ministack.services import bedrock, bedrock_agent
@@ -143,4 +143,5 @@ if __name__ == "__main__":
     # On the server's own event loop, asyncio.run would fail.
     off_the_loop = stacks._runs_on_worker_thread
     stacks._runs_on_worker_thread = lambda kind: kind in HANDLERS or off_the_loop(kind)
+    serve_endpoints()
     app.main()

@@ -13,6 +13,7 @@ from runtime_support import CUT, Agents, Harness, Json, converse_reply, refusal
 DENIED = refusal(403, "AccessDeniedException")
 ROLLING_BACK = Status("UPDATE_ROLLBACK_IN_PROGRESS")
 DRAFT = {"Candidate": Agents.arn, "AgentId": "AGENT12345"}
+CANDIDATE = {"Candidate": f"{Harness.arn}/harness-endpoint/candidate", "Version": "2"}
 
 
 class Refused(Json):
@@ -118,9 +119,10 @@ def test_one_failed_case_fails_the_gate(server, serve):
     [
         ({"Skip": "false"}, [UPDATING]),
         ({}, [Status("CREATE_IN_PROGRESS")]),
+        ({}, [Status("UPDATE_ROLLBACK_COMPLETE")]),
         ({}, [Refused("AccessDenied", 403)] * 3),
     ],
-    ids=["skip is false", "a first deployment", "a stack that cannot be read"],
+    ids=["skip is false", "a first deployment", "an earlier rollback", "a stack that cannot be read"],
 )
 def test_the_cases_run_unless_the_gate_is_sure_that_they_need_not(server, serve, settings, before):
     server.queue(*before, Harness.says("post"), DELIVERED)
@@ -155,6 +157,32 @@ def test_a_draft_that_is_not_prepared_fails_the_gate_unasked(server, serve, repl
     reply = serve(event_for(server, **DRAFT), seconds=59).body
     assert (reply["Status"], f"not prepared: its status is {status}." in reply["Reason"]) == ("FAILED", True)
     assert len(server.requests) == len(replies) + 2
+
+
+def endpoint(status, version):
+    return Json({"endpoint": {"status": status, "liveVersion": version}})
+
+
+def test_a_harness_is_asked_only_once_its_endpoint_serves_the_edit(server, serve):
+    waits = [DENIED, endpoint("READY", "1"), endpoint("UPDATING", "2"), endpoint("READY", "2")]
+    server.queue(UPDATING, *waits, Harness.says("accounts"), DELIVERED)
+    assert serve(event_for(server, **CANDIDATE)).body["Status"] == "SUCCESS"
+    assert {request.path for request in server.requests[1:5]} == {
+        "/harnesses/weather-abcde12345/endpoints/candidate"
+    }
+
+
+@pytest.mark.parametrize("replies", [[endpoint("UPDATE_FAILED", "1")], [endpoint("READY", "1")] * 30])
+def test_an_endpoint_that_keeps_the_old_version_fails_the_gate_unasked(server, serve, replies):
+    server.queue(UPDATING, *replies, DELIVERED)
+    reply = serve(event_for(server, **CANDIDATE), seconds=59).body
+    assert (reply["Status"], "does not serve version 2" in reply["Reason"]) == ("FAILED", True)
+    assert len(server.requests) == len(replies) + 2
+
+
+def test_an_asset_with_no_cases_fails_the_gate(server, serve):
+    server.queue(UPDATING, DELIVERED)
+    assert serve(event_for(server, Candidate=Harness.arn), count=0).body["Status"] == "FAILED"
 
 
 def test_a_case_knows_an_operation_by_its_authors_name(server, serve):

@@ -7,16 +7,25 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import threading
 import time
 import urllib.request
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
-from prompted_agent.runtime._errors import AccessDeniedError, AgentError, ServiceError
+from prompted_agent.runtime._errors import AccessDeniedError, AgentError, NotFoundError, ServiceError
 from prompted_agent.runtime.backends import make_client, translated_errors
-from prompted_agent.runtime.cases import Subject, describe_verdict, judge_by_converse, read_cases, run_cases
+from prompted_agent.runtime.cases import (
+    PlainCase,
+    Subject,
+    ToolNames,
+    describe_verdict,
+    judge_by_converse,
+    read_cases,
+    run_cases,
+)
 from prompted_agent.runtime.clients import AgentClient
 from prompted_agent.runtime.prompts import RenderedPrompts
 
@@ -27,13 +36,13 @@ _GRACE = 2  # seconds of that reserve, for the worker to report that its time ra
 _MAX_REPLY = 4096
 
 
-def serve_gate(cases: bytes, event: Mapping[str, Any], context: Any) -> None:
+def serve_gate(cases: bytes, event: Mapping[str, Any], context: Any, variants: bytes = b"{}") -> None:
     seconds = context.get_remaining_time_in_millis() / 1000 - _RESERVE
     reasons: list[str | None] = []
 
     def decide() -> None:
         try:
-            reasons.append(_find_objection(cases, event, time.monotonic() + seconds))
+            reasons.append(_find_objection(cases, variants, event, time.monotonic() + seconds))
         except Exception as error:
             reasons.append(f"No verdict was reached: {type(error).__name__}: {error}")
 
@@ -44,7 +53,7 @@ def serve_gate(cases: bytes, event: Mapping[str, Any], context: Any) -> None:
     _reply(event, reasons[0] if reasons else "No verdict was reached: the time ran out.")
 
 
-def _find_objection(written: bytes, event: Mapping[str, Any], deadline: float) -> str | None:
+def _find_objection(written: bytes, variants: bytes, event: Mapping[str, Any], deadline: float) -> str | None:
     """Why the deployment must not go on, or None."""
     settings = event.get("ResourceProperties", {})
     if (
@@ -53,14 +62,13 @@ def _find_objection(written: bytes, event: Mapping[str, Any], deadline: float) -
         or _is_rolling_back(event["StackId"])
     ):
         return None
+    if not (cases := read_cases(written)):
+        return "There are no cases, so nothing would be tested."
     if agent_id := settings.get("AgentId"):
         _wait_until_prepared(agent_id, deadline)
-    prompts = RenderedPrompts(settings.get("System", ""), settings.get("Variants", {}))
-    judge = judge_by_converse(settings["JudgeModel"]) if "JudgeModel" in settings else None
-    subject = Subject(
-        AgentClient(settings["Candidate"], prompts=prompts), judge, settings.get("ToolNames", {})
-    )
-    cases = read_cases(written)
+    elif endpoint := re.search(r":harness/(.+)/harness-endpoint/(.+)", settings["Candidate"]):
+        _wait_until_served(endpoint[1], endpoint[2], settings["Version"], deadline)
+    subject = _open_candidate(settings, json.loads(variants), cases)
     verdicts = run_cases(
         [(case, subject) for case in cases], _JOBS, seconds=deadline - time.monotonic(), pauses=_PAUSES
     )
@@ -79,6 +87,26 @@ def _find_objection(written: bytes, event: Mapping[str, Any], deadline: float) -
     return "\n".join([f"{len(bad)} of {len(cases)} cases did not pass, so live has not moved: {names}", *bad])
 
 
+def _open_candidate(
+    settings: Mapping[str, Any], variants: dict[str, dict[str, str]], cases: Sequence[PlainCase]
+) -> Subject:
+    for key, texts in settings.get("Variants", {}).items():
+        variants.setdefault(key, {}).update(texts)
+    # Synthesis has found every other tool that a case names.
+    named = {name for case in cases for name, _, _ in case.list_tools()}.difference(
+        settings.get("UnknownTools", ())
+    )
+    spellings = settings.get("ToolNames", {})
+    own = map(ToolNames(spellings).own, named)
+    return Subject(
+        AgentClient(settings["Candidate"], prompts=RenderedPrompts(settings.get("System", ""), variants)),
+        judge_by_converse(settings["JudgeModel"]) if "JudgeModel" in settings else None,
+        tool_names={name: name for name in own} | spellings,
+        servers=settings.get("Servers", ()),
+        needs_approval=settings.get("NeedApproval", ()),
+    )
+
+
 def _is_rolling_back(stack: str) -> bool:
     """No field of the event says so. If the stack cannot be read, the cases run: nothing passes untested."""
     client = make_client("cloudformation", "describe_stacks", None, None, 10, attempts=3)
@@ -86,7 +114,9 @@ def _is_rolling_back(stack: str) -> bool:
         time.sleep(pause)
         try:
             with translated_errors(runs_tools=False):
-                return "ROLLBACK" in client.describe_stacks(StackName=stack)["Stacks"][0]["StackStatus"]
+                status: str = client.describe_stacks(StackName=stack)["Stacks"][0]["StackStatus"]
+            # Not ROLLBACK_COMPLETE, which is what an earlier deployment left.
+            return status.endswith("ROLLBACK_IN_PROGRESS")
         except AgentError as error:
             print(f"The stack's status cannot be read: {error}")
     return False
@@ -101,6 +131,23 @@ def _wait_until_prepared(agent_id: str, deadline: float) -> None:
             return
         time.sleep(_PAUSES[0])
     raise ServiceError(f"The agent's draft is not prepared: its status is {status}.")
+
+
+def _wait_until_served(harness_id: str, name: str, version: str, deadline: float) -> None:
+    """`cdk deploy --express` goes on while the endpoint still serves the version before."""
+    client = make_client("bedrock-agentcore-control", "get_harness_endpoint", None, None, 10, attempts=3)
+    status = served = "not known"
+    while time.monotonic() < deadline and not status.endswith("FAILED"):
+        with suppress(AccessDeniedError, NotFoundError), translated_errors(runs_tools=False):
+            endpoint = client.get_harness_endpoint(harnessId=harness_id, endpointName=name)["endpoint"]
+            status, served = endpoint["status"], endpoint.get("liveVersion", "not known")
+        if (status, served) == ("READY", version):
+            return
+        time.sleep(_PAUSES[0])
+    raise ServiceError(
+        f"The endpoint {name} does not serve version {version}: its status is {status}, and its version "
+        f"is {served}."
+    )
 
 
 def _reply(event: Mapping[str, Any], reason: str | None) -> None:

@@ -63,6 +63,8 @@ def read_calls(
     calls, results = [], [step for step in trace if step.kind == "tool_result"]
     for step in (step for step in trace if step.kind == "tool_call"):
         others = [ids[step.name]] if step.name in ids else []
+        if step.name.endswith("___ask"):  # a harness asks a collaborator
+            others = ["ask", step.name.removesuffix("___ask")]
         may_be_a_servers = not (step.name in callers_own or names.knows(step.name) or "___" in step.name)
         if servers is not None and may_be_a_servers:
             others = [step.name, *list_without_server(step.name, servers)]
