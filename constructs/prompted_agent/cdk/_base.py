@@ -9,7 +9,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any, cast
 
 import jsii
-from aws_cdk import Aws, CfnResource, RemovalPolicies, RemovalPolicy, Resource
+from aws_cdk import Annotations, Aws, CfnResource, RemovalPolicies, RemovalPolicy, Resource
 from aws_cdk import aws_iam as iam
 from constructs import Construct, IValidation, Node
 
@@ -131,6 +131,19 @@ class PromptedResource(Resource):
         self._add_tools(read_list("tools", tools, _TOOLS, self._where))
         if removal_policy:
             RemovalPolicies.of(self).apply(removal_policy)
+        if self._spec.folder.case_files:
+            self._compare_local_target()
+
+    def _compare_local_target(self) -> None:
+        from prompted_agent.local.choice import SERVICES, choose_target
+
+        folder, own = self._spec.folder, self._spec.target
+        if (choice := choose_target(folder)).target != own:
+            message = (
+                f"{folder.where} is deployed as {SERVICES[own]}, and `prompted-agent test` runs its cases as "
+                f'{SERVICES[choice.target]}. Put target = "{own}" in agent.toml, or pass --target {own}.'
+            )
+            Annotations.of(self).add_info_v2("prompted-agent:local-target", disarm_tokens(message))
 
     def _create_gate(self, gate: Gate, candidate: Candidate, live: Construct) -> None:
         from prompted_agent.cdk.gate import GateResource, name_by_content
