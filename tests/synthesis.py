@@ -91,6 +91,13 @@ def bundles_of(result):
     }
 
 
+def waits_for(resources, id):
+    """The ids of all that CloudFormation deploys before it."""
+    text = json.dumps(resources[id])
+    direct = {other for other in resources if other != id and f'"{other}"' in text}
+    return direct.union(*(waits_for(resources, other) for other in direct))
+
+
 def conditions_of(statement):
     return "".join(
         f" if {key} {operator} {deployed(value)}"
@@ -151,6 +158,10 @@ print(json.dumps(getattr(importlib.import_module(module), name)(event, context))
 
 
 def run_in_lambda(result, function, event, tool=None):
+    return json.loads(read_lambda_log(result, function, event, tool).splitlines()[-1])
+
+
+def read_lambda_log(result, function, event, tool=None):
     """Calls a function's handler from its asset. -S keeps the editable install of this package out."""
     paths = [str(result.asset(function["Code"]["S3Key"])), sysconfig.get_path("purelib")]
     variables = {
@@ -164,4 +175,4 @@ def run_in_lambda(result, function, event, tool=None):
         text=True,
     )
     assert done.returncode == 0, done.stderr
-    return json.loads(done.stdout.splitlines()[-1])
+    return done.stdout

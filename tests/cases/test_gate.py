@@ -11,11 +11,11 @@ from cdk_nag import AwsSolutionsChecks
 
 from gate_events import DELIVERED, UPDATING, event_for
 from harness.everything import ISSUER
-from helpers import INSTRUCTION, NOVA
-from prompted_agent import Gate, JwtAuthorizer, LambdaTools, Memory, PromptedAgent, PromptedHarness
+from helpers import INSTRUCTION, NOVA, agent_files
+from prompted_agent import Gate, JwtAuthorizer, LambdaTools, McpServer, Memory, PromptedAgent, PromptedHarness
 from prompted_agent.testing import readable_template
 from runtime_support import Agents, Harness, Json, converse_reply
-from synthesis import Synthesized, errors_of, get_weather, lint, new_stack, run_in_lambda
+from synthesis import Synthesized, errors_of, get_weather, lint, new_stack, run_in_lambda, waits_for
 
 CASES = "cases:\n  - name: sorts a bill\n    ask: A bill\n    contains: accounts"
 JUDGED = CASES + "\n    judge: It is polite."
@@ -35,17 +35,17 @@ def gated(agent, service):
         )
         options = {"gate": Gate(), "tools": [LambdaTools(function, functions=[get_weather])], **options}
         kind = PromptedHarness if service is Harness else PromptedAgent
-        made = agent({"cases.yaml": CASES, **(files or {})}, scope=stack, kind=kind, **options)
+        settings = "" if service is Harness else 'target = "agent"'
+        made = agent({"cases.yaml": CASES, **(files or {})}, settings, scope=stack, kind=kind, **options)
         (made.add_endpoint if service is Harness else made.add_alias)("beta")
         return stack
 
     return make
 
 
-def waits_for(resources, id):
-    text = json.dumps(resources[id])
-    direct = {other for other in resources if other != id and f'"{other}"' in text}
-    return direct.union(*(waits_for(resources, other) for other in direct))
+def read_asset(result, name):
+    [function] = (each for each in result.all("Function") if "Timeout" in each)
+    return json.loads((result.asset(function["Code"]["S3Key"]) / name).read_bytes())
 
 
 def test_what_follows_edits_waits_for_the_gate_and_the_gate_for_all_else(gated):
@@ -67,7 +67,8 @@ def test_a_gated_template_is_clean_and_the_gates_rights_are_few(gated, service):
     }
     calls = {"bedrock:InvokeAgent", "bedrock:GetAgent"}
     if service is Harness:
-        calls = {"bedrock-agentcore:InvokeHarness", "bedrock-agentcore:InvokeAgentRuntime"}
+        actions = ("InvokeHarness", "InvokeAgentRuntime", "GetHarnessEndpoint")
+        calls = {f"bedrock-agentcore:{action}" for action in actions}
     grants = result.grants("AgentGateRunner")
     assert grants.keys() == calls | {
         "cloudformation:DescribeStacks",
@@ -120,13 +121,60 @@ def test_another_model_makes_another_policy_so_that_live_keeps_the_old(gated, ha
     [
         ({"files": {"cases.yaml": None}}, "gate"),
         ({"files": {"cases.yaml": "tests: []"}}, "gate"),
-        ({"files": {"cases.yaml": CASES.replace("contains", "has")}}, "case-invalid"),
+        ({"files": {"cases.yaml": CASES.replace("contains", "contians")}}, "case-invalid"),
         ({"gate": Gate(timeout=Duration.minutes(15))}, "value-range"),
         ({"files": {"cases.yaml": JUDGED}, "gate": Gate(judge_model="openai.gpt-5.4")}, "gate"),
     ],
 )
 def test_a_gate_that_cannot_work_is_an_error(gated, options, rule):
     assert errors_of(gated(**options)) == [rule]
+
+
+def test_an_agent_whose_cases_would_run_as_a_harness_says_so(agent, stack):
+    agent({"cases.yaml": CASES})
+    [message] = Synthesized(stack).messages
+    assert 'runs its cases as a harness. Put target = "agent" in agent.toml' in message
+
+
+@pytest.mark.parametrize(
+    ("expectation", "errors"),
+    [
+        ("never_calls: get_wether", ["gate"]),
+        ("calls: send_mail", ["gate"]),
+        ("never_calls: Fn___get_weather", []),
+        ("never_calls: tools::get_weather", []),
+    ],
+)
+def test_a_case_names_only_tools_that_the_agent_has(gated, expectation, errors):
+    files = {"cases.yaml": f"{CASES}\n    {expectation}"}
+    assert (errors_of(gated(files)) if errors else Synthesized(gated(files)).messages) == errors
+    assert Synthesized(gated(files, gate=None)).messages == []
+
+
+def test_a_tool_that_synthesis_cannot_see_is_left_to_the_gates_report(agent, stack):
+    cases = f"{CASES}\n    never_calls: search"
+    tools = [McpServer("docs", "https://example.com/mcp")]
+    agent({"cases.yaml": cases}, kind=PromptedHarness, gate=Gate(), tools=tools)
+    settings = Synthesized(stack).one("PromptedAgentGate")
+    assert (settings["UnknownTools"], settings["Servers"]) == (["search"], ["docs"])
+
+
+def test_one_set_of_cases_serves_the_layer_of_every_stage(folder):
+    base, stage = folder(agent_files({"cases.yaml": CASES}), "base"), folder({"agent.toml": ""}, "prod")
+    stack = new_stack()
+    PromptedHarness(stack, "Agent", prompts=[base, stage], gate=Gate())
+    with pytest.raises(RuntimeError, match=r"name it in Gate\(cases="):
+        Synthesized(stack)
+    stack = new_stack()
+    PromptedHarness(stack, "Agent", prompts=[base, stage], gate=Gate(cases=[base / "cases.yaml"]))
+    assert [case["name"] for case in read_asset(Synthesized(stack), "cases.json")] == ["sorts a bill"]
+
+
+def test_variants_travel_in_the_asset(gated):
+    texts = {f"variants/role/r{number}.md": f"Be exact in way {number}. " * 150 for number in range(30)}
+    result = Synthesized(gated(texts, tools=[]))
+    assert "Be exact" not in json.dumps(result.template)
+    assert len(read_asset(result, "variants.json")["role"]) == 30
 
 
 def test_a_gate_on_a_harness_that_takes_only_jwts_is_an_error(agent, stack):

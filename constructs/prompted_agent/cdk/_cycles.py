@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any
 
 from aws_cdk import aws_iam as iam
 from constructs import Construct
@@ -19,7 +18,6 @@ class Dependencies:
     def __init__(self, construct: Construct) -> None:
         self._construct = construct
         self._called: dict[str, str] = {}  # what each function is, by its role's path
-        self.functions: list[Any] = []  # those of them that this app defines
         self._callers: set[str] = set()
         self._collaborators: list[Dependencies] = []
         self._supervisors: list[Dependencies] = []
@@ -30,7 +28,6 @@ class Dependencies:
         from prompted_agent.cdk._layer import owned_function
 
         if (owned := owned_function(function)) and owned.role:
-            self.functions.append(owned)
             self._called[owned.role.node.path] = f"its {purpose} {owned.node.path}"
             self._refuse_cycles(where)
 

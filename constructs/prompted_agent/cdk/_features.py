@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass
+from importlib.resources.abc import Traversable
 from typing import Any, Literal
 
 from prompted_agent._accepted import AliasLike, FunctionLike, IsApiSchema, KnowledgeBaseLike, ModelLike
@@ -109,7 +111,9 @@ class Gate(Located):
     Attributes:
         timeout: How long all the cases may take, up to 14 minutes. 10 minutes when left out.
         judge_model: The model for `judge`. The agent's own when left out.
+        cases: Further cases, beside the folder's: files, directories or `package:NAME/PATH`.
     """
 
     timeout: aws_cdk.Duration | None = None
     judge_model: ModelLike | None = None
+    cases: Sequence[str | os.PathLike[str] | Traversable] = ()

@@ -58,6 +58,13 @@ class _ReferenceFinder(DefaultTokenResolver):
         return resolved
 
 
+def find_references(value: object, stack: Stack) -> list[IConstruct]:
+    """What a value refers to, also from inside lazy values."""
+    finder = _ReferenceFinder()
+    Tokenization.resolve(value, scope=stack, resolver=finder, preparing=True)
+    return finder.targets
+
+
 class Identities(NamedTuple):
     known: list[Any]  # what would replace each resource that the value depends on
     unknown: list[str]  # what only CloudFormation can tell, as the template spells it

@@ -6,13 +6,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Generic, TypeVar
 
-from aws_cdk import CfnResource
-from constructs import Construct
+from constructs import Construct, IConstruct
 
 from prompted_agent.cdk._connecting import Connection
 from prompted_agent.cdk._cycles import Dependencies
 from prompted_agent.cdk._errors import refuse
-from prompted_agent.cdk._internals import find_function_resource
 from prompted_agent.cdk._lazy import aws_cdk
 from prompted_agent.cdk._stack import StackFacts
 from prompted_agent.checks import require_model
@@ -66,10 +64,6 @@ class ConstructState(Generic[Given]):
         """What a caller needs in order to add a variant."""
         return RenderedPrompts("", self.spec.folder.variant_texts)
 
-    def list_tool_resources(self) -> list[CfnResource]:
-        """What changes the agent's behaviour without making a new version."""
-        return list(map(find_function_resource, self.dependencies.functions))
-
     def read_released_prompts(self, prompts: PromptSources, where: Location) -> Spec:
         """The folder as it was at a pinned version, with the variables that the constructor was given."""
         values = {
@@ -82,3 +76,9 @@ class ConstructState(Generic[Given]):
         if has_errors(spec.findings):
             refuse(spec.findings)
         return spec
+
+
+def find_owner(construct: IConstruct) -> IConstruct | None:
+    """The `PromptedAgent` or `PromptedHarness` that it is part of."""
+    scopes = reversed(construct.node.scopes)
+    return next((each for each in scopes if isinstance(getattr(each, "_state", None), ConstructState)), None)

@@ -1,10 +1,9 @@
-"""Digests that are worked out at synthesis, after every edit."""
+"""Names a policy by its statements, as they are at synthesis."""
 
 from __future__ import annotations
 
 import hashlib
 import json
-from collections.abc import Callable, Iterable
 from typing import cast
 
 import jsii
@@ -15,22 +14,15 @@ from prompted_agent.cdk._identities import trace_identities
 
 
 @jsii.implements(IStringProducer)
-class _Later:
-    def __init__(self, write: Callable[[], str]) -> None:
-        self._write = write
+class _StatementsDigest:
+    def __init__(self, policy: iam.Policy, stack: Stack) -> None:
+        self._policy, self._stack = policy, stack
 
     def produce(self, context: IResolveContext) -> str:
-        return self._write()
-
-
-def write_later(write: Callable[[], str]) -> str:
-    return Lazy.uncached_string(_Later(write))
-
-
-def digest_values(values: Iterable[tuple[object, Stack]]) -> str:
-    """It follows references, so a new layer, or a resource that is replaced, counts."""
-    resolved = [(stack.resolve(value), trace_identities(value, stack).known) for value, stack in values]
-    return hashlib.sha256(json.dumps(resolved, sort_keys=True).encode()).hexdigest()[:32]
+        """It follows references, so a resource that is replaced counts."""
+        document, stack = self._policy.document.to_json(), self._stack
+        resolved = [(stack.resolve(document), trace_identities(document, stack).known)]
+        return hashlib.sha256(json.dumps(resolved, sort_keys=True).encode()).hexdigest()[:12]
 
 
 def name_by_content(policy: iam.Policy) -> None:
@@ -42,6 +34,6 @@ def name_by_content(policy: iam.Policy) -> None:
     stack = resource.stack
     id = stack.resolve(resource.logical_id)[:200]
     name = stack.resolve(resource.policy_name)[:110]
-    suffix = write_later(lambda: digest_values([(policy.document.to_json(), stack)])[:12])
+    suffix = Lazy.uncached_string(_StatementsDigest(policy, stack))
     resource.override_logical_id(id + suffix)
     resource.policy_name = name + suffix

@@ -3,37 +3,43 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Iterator, Sequence
+import json
+import os
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from importlib.resources.abc import Traversable
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import jsii
-from aws_cdk import CustomResource, Duration, IAnyProducer, IResolveContext, Lazy
+from aws_cdk import CfnResource, CustomResource, Duration, IAnyProducer, IResolveContext, Lazy
 from constructs import Construct
 
-from prompted_agent._tokens import is_token
+from prompted_agent._spelling import nearest, suggestion
+from prompted_agent._tokens import EXPANDED, is_token
 from prompted_agent.cases.suite import read_suite
 from prompted_agent.cdk._features import Gate
 from prompted_agent.cdk._function import OwnFunction
-from prompted_agent.cdk._internals import read_l1_properties
+from prompted_agent.cdk._internals import RecordsOverrides
 from prompted_agent.cdk._layer import read_runtime_files
-from prompted_agent.cdk._references import read_duration, read_model
+from prompted_agent.cdk._references import read_duration, read_list, read_model
 from prompted_agent.cdk._role import ServiceRole, Statement, allow, model_statements
 from prompted_agent.cdk._state import ConstructState
-from prompted_agent.cdk.gate._fingerprint import digest_values, write_later
+from prompted_agent.cdk.gate._reach import Reach
+from prompted_agent.cdk.gate._tools import list_marked, list_servers, list_spellings, read_tool_names
 from prompted_agent.checks import check_model, check_range
 from prompted_agent.files import drop_empty
 from prompted_agent.findings import Finding, Location, Rule, has_errors
 from prompted_agent.models import look_up
 from prompted_agent.runtime.cases import write_cases
+from prompted_agent.runtime.prompts import Variants
 from prompted_agent.targets import Spec
 
 GATE = Rule(
     "gate",
     "error",
-    "A gate needs cases, an agent that it can call, and a model for its judge. "
-    "A warning where it is skipped, or tests less than a case says.",
+    "A gate needs cases that name the agent's own tools, an agent that it can call, and a model for its "
+    "judge. A warning where it is skipped, tests less than a case says, or cannot wait for something.",
     "gate.md",
 )
 _SKIP = "prompted-agent:skip-gate"
@@ -44,8 +50,10 @@ from prompted_agent.runtime.gate import serve_gate
 
 
 def handler(event, context):
-    serve_gate(Path(__file__).with_name("cases.json").read_bytes(), event, context)
+    here = Path(__file__).parent
+    serve_gate((here / "cases.json").read_bytes(), event, context, (here / "variants.json").read_bytes())
 """
+_HARNESS_SERVICES = ("bedrock-agentcore", "bedrock-agentcore-control")
 _DEFAULT_SECONDS, _MOST_SECONDS = 600, 840
 _MARGIN = 30  # seconds that the function has beyond the cases' own
 
@@ -60,23 +68,27 @@ class Candidate(NamedTuple):
 
 
 class GateResource(Construct):
+    _reach: Reach | None
+
     def __init__(
         self, scope: Construct, gate: Gate, candidate: Candidate, state: ConstructState[Any]
     ) -> None:
         super().__init__(scope, "Gate")
         self._where, self._facts, self._state, spec = gate._where, state.facts, state, state.spec
-        self._suite = read_suite(spec.folder, self._facts.reader)
+        further = read_list("cases", gate.cases, (str, os.PathLike, Traversable), gate._where)
+        self._suite = read_suite(spec.folder, self._facts.reader, further, gate._where)
+        self._agent, self._reach = cast(RecordsOverrides, scope.node.default_child), None
         seconds = read_duration("timeout", gate.timeout, "seconds", gate._where) or _DEFAULT_SECONDS
         self._findings = list(
             check_range("The gate's timeout in seconds", seconds, 1, _MOST_SECONDS, gate._where)
         )
         # Paths are made relative, so that the asset is the same on every machine.
         cases = write_cases(replace(case, file=_shorten(case.file)) for case in self._suite.cases).encode()
-        files = read_runtime_files([] if candidate.agent_id else ["bedrock-agentcore"])
+        fixed, deploy_time = _split_variants(spec.folder.variant_texts)
+        own = {"index.py": _INDEX, "cases.json": cases, "variants.json": json.dumps(fixed).encode()}
+        files = read_runtime_files([] if candidate.agent_id else _HARNESS_SERVICES)
         limit = (_MOST_SECONDS if is_token(seconds) else min(seconds, _MOST_SECONDS)) + _MARGIN
-        self._function = OwnFunction(
-            self, "Runner", files | {"index.py": _INDEX, "cases.json": cases}, limit, keeps_log=True
-        )
+        self._function = OwnFunction(self, "Runner", files | own, limit, keeps_log=True)
         # A repeat after a crash would run the cases again.
         self._function.function.configure_async_invoke(retry_attempts=0)
         for right in (
@@ -84,16 +96,23 @@ class GateResource(Construct):
             *candidate.rights,
         ):
             self._function.grant(right)
+        if not candidate.agent_id:
+            self._function.grant(
+                allow(["bedrock-agentcore:GetHarnessEndpoint"], candidate.rights[0].resources)
+            )
         # The cases run again whenever one of these changes.
         properties = drop_empty(
             Candidate=candidate.arn,
             Version=candidate.version,
             AgentId=candidate.agent_id,
-            Cases=hashlib.sha256(cases).hexdigest()[:32],
-            Tools=write_later(self._digest_tools),
-            Variants=spec.folder.variant_texts,
-            System=write_later(self._read_system_prompt) if spec.folder.variants else None,
-            ToolNames=Lazy.uncached_any(_ToolNames(state)),
+            Cases=hashlib.sha256(cases + own["variants.json"]).hexdigest()[:32],
+            Tools=Lazy.uncached_any(_UsedResources(self._survey)),
+            Variants=deploy_time,
+            System=_write_later(lambda: state.render_prompts().system) if spec.folder.variants else None,
+            ToolNames=_write_later(lambda: list_spellings(state)),
+            UnknownTools=_write_later(self._list_unknown_tools),
+            Servers=_write_later(lambda: list_servers(state)),
+            NeedApproval=_write_later(lambda: list_marked(state)),
             JudgeModel=self._choose_judge(gate, spec),
             Skip=self._read_skip(),
         )
@@ -112,26 +131,54 @@ class GateResource(Construct):
         yield from self._suite.findings
         if not self._suite.cases and not has_errors(self._suite.findings):
             message = "The folder has no cases, so the gate would pass everything."
-            yield GATE.at(self._where, message, "Write cases.yaml in the highest layer.")
+            fix = (
+                "Write cases.yaml in the highest layer. To use a lower layer's, name it in Gate(cases=[...])."
+            )
+            yield GATE.at(self._where, message, fix)
         if getattr(self._state.given, "authorizer", None):
             fix = (
                 "Gate a second harness with the same folder and IAM callers, and make this one depend on it."
             )
             yield GATE.at(self._where, "The harness takes only JWTs, and the gate has no token.", fix)
+        yield from self._check_cases()
+        for resource in self._survey().too_late:
+            message = (
+                f"The cases run before {resource.node.path} is deployed, since that waits for the agent's "
+                "own deployment or is in a later stack."
+            )
+            fix = "Define it in this stack, with no reference to live. Or expect its edits to go untested."
+            yield GATE.at(self._where, message, fix, certain=False)
+
+    def _check_cases(self) -> Iterator[Finding]:
+        names = read_tool_names(self._state, self._agent, self._survey().used)
         remote = {name for group in self._state.groups if group.function_arn for name in group.tool_names}
         for case in self._suite.cases:
-            for name in sorted(remote.intersection(case.results)):
-                message = f"The gate cannot script the result of {name}, so it calls the real function."
-                fix = "Make sure that the case holds for that too."
-                yield GATE.at(Location(case.file, case.line), message, fix, certain=False)
+            if self._state.spec.target == "harness" and (
+                case.session_attributes or case.prompt_session_attributes
+            ):
+                fix = "Remove them from this case, or use a variant."
+                yield GATE.at(Location(case.file, case.line), "A harness has no session attributes.", fix)
+            for name, key, line in case.list_tools():
+                where, own = Location(case.file, line), list(dict.fromkeys(names.known.values()))
+                if key == "results" and names.own(name) in remote:
+                    message = f"The gate cannot script the result of {name}, so it calls the real function."
+                    yield GATE.at(
+                        where, message, "Make sure that the case holds for that too.", certain=False
+                    )
+                elif not names.knows(name) and (names.is_complete or nearest(names.own(name), own)):
+                    fix = suggestion(names.own(name), own) if own else "Give the agent that tool."
+                    message = f"{key} has {name}, and the agent is given no such tool."
+                    yield GATE.at(where, message, fix, certain=names.is_complete)
 
-    def _digest_tools(self) -> str:
-        return digest_values(
-            (read_l1_properties(each), each.stack) for each in self._state.list_tool_resources()
-        )
+    def _survey(self, *, afresh: bool = False) -> Reach:
+        if afresh or self._reach is None:
+            self._reach = Reach(self._agent, cast(CfnResource, self.resource.node.default_child))
+        return self._reach
 
-    def _read_system_prompt(self) -> str:
-        return self._state.render_prompts().system
+    def _list_unknown_tools(self) -> list[str]:
+        names = read_tool_names(self._state, self._agent, ())
+        named = {name for case in self._suite.cases for name, _, _ in case.list_tools()}
+        return sorted(name for name in named if not names.knows(name))
 
     def _read_skip(self) -> str | None:
         if str(self.node.try_get_context(_SKIP)).lower() not in ("true", "1", "yes"):
@@ -159,15 +206,43 @@ class GateResource(Construct):
 
 
 @jsii.implements(IAnyProducer)
-class _ToolNames:
-    """A case names a tool as its author does, whatever the service calls it."""
+class _UsedResources:
+    """A digest of all that the agent uses."""
 
-    def __init__(self, state: ConstructState[Any]) -> None:
-        self._state = state
+    def __init__(self, survey: Callable[..., Reach]) -> None:
+        self._survey = survey
 
-    def produce(self, context: IResolveContext) -> dict[str, str] | None:
-        operations = (each for group in self._state.groups if group.api for each in group.api.operations)
-        return {f"{each.verb.upper()} {each.path}": each.name for each in operations} or None
+    def produce(self, context: IResolveContext) -> str:
+        # This first pass is the one moment after every aspect, and before any template is written.
+        if context.preparing:
+            self._survey(afresh=True).make_gate_wait()
+            return ""
+        return self._survey().digest()
+
+
+@jsii.implements(IAnyProducer)
+class _Later:
+    def __init__(self, write: Callable[[], object]) -> None:
+        self._write = write
+
+    def produce(self, context: IResolveContext) -> object:
+        return self._write() or None
+
+
+def _write_later(write: Callable[[], object]) -> object:
+    """A property that follows later calls such as add_tools. It is left out where it is empty."""
+    return Lazy.uncached_any(_Later(write))
+
+
+def _split_variants(variants: Variants) -> tuple[Variants, Variants]:
+    """Those that travel in the asset, and those with a deploy-time value, which an asset cannot hold."""
+    fixed: dict[str, dict[str, str]] = {}
+    deploy_time: dict[str, dict[str, str]] = {}
+    for key, texts in variants.items():
+        for value, text in texts.items():
+            kept = deploy_time if is_token(text) or EXPANDED.search(text) else fixed
+            kept.setdefault(key, {})[value] = text
+    return fixed, deploy_time
 
 
 def _shorten(file: str) -> str:

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from aws_cdk import CfnResource
-
 from prompted_agent.cdk._state import ConstructState
 from prompted_agent.cdk.harness._gateway import Gateway
 from prompted_agent.cdk.harness._l1 import HarnessResource, read_system_prompt
@@ -34,9 +32,3 @@ class HarnessState(ConstructState[HarnessArguments]):
         """A call's prompt replaces the deployed one, so the caller needs that too, as it was edited."""
         system = read_system_prompt(self.resource) or self.spec.system
         return RenderedPrompts(system, self.spec.folder.variant_texts)
-
-    def list_tool_resources(self) -> list[CfnResource]:
-        resources = super().list_tool_resources()
-        if self.gateway:
-            resources += self.gateway.targets.values()
-        return resources
