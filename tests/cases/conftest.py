@@ -7,14 +7,15 @@ from helpers import agent_files
 from prompted_agent.cli import main
 
 TOOLS = """
+from typing import Annotated
 from prompted_agent.runtime import needs_approval, tool_handler
 
-def find(order: int):
+def find(order: Annotated[int, "Its number."]):
     'Find.'
     return "real"
 
 @needs_approval
-def refund(order: int):
+def refund(order: Annotated[int, "Its number."]):
     'Refund.'
     return "refunded"
 
