@@ -62,8 +62,8 @@ def send(events, customer: str) -> StreamingResponse:
         try:
             async with aclosing(events):
                 async for event in events:
-                    if not isinstance(event, TraceStep):  # which can hold the prompt
-                        yield f"data: {event.to_json()}\n\n"
+                    if not isinstance(event, TraceStep):  # this shop shows no progress
+                        yield f"data: {event.to_browser_json()}\n\n"
         except ConfirmationRequired as waiting:
             WAITING[customer, key := uuid.uuid4().hex] = waiting.pending
             calls = [{"name": call.name, "arguments": call.arguments} for call in waiting.calls]

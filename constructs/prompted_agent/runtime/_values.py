@@ -41,6 +41,10 @@ class TextDelta:
         """One line, for a server-sent event. Every event has this method, and a `type` of its own."""
         return _write_event("text_delta", {"text": self.text})
 
+    def to_browser_json(self) -> str:
+        """`to_json` with only what is meant for the person who asked. Every event has this method too."""
+        return self.to_json()
+
 
 @dataclass(frozen=True)
 class Source:
@@ -59,7 +63,12 @@ class Citation:
     sources: tuple[Source, ...]
 
     def to_json(self) -> str:
+        """It holds each source's address, text and metadata."""
         return _write_event("citation", vars(self))
+
+    def to_browser_json(self) -> str:
+        """The passage of the answer, and nothing of its sources."""
+        return _write_event("citation", {"passage": self.passage})
 
 
 @dataclass(frozen=True)
@@ -73,6 +82,10 @@ class File:
     def to_json(self) -> str:
         """`data` is in base64."""
         return _write_event("file", vars(self) | {"data": base64.b64encode(self.data).decode()})
+
+    def to_browser_json(self) -> str:
+        """The whole file, which the agent made for the person who asked."""
+        return self.to_json()
 
 
 @dataclass(frozen=True)
@@ -106,8 +119,12 @@ class TraceStep:
     timestamp: float | None = field(default=None, kw_only=True, compare=False)
 
     def to_json(self) -> str:
-        """A step can hold the prompt or a tool's result, so think before you send it to a browser."""
+        """It can hold the prompt or a tool's result."""
         return _write_event("trace_step", vars(self))
+
+    def to_browser_json(self) -> str:
+        """The step's `kind` alone, which is enough to show progress."""
+        return _write_event("trace_step", {"kind": self.kind})
 
 
 @dataclass(frozen=True)
@@ -159,9 +176,20 @@ class Finished:
     answer: Answer
 
     def to_json(self) -> str:
-        """The answer, without its trace and files, which were events of their own."""
+        """The answer with every retrieved document. Its trace and files were events of their own."""
         kept = {name: value for name, value in vars(self.answer).items() if name not in ("trace", "files")}
         return _write_event("finished", {"answer": kept})
+
+    def to_browser_json(self) -> str:
+        """The answer's `text`, `stop_reason` and `output`, and the passage of each citation."""
+        answer = self.answer
+        shown = {
+            "text": answer.text,
+            "stop_reason": answer.stop_reason,
+            "output": answer.output,
+            "citations": [{"passage": citation.passage} for citation in answer.citations],
+        }
+        return _write_event("finished", {"answer": shown})
 
 
 Event = TextDelta | TraceStep | Citation | File | Finished
