@@ -7,7 +7,9 @@ from prompted_agent.runtime import (
     AgentClient,
     AgentConnectionError,
     ConfigurationError,
+    ConfirmationRequired,
     IncompleteAnswerError,
+    needs_approval,
 )
 from runtime_support import Harness, event
 
@@ -69,6 +71,34 @@ def test_a_call_after_one_of_the_harness_waits_for_its_turn(server, connect):
         [("first", False)],
         [('""', False)],
     ]
+
+
+def test_results_are_sent_after_the_calls_that_they_answer(server, connect):
+    server.queue(Harness.calls(("echo", {"word": "one"}), ("echo", ["no object"])), Harness.says("Done"))
+    connect(Harness, tools=[echo]).ask("Go")
+    calls, results = server.requests[1].body["messages"]
+    assert calls == {
+        "role": "assistant",
+        "content": [
+            {"toolUse": {"toolUseId": "use-1", "name": "echo", "input": {"word": "one"}}},
+            {"toolUse": {"toolUseId": "use-2", "name": "echo", "input": {}}},
+        ],
+    }
+    answered = [block["toolResult"]["toolUseId"] for block in results["content"]]
+    assert (results["role"], answered) == ("user", ["use-1", "use-2"])
+
+
+def test_another_client_repeats_the_call_that_it_resumes(server, connect):
+    @needs_approval
+    def pay(coins: int):
+        return "Paid"
+
+    server.queue(Harness.calls(("pay", {"coins": 3})), Harness.says("Done"))
+    with pytest.raises(ConfirmationRequired) as waiting:
+        connect(Harness, tools=[pay]).ask("Pay")
+    connect(Harness, tools=[pay]).resume(waiting.value.pending, approve=True)
+    [repeated] = server.requests[1].body["messages"][0]["content"]
+    assert repeated == {"toolUse": {"toolUseId": "use-1", "name": "pay", "input": {"coins": 3}}}
 
 
 def test_confirm_decides_on_every_client_tool(server, connect):

@@ -145,7 +145,7 @@ class Harness:
 
     @staticmethod
     def results(request):
-        results = [block["toolResult"] for block in request.body["messages"][0]["content"]]
+        results = [block["toolResult"] for block in request.body["messages"][-1]["content"]]
         return [(one["content"][0]["text"], one["status"] == "error") for one in results]
 
 

@@ -112,10 +112,9 @@ class HarnessExchange(Exchange):
 
     def build_request(self, results: Sequence[Result]) -> dict[str, Any]:
         request = self._request
-        content: list[Any] = [{"toolResult": _result(result)} for result in results]
-        parameters = {
+        parameters: dict[str, Any] = {
             "runtimeSessionId": valid_id(request.session, _SESSION_ID),
-            "messages": [{"role": "user", "content": content or [{"text": self._text}]}],
+            "messages": _write_messages(self._text, results),
         }
         if self._system:
             parameters["systemPrompt"] = [{"text": self._system}]
@@ -263,6 +262,22 @@ def _read_retrieved(text: str) -> tuple[Source, ...]:
         return read_sources({"retrievedReferences": json.loads(text)["retrievalResults"]})
     except (ValueError, LookupError, TypeError, AttributeError):
         return ()
+
+
+def _write_messages(question: str, results: Sequence[Result]) -> list[dict[str, Any]]:
+    if not results:
+        return [{"role": "user", "content": [{"text": question}]}]
+    # One version of AWS's guide requires the calls before their results. The other says they are ignored.
+    return [
+        {"role": "assistant", "content": [{"toolUse": _repeat_call(result.call)} for result in results]},
+        {"role": "user", "content": [{"toolResult": _result(result)} for result in results]},
+    ]
+
+
+def _repeat_call(call: Call) -> dict[str, Any]:
+    # A model's API takes only an object here, whatever the model wrote.
+    arguments = call.arguments if isinstance(call.arguments, dict) else {}
+    return {"toolUseId": call.id, "name": call.name, "input": arguments}
 
 
 def _result(result: Result) -> dict[str, Any]:
