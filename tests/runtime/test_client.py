@@ -169,7 +169,8 @@ def test_rounds_are_bounded(server, connect, service):
     server.queue(*[service.calls(("again", {}))] * 5)
     with pytest.raises(IncompleteAnswerError, match="after 2 rounds"):
         connect(service, tools=[again], max_rounds=2).ask("Loop")
-    assert (len(runs), len(server.requests)) == (2, 3)
+    questions = [request for request in server.requests if "allowedTools" not in request.body]
+    assert (len(runs), len(questions)) == (2, 3)
 
 
 def test_a_tool_that_the_client_lacks_is_named(server, connect, service):

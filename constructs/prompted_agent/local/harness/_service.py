@@ -39,14 +39,14 @@ class HarnessService:
         results = [block["toolResult"] for block in message["content"] if "toolResult" in block]
         system = join_text(request["systemPrompt"]) if "systemPrompt" in request else harness.system
         start, budget = replace(harness.request, system=system), Budget(self._model, harness.limits)
+        has_tools = request.get("allowedTools") != ["@no_tools"]
         try:
             if results:
-                if not (session.waiting and session.waiting.take_results(results)):
+                if not (session.waiting and session.waiting.take_results(results, has_tools)):
                     raise ConfigurationError(RESUME_ONCE)
             elif harness.has_loop:
                 from prompted_agent.local.harness._strands import Question  # Strands is slow to load
 
-                has_tools = request.get("allowedTools") != ["@no_tools"]
                 history, served = [*session.messages, message], self.servers.list_tools()
                 session.waiting = Question(harness, budget, start, history, served, has_tools)
             else:

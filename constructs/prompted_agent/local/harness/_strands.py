@@ -81,12 +81,13 @@ class Question:
         cast(SlidingWindowConversationManager, self._agent.conversation_manager).window_size = MOST_MESSAGES
         self._agent.hooks.add_callback(BeforeToolCallEvent, self._hand_over)
 
-    def take_results(self, results: Sequence[Mapping[str, Any]]) -> bool:
+    def take_results(self, results: Sequence[Mapping[str, Any]], has_tools: bool) -> bool:
         """False unless they are what it waits for."""
         given = {result["toolUseId"]: result for result in results}
         if not (self._interrupts and self._interrupts.keys() <= given.keys()):
             return False
         self._results |= given
+        self._has_tools = has_tools
         return True
 
     def advance(self) -> Generator[Event, None, list[Message] | None]:

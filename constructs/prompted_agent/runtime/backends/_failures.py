@@ -55,6 +55,21 @@ _BY_MESSAGE = (
         "This session holds a tool call with no result, and stays broken. Start a new session.",
     ),
     (
+        "Inline function result is missing",
+        "This session waits for the result of a client tool. Resume the `pending` that holds the call, "
+        "or start a new session. Ask one question at a time in each.",
+    ),
+    (
+        "Read timed out",
+        "The agent's own call of its model or of a tool timed out, so the client's timeout does not help. "
+        "Ask for less at once, or make the tool faster.",
+    ),
+    (
+        "Cannot summarize",
+        "The conversation is too large for the model, and has too few messages to summarize. Make the tools "
+        "return less, or have the harness truncate with a sliding window, which is its default.",
+    ),
+    (
         "aws-marketplace|marketplace subscription",
         "An account's first call of this model starts a one-time AWS Marketplace subscription. Have an "
         "administrator call the model once. The role needs no further rights.",

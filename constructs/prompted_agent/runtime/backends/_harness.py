@@ -9,7 +9,12 @@ from functools import partial
 from itertools import dropwhile, takewhile
 from typing import Any
 
-from prompted_agent.runtime._errors import AgentConnectionError, ConfigurationError, IncompleteAnswerError
+from prompted_agent.runtime._errors import (
+    AgentConnectionError,
+    AgentError,
+    ConfigurationError,
+    IncompleteAnswerError,
+)
 from prompted_agent.runtime._values import Event, Source, TraceStep
 from prompted_agent.runtime.backends._agents_trace import read_sources, read_usage
 from prompted_agent.runtime.backends._aws import AwsBackend, BearerToken
@@ -26,6 +31,7 @@ from prompted_agent.runtime.prompts import join_prompt
 
 _SESSION_ID = r"[a-zA-Z0-9][a-zA-Z0-9_-]{32,99}"
 _ACTOR_ID = r"[a-zA-Z0-9][a-zA-Z0-9_-]{0,99}"
+_OPEN_CALL = re.compile(r"""Inline function result is missing toolUseId ['"]([\w-]+)""")
 _FINISHED = ("end_turn", "stop_sequence")
 # With these, whatever text came is not the answer. Stop reasons are open: others are passed on.
 _CUT_SHORT = {
@@ -55,7 +61,7 @@ class _Block:
 class HarnessBackend(AwsBackend):
     service, operation = "bedrock-agentcore", "invoke_harness"
     target = "harness"
-    replaces_prompt, marks_calls = True, False
+    replaces_prompt, marks_calls, waits_for_results = True, False, True
 
     always_sends_prompt = False  # in place of the deployed one
     _token: BearerToken | None = None
@@ -82,6 +88,11 @@ class HarnessBackend(AwsBackend):
 
     def start_exchange(self, request: Request, transcript: Transcript, system: str) -> Exchange:
         return HarnessExchange(request, transcript, system, self.always_sends_prompt)
+
+    def find_open_call(self, error: AgentError) -> Call | None:
+        found = _OPEN_CALL.search(str(error))
+        # The harness gives only the id, and the call may be one that another process was handed.
+        return Call("earlier_call", {}, {}, id=found[1]) if found else None
 
     def advise_on_denial(self, parameters: Mapping[str, Any]) -> str:
         if self._token is not None:

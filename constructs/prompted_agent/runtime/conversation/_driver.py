@@ -7,6 +7,7 @@ from collections.abc import Generator, Iterable
 from itertools import chain
 from typing import Any, cast
 
+from prompted_agent.runtime._errors import AgentError
 from prompted_agent.runtime._values import Answer, Event, Finished
 from prompted_agent.runtime.conversation._course import Course
 from prompted_agent.runtime.conversation._exchange import Request
@@ -23,8 +24,11 @@ def converse(
         while action := course.take_action(reply):
             reply = None
             if isinstance(action, Send):
-                with caller.backend.open_stream(action.parameters) as stream:
-                    yield from chain.from_iterable(map(action.read_event, stream))
+                try:
+                    with caller.backend.open_stream(action.parameters) as stream:
+                        yield from chain.from_iterable(map(action.read_event, stream))
+                except AgentError as error:
+                    reply = error
             elif isinstance(action, Decide):
                 reply = action.confirm(action.call)
             elif isinstance(action, Run):

@@ -8,6 +8,7 @@ from contextlib import AbstractAsyncContextManager, AbstractContextManager, null
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, NamedTuple
 
+from prompted_agent.runtime._errors import AgentError
 from prompted_agent.runtime._values import Event
 from prompted_agent.runtime.conversation._output import WantedOutput
 from prompted_agent.runtime.conversation._transcript import Transcript
@@ -102,6 +103,7 @@ class Backend(ABC):
     is_remote = True
     replaces_prompt = False  # text that a request adds has to come with the whole prompt
     marks_calls = True  # the service says which calls need approval
+    waits_for_results = False  # a session takes no question while one of its calls has no result
 
     def connect(self, session: Any, timeout: float, bearer_token: Any) -> None:  # noqa: B027
         """Called once, before any request."""
@@ -122,6 +124,10 @@ class Backend(ABC):
     def open_async_stream(self, parameters: dict[str, Any]) -> AbstractAsyncContextManager[Batches]:
         """Likewise, for an event loop."""
         raise NotImplementedError
+
+    def find_open_call(self, error: AgentError) -> Call | None:
+        """The call without a result, if that is why the service refused a request."""
+        return None
 
     def list_not_run(self) -> list[str]:
         """A sentence for each thing that the folder deploys, and that this backend leaves out."""

@@ -31,10 +31,15 @@ _ASK_AGAIN = re.compile(r" Ask again[^.]*\.")
 _DENIED = Outcome("The user refused this call, and it was not run. Do not try it again.", failed=True)
 _NOT_AGAIN = Outcome("No tool is run now. Give the answer from what you have.", failed=True)
 _INTERRUPTED = Outcome("This call was interrupted, and may have taken effect. Do not try it again.", True)
+_ABANDONED = Outcome("The caller gave up on this call, and has no result. Call no tool, and stop here.", True)
+_MOST_CLOSING_REQUESTS = 10
 
 
 class Send(NamedTuple):
-    """Open a stream with these parameters, and show the caller what `read_event` makes of each event."""
+    """Open a stream with these parameters, and show the caller what `read_event` makes of each event.
+
+    If that fails, send back the `AgentError`.
+    """
 
     parameters: dict[str, Any]
     read_event: Callable[[Mapping[str, Any]], Iterable[Event]]
@@ -102,7 +107,7 @@ class Conversation:
         for rounds_left in range(caller.max_rounds, -1, -1):
             yield from exchange.start_stream()
             self._undelivered = results
-            yield Send(exchange.build_request(results), exchange.read_event)
+            yield from self._send(exchange, results)
             self._undelivered = ()
             yield from exchange.end_stream()
             yield from self._transcript.flush()
@@ -112,6 +117,7 @@ class Conversation:
             for call in calls:
                 caller.note_call(call)
             if not rounds_left:
+                yield from self._close_calls(calls)
                 self._transcript.stop_reason = "max_rounds_exceeded"
                 raise IncompleteAnswerError(
                     f"The agent still asked for {calls[0].name} after {caller.max_rounds} rounds of "
@@ -119,8 +125,60 @@ class Conversation:
                 )
             if is_repair:
                 results = [Result(call, _NOT_AGAIN, False) for call in calls]
-            else:
+                continue
+            try:
                 results = yield from self._serve_calls(list(map(self._mark, calls)), caller.confirm)
+            except MissingToolError:
+                yield from self._close_calls(calls)
+                raise
+
+    def _send(self, exchange: Exchange, results: Sequence[Result]) -> Generator[Action, Any, None]:
+        """A question that is refused for an earlier one's open call is sent again, once that is closed."""
+        sending = Send(exchange.build_request(results), exchange.read_event)
+        error = yield sending
+        if error is None:
+            return
+        call = self._caller.backend.find_open_call(error)
+        has_begun = results or self._transcript.text or any(step.kind == "tool_call" for step in self.trace)
+        if call and not has_begun:
+            yield from self._close_calls([call])
+            error = yield sending
+        if error is not None:
+            raise error
+
+    def _close_calls(self, calls: Sequence[Call]) -> Generator[Action, Any, None]:
+        """Give failed results to calls that will not run, so that the session takes questions again.
+
+        What the model says to that is not shown. If this fails, the session's next question tries again.
+        """
+        backend, aside = self._caller.backend, Transcript()
+        if not backend.waits_for_results:
+            return
+        exchange = backend.start_exchange(self._request, aside, self._caller.prompts.system)
+        exchange.follow_up("")  # which switches the tools off
+
+        def read_unseen(event: Mapping[str, Any]) -> Iterable[Event]:
+            steps = (each for each in exchange.read_event(event) if isinstance(each, TraceStep))
+            return [self._transcript.record(step) for step in steps if step.usage]
+
+        for _ in range(_MOST_CLOSING_REQUESTS):
+            results = [Result(call, _ABANDONED, False) for call in calls]
+            error = yield Send(exchange.build_request(results), read_unseen)
+            if error is not None:
+                # The service wants all the results at once, and names one missing call at a time.
+                further = backend.find_open_call(error)
+                if further is None or any(call.id == further.id for call in calls):
+                    return
+                calls = [*calls, further]
+                continue
+            closed = ", ".join(call.id for call in calls)
+            yield self._transcript.record(TraceStep("note", closed, name="abandoned calls"))
+            try:
+                calls = exchange.find_calls(self._caller.toolbox.tools)
+            except AgentError:
+                return
+            if not calls:
+                return
 
     def _mark(self, call: Call) -> Call:
         tool = self._caller.toolbox.tools.get(call.name)

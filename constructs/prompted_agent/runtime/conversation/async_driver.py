@@ -11,6 +11,7 @@ from functools import partial
 from itertools import chain
 from typing import Any
 
+from prompted_agent.runtime._errors import AgentError
 from prompted_agent.runtime._values import Event
 from prompted_agent.runtime.conversation._course import Course
 from prompted_agent.runtime.conversation._exchange import Request
@@ -29,10 +30,13 @@ async def converse_async(
         while action := course.take_action(reply):
             reply = None
             if isinstance(action, Send):
-                async with caller.backend.open_async_stream(action.parameters) as batches:
-                    async for batch in batches:
-                        for event in chain.from_iterable(map(action.read_event, batch)):
-                            yield event
+                try:
+                    async with caller.backend.open_async_stream(action.parameters) as batches:
+                        async for batch in batches:
+                            for event in chain.from_iterable(map(action.read_event, batch)):
+                                yield event
+                except AgentError as error:
+                    reply = error
             elif isinstance(action, Decide):
                 is_async = inspect.iscoroutinefunction(action.confirm)
                 reply = await _call(partial(action.confirm, action.call), None if is_async else threads)
