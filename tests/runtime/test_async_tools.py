@@ -7,6 +7,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx
+import pytest
 
 from prompted_agent.runtime import tool_handler
 from runtime_support import Json
@@ -57,3 +58,33 @@ def test_a_lone_async_tool_runs_in_its_callers_thread_and_may_call_another():
         return [threading.get_ident(), call(inner)]
 
     assert json.loads(call(outer)) == [threading.get_ident(), "inner"]
+
+
+async def report():
+    yield "Started"
+    await asyncio.sleep(0)
+    yield {"rows": 2}
+
+
+async def give_up():
+    yield "Started"
+    raise LookupError("No rows")
+
+
+def count():
+    yield from (1, 2)
+
+
+@pytest.mark.parametrize(
+    ("tool", "result"),
+    [
+        (report, ('{"rows": 2}', False)),
+        (give_up, ("give_up failed with LookupError: No rows", True)),
+        (count, ("[1, 2]", False)),
+    ],
+)
+def test_a_tool_that_yields_runs_to_its_end(server, connect, service, tool, result):
+    server.queue(service.calls((tool.__name__, {})), service.says("Done"))
+    connect(service, tools=[tool]).ask("Go")
+    assert service.results(server.requests[1]) == [result]
+    assert call(tool) == result[0]

@@ -6,6 +6,7 @@ import inspect
 import json
 import reprlib
 from collections.abc import (
+    AsyncIterator,
     Awaitable,
     Callable,
     Iterable,
@@ -41,7 +42,7 @@ class _Tool:
         self.name = tool_name(function)
         self.parameters = read_parameters(function)
         self.needs_approval = is_marked_for_approval(function)
-        self.is_async = inspect.iscoroutinefunction(function)
+        self.is_async = inspect.iscoroutinefunction(function) or inspect.isasyncgenfunction(function)
         self._function = function
         self._signature = inspect.signature(function)
         self._context_names = context_parameters(function)
@@ -56,10 +57,20 @@ class _Tool:
             if declared.kind is declared.POSITIONAL_ONLY:
                 positional.append(values.pop(name, declared.default))
         result = self._function(*positional, **values)
+        if isinstance(result, AsyncIterator):
+            return _take_last(result)
         return list(result) if isinstance(result, Iterator) and not inspect.isawaitable(result) else result
 
     def convert(self, given: Mapping[str, Any]) -> Mapping[str, Any]:
         return convert_arguments(self.parameters, given)
+
+
+async def _take_last(values: AsyncIterator[Any]) -> Any:
+    """As in Strands, what an async tool yields before its last value only reports progress."""
+    last = None
+    async for value in values:
+        last = value
+    return last
 
 
 class _ScriptedTool:
