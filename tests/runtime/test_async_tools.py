@@ -4,13 +4,13 @@ import asyncio
 import contextvars
 import json
 import threading
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 
 import httpx
 import pytest
 
 from prompted_agent.runtime import tool_handler
-from runtime_support import Json
+from runtime_support import Harness, Json
 
 
 def call(tool, **arguments):
@@ -88,3 +88,19 @@ def test_a_tool_that_yields_runs_to_its_end(server, connect, service, tool, resu
     connect(service, tools=[tool]).ask("Go")
     assert service.results(server.requests[1]) == [result]
     assert call(tool) == result[0]
+
+
+@pytest.mark.parametrize("error", [StopIteration, CancelledError])
+def test_an_exception_that_asyncio_treats_specially_is_a_failed_tool(server, connect, service, error):
+    def find():
+        raise error
+
+    server.queue(service.calls(("find", {})), service.says("Sorry"))
+    assert connect(service, tools=[find]).ask("Go").text == "Sorry"
+    assert service.results(server.requests[1]) == [(f"find failed with {error.__name__}", True)]
+
+
+def test_stop_iteration_in_confirm_ends_the_question(server, connect):
+    server.queue(Harness.calls(("count", {})))
+    with pytest.raises(RuntimeError, match="raised StopIteration"):
+        connect(Harness, tools=[count], confirm=lambda call: next(iter(()))).ask("Go")

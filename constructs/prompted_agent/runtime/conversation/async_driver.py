@@ -9,7 +9,7 @@ from collections.abc import AsyncGenerator, Callable
 from concurrent.futures import Executor
 from functools import partial
 from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 
 from prompted_agent.runtime._errors import AgentError
 from prompted_agent.runtime._values import Event
@@ -40,6 +40,8 @@ async def converse_async(
             elif isinstance(action, Decide):
                 is_async = inspect.iscoroutinefunction(action.confirm)
                 reply = await _call(partial(action.confirm, action.call), None if is_async else threads)
+                if isinstance(reply, _Raised):
+                    raise reply.error
             elif isinstance(action, Run):
                 with course.observer.watch_tool(action.call) as note:
                     note(reply := await _run_tool(caller.toolbox, action, threads))
@@ -56,15 +58,31 @@ async def _run_tool(toolbox: Toolbox, action: Run, threads: Executor) -> Outcome
     if isinstance(call, Outcome):
         return call
     try:
-        return toolbox.report(name, await _call(call, None if toolbox.tools[name].is_async else threads))
+        result = await _call(call, None if toolbox.tools[name].is_async else threads)
+        if isinstance(result, _Raised):
+            return report_failure(name, result.error)
+        return toolbox.report(name, result)
     except Exception as error:
         return report_failure(name, error)
+
+
+class _Raised(NamedTuple):
+    """An exception in a thread, as a value. asyncio hangs on a `StopIteration`, and replaces some others."""
+
+    error: Exception
+
+
+def _catch(function: Callable[[], Any]) -> Any:
+    try:
+        return function()
+    except Exception as error:
+        return _Raised(error)
 
 
 async def _call(function: Callable[[], Any], threads: Executor | None) -> Any:
     if threads:
         result = await asyncio.get_running_loop().run_in_executor(
-            threads, contextvars.copy_context().run, function
+            threads, contextvars.copy_context().run, _catch, function
         )
     else:
         result = function()
