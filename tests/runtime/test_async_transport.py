@@ -2,6 +2,7 @@
 
 import socket
 import ssl
+from contextlib import closing
 
 import pytest
 import trustme
@@ -101,13 +102,28 @@ def test_only_a_throttled_request_is_sent_again(server, connect, monkeypatch, re
     assert len(server.requests) == sent
 
 
-@pytest.mark.parametrize("connect", ["async"], indirect=True)
-def test_a_silent_connection_is_kept_alive(server, connect, monkeypatch):
-    opened, open_socket = [], _aiohttp._open_socket
-    monkeypatch.setattr(
-        _aiohttp, "_open_socket", lambda address: opened.append(open_socket(address)) or opened[-1]
+@pytest.fixture
+def read_keep_alive(monkeypatch):
+    """Whether the client's connection sends probes, and after how many idle seconds."""
+    if not hasattr(socket, "TCP_KEEPIDLE"):
+        pytest.skip("this system does not say when its probes start")
+    opened, connect = [], socket.socket.connect
+    monkeypatch.setattr(socket.socket, "connect", lambda self, to: opened.append(self) or connect(self, to))
+    return lambda: (
+        bool(opened[-1].getsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE)),
+        opened[-1].getsockopt(socket.IPPROTO_TCP, socket.TCP_KEEPIDLE),
     )
-    server.queue(
-        lambda request: Harness.says(str(bool(opened[0].getsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE))))
-    )
-    assert connect(Harness).ask("Is it kept alive?").text == "True"
+
+
+def test_a_silent_connection_is_kept_alive(server, connect, service, read_keep_alive):
+    server.queue(lambda request: service.says(str(read_keep_alive())))
+    assert connect(service).ask("Is it kept alive?").text == "(True, 120)"
+
+
+@pytest.mark.parametrize("connect", ["sync"], indirect=True)
+def test_a_stream_is_kept_alive_where_botocore_has_no_setting(server, connect, read_keep_alive, monkeypatch):
+    monkeypatch.setattr("prompted_agent.runtime.backends._aws._IDLE_OPTION", "unknown_to_botocore")
+    server.queue(Harness.says("Hi"))
+    with closing(connect(Harness).stream("Hi")) as events:
+        next(events)
+        assert read_keep_alive() == (True, 120)

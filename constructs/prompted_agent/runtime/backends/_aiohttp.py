@@ -24,6 +24,7 @@ from yarl import URL
 from prompted_agent.runtime._errors import ConfigurationError
 from prompted_agent.runtime.backends._failures import PAUSES, read_code
 from prompted_agent.runtime.backends._frames import FrameReader
+from prompted_agent.runtime.backends._sockets import keep_alive
 from prompted_agent.runtime.conversation import Batches
 
 
@@ -133,9 +134,6 @@ def _hand_over(request: Any, **_: Any) -> None:
 
 
 def _open_socket(address: Any) -> socket.socket:
-    """A stream is silent while a hook or a tool runs, and a NAT drops what is idle for 350 seconds."""
     opened = socket.socket(*address[:3])
-    opened.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
-    if hasattr(socket, "TCP_KEEPIDLE"):
-        opened.setsockopt(socket.IPPROTO_TCP, socket.TCP_KEEPIDLE, 120)
+    keep_alive(opened)
     return opened

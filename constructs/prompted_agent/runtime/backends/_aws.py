@@ -16,6 +16,7 @@ from prompted_agent.runtime._errors import (
     ConfigurationError,
 )
 from prompted_agent.runtime.backends._failures import PAUSES, read_code, translated_errors
+from prompted_agent.runtime.backends._sockets import KEEP_ALIVE, find_socket, keep_alive
 from prompted_agent.runtime.conversation import Backend, Batches
 from prompted_agent.runtime.prompts import MODELS_FOLDER
 
@@ -23,6 +24,7 @@ T = TypeVar("T")
 BearerToken = str | Callable[[], str]
 
 TIMEOUT = 900.0
+_IDLE_OPTION = "tcp_keepalive_idle"
 _RAW = "RawStream"
 _LAYER_MODELS = Path(__file__).parents[3] / MODELS_FOLDER
 
@@ -48,6 +50,8 @@ def make_client(
         retries={"mode": "standard", "total_max_attempts": attempts},
         signature_version=None if is_signed else import_module("botocore").UNSIGNED,
         tcp_keepalive=True,
+        # Lambda's own botocore may be too old for this one.
+        **({_IDLE_OPTION: KEEP_ALIVE} if _IDLE_OPTION in config.Config.OPTION_DEFAULTS else {}),
         max_pool_connections=50,
     )
     with translated_errors():
@@ -140,6 +144,8 @@ class AwsBackend(Backend):
         with translated_errors(self.advise_on_denial(parameters)):
             operation, body = unless_throttled(send)[_RAW]
             with closing(body):
+                if connected := find_socket(body):
+                    keep_alive(connected)
                 frames = FrameReader(operation)
                 yield frames.read(body.stream())
                 frames.finish()
