@@ -11,7 +11,7 @@ import ssl
 from collections.abc import AsyncGenerator, AsyncIterator, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import aclosing, asynccontextmanager
-from typing import Any
+from typing import Any, NamedTuple
 
 import aiohttp
 import botocore.session
@@ -24,12 +24,27 @@ from yarl import URL
 from prompted_agent.runtime._errors import ConfigurationError
 from prompted_agent.runtime.backends._failures import PAUSES, read_code
 from prompted_agent.runtime.backends._frames import FrameReader
+from prompted_agent.runtime.backends._in_flight import InFlight
 from prompted_agent.runtime.backends._sockets import keep_alive
 from prompted_agent.runtime.conversation import Batches
 
 
 class _Signed(Exception):
     """Carries a request out of boto3, in place of sending it."""
+
+
+class _Connections(NamedTuple):
+    """Those of one event loop."""
+
+    session: aiohttp.ClientSession
+    in_flight: InFlight
+    keeper: AsyncGenerator[None, None]
+
+
+async def _close_in_the_end(session: aiohttp.ClientSession) -> AsyncGenerator[None, None]:
+    """`asyncio.run` closes the async generators that were started. It offers no other hook at its end."""
+    async with session:
+        yield
 
 
 class AsyncTransport:
@@ -49,17 +64,20 @@ class AsyncTransport:
         if endpoint.scheme == "https":
             bundle = botocore.session.get_session().get_config_variable("ca_bundle")
             self._ssl = ssl.create_default_context(cafile=bundle or get_cert_path(True))
-        self._sessions: dict[asyncio.AbstractEventLoop, aiohttp.ClientSession] = {}
+        self._connections: dict[asyncio.AbstractEventLoop, _Connections] = {}
 
     @asynccontextmanager
     async def open_stream(self, parameters: Mapping[str, Any]) -> AsyncIterator[Batches]:
         """Fails with the errors that boto3 itself would raise."""
+        session, in_flight, _ = await self._connect()
         try:
-            async with (
-                await self._send_unless_throttled(parameters) as response,
-                aclosing(self._read(response)) as batches,
-            ):
-                yield batches
+            with in_flight.track() as flight:
+                async with (
+                    await self._send_unless_throttled(session, parameters) as response,
+                    aclosing(self._read(response)) as batches,
+                ):
+                    flight.wake_with(response.close)
+                    yield batches
         except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError) as error:
             raise exceptions.ConnectionError(error=error) from error
         except aiohttp.ServerTimeoutError as error:
@@ -68,31 +86,45 @@ class AsyncTransport:
             raise exceptions.HTTPClientError(error=error) from error
 
     async def close(self) -> None:
-        if session := self._sessions.pop(asyncio.get_running_loop(), None):
-            await session.close()
+        if connections := self._connections.pop(asyncio.get_running_loop(), None):
+            connections.in_flight.end_all()
+            await connections.keeper.aclose()
 
-    async def _send_unless_throttled(self, parameters: Mapping[str, Any]) -> aiohttp.ClientResponse:
+    async def _connect(self) -> _Connections:
+        loop = asyncio.get_running_loop()
+        if loop in self._connections:
+            return self._connections[loop]
+        for earlier in list(self._connections):
+            if earlier.is_closed():
+                self._connections.pop(earlier, None)
+        connector = aiohttp.TCPConnector(limit=0, ssl=self._ssl, socket_factory=_open_socket)
+        session = aiohttp.ClientSession(
+            connector=connector, timeout=self._timeout, cookie_jar=aiohttp.DummyCookieJar()
+        )
+        connections = self._connections[loop] = _Connections(session, InFlight(), _close_in_the_end(session))
+        await anext(connections.keeper)
+        return connections
+
+    async def _send_unless_throttled(
+        self, session: aiohttp.ClientSession, parameters: Mapping[str, Any]
+    ) -> aiohttp.ClientResponse:
         for pause in PAUSES:
             try:
-                return await self._send(parameters)
+                return await self._send(session, parameters)
             except exceptions.ClientError as error:
                 if read_code(error) != "ThrottlingException":
                     raise
             await asyncio.sleep(pause * random.uniform(0.5, 1))
-        return await self._send(parameters)
+        return await self._send(session, parameters)
 
-    async def _send(self, parameters: Mapping[str, Any]) -> aiohttp.ClientResponse:
+    async def _send(
+        self, session: aiohttp.ClientSession, parameters: Mapping[str, Any]
+    ) -> aiohttp.ClientResponse:
         loop = asyncio.get_running_loop()
         request = await loop.run_in_executor(
             self._signers, contextvars.copy_context().run, self._sign, parameters
         )
-        if loop not in self._sessions:
-            connector = aiohttp.TCPConnector(limit=0, ssl=self._ssl, socket_factory=_open_socket)
-            self._sessions = {each: kept for each, kept in self._sessions.items() if not each.is_closed()}
-            self._sessions[loop] = aiohttp.ClientSession(
-                connector=connector, timeout=self._timeout, cookie_jar=aiohttp.DummyCookieJar()
-            )
-        response = await self._sessions[loop].request(
+        response = await session.request(
             request.method,
             URL(request.url, encoded=True),
             headers={

@@ -2,6 +2,7 @@
 
 import os
 import random
+import socket
 from abc import abstractmethod
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping
 from contextlib import asynccontextmanager, closing, contextmanager, suppress
@@ -16,6 +17,7 @@ from prompted_agent.runtime._errors import (
     ConfigurationError,
 )
 from prompted_agent.runtime.backends._failures import PAUSES, read_code, translated_errors
+from prompted_agent.runtime.backends._in_flight import InFlight
 from prompted_agent.runtime.backends._sockets import KEEP_ALIVE, find_socket, keep_alive
 from prompted_agent.runtime.conversation import Backend, Batches
 from prompted_agent.runtime.prompts import MODELS_FOLDER
@@ -110,6 +112,7 @@ class AwsBackend(Backend):
             self.service, self.operation, self.region, session, timeout, is_signed=is_signed
         )
         self._client.meta.events.register("before-parse", _keep_body)
+        self._in_flight = InFlight()
 
     def use_event_loop(self) -> None:
         """From now on, boto3 only signs requests. `open_async_stream` sends them."""
@@ -128,6 +131,7 @@ class AwsBackend(Backend):
                 yield batches
 
     def close(self) -> None:
+        self._in_flight.end_all()
         self._client.close()
 
     async def close_async(self) -> None:
@@ -141,11 +145,12 @@ class AwsBackend(Backend):
         from prompted_agent.runtime.backends._frames import FrameReader
 
         send = partial(getattr(self._client, self.operation), **self.address, **parameters)
-        with translated_errors(self.advise_on_denial(parameters)):
+        with translated_errors(self.advise_on_denial(parameters)), self._in_flight.track() as flight:
             operation, body = unless_throttled(send)[_RAW]
             with closing(body):
                 if connected := find_socket(body):
                     keep_alive(connected)
+                    flight.wake_with(partial(connected.shutdown, socket.SHUT_RDWR))
                 frames = FrameReader(operation)
                 yield frames.read(body.stream())
                 frames.finish()

@@ -98,7 +98,7 @@ class AgentClient(Client):
                     deque(stream, maxlen=0)
 
     def close(self) -> None:
-        """Drop the connections that are kept open."""
+        """Drop the connections. A question that waits on one raises `AgentConnectionError`."""
         self._caller.backend.close()
 
     def __enter__(self) -> Self:

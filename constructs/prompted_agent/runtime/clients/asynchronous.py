@@ -94,7 +94,7 @@ class AsyncAgentClient(Client):
                         deque(batch, maxlen=0)
 
     async def close(self) -> None:
-        """Drop the connections that are kept open."""
+        """Drop the connections. A question that waits on one raises `AgentConnectionError`."""
         await self._caller.backend.close_async()
 
     async def __aenter__(self) -> Self:
