@@ -9,9 +9,11 @@ from prompted_agent.runtime import (
     ConfigurationError,
     ConfirmationRequired,
     IncompleteAnswerError,
+    ServiceError,
+    ThrottledError,
     needs_approval,
 )
-from runtime_support import Harness, event
+from runtime_support import Agents, Harness, event
 
 
 def echo(word: str = ""):
@@ -133,6 +135,21 @@ def test_stopping_short_is_an_error(server, connect, ending, kind, cause):
     with pytest.raises(kind, match=cause) as caught:
         connect(Harness).ask("Hi")
     assert caught.value.text == "Some"
+
+
+@pytest.mark.parametrize(
+    ("service", "name", "kind"),
+    [
+        (Harness, "runtimeClientError", ServiceError),
+        (Harness, "validationException", ServiceError),
+        (Agents, "throttlingException", ThrottledError),
+    ],
+)
+def test_an_error_that_comes_as_an_ordinary_event_is_raised(server, connect, service, name, kind):
+    server.queue([*service.says("Some"), event(name, message="The model is gone")])
+    with pytest.raises(kind, match="The model is gone") as caught:
+        connect(service).ask("Hi")
+    assert (caught.value.code.lower(), caught.value.text) == (name.lower(), "Some")
 
 
 def test_what_a_harness_cannot_honour_is_refused(connect):

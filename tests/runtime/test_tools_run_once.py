@@ -1,10 +1,18 @@
 """Each call of a tool runs once, and its result can always be delivered."""
 
+import json
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from prompted_agent.runtime import AgentError, ConfirmationRequired, ThrottledError, ToolContext
+from prompted_agent.runtime import (
+    AgentError,
+    ConfigurationError,
+    ConfirmationRequired,
+    ThrottledError,
+    ToolContext,
+    needs_approval,
+)
 from runtime_support import CUT, Agents, Harness, failure, refusal
 
 CONFIRMED = "USER_CONFIRMATION_AND_RESULT"
@@ -114,3 +122,34 @@ def test_calls_that_share_a_block_index_are_all_answered(server, connect, refund
     server.queue(Harness.says("Done"))
     connect(Harness, tools=[refund]).ask("Go")
     assert refund.ran == [(n, f"use-{n}") for n in range(count)]
+
+
+@pytest.mark.parametrize(
+    ("damage", "cause"),
+    [
+        (lambda state: state["request"].update(session=7), "session is 7"),
+        (lambda state: state["request"].update(filters=[]), r"filters is \[\]"),
+        (lambda state: state["request"].update(output="Receipt"), "never stored"),
+        (lambda state: state["calls"][0].update(name=["refund"]), "name is"),
+        (lambda state: state.update(calls=[]), "holds no call"),
+        (lambda state: state.update(results=[[state["calls"][0], [None], True]]), "text is None"),
+        (lambda state: "[" * 100_000, "RecursionError"),
+    ],
+)
+def test_a_damaged_pending_is_refused_before_anything_runs(server, connect, service, refund, damage, cause):
+    client = connect(service, tools=[needs_approval(refund)])
+    server.queue(service.calls(("refund", {"order": 7})))
+    with pytest.raises(ConfirmationRequired) as waiting:
+        client.ask("Refund 7")
+    state = json.loads(waiting.value.pending)
+    with pytest.raises(ConfigurationError, match=f"cannot be read.*{cause}"):
+        client.resume(damage(state) or json.dumps(state), approve=True)
+    assert (refund.ran, len(server.requests)) == ([], 1)
+
+
+def test_a_call_whose_result_has_nowhere_to_go_is_not_run(server, connect, refund):
+    client = connect(Agents, tools=[refund])
+    pending = wait_for_approval(server, client).replace('"kind"', '"sort"')
+    with pytest.raises(ConfigurationError, match="KeyError: 'kind'"):
+        client.resume(pending, approve=True)
+    assert refund.ran == []

@@ -21,6 +21,7 @@ class FrameReader:
     def __init__(self, operation: Any) -> None:
         self._name, self._shape = operation.name, operation.get_event_stream_output()
         self._buffer, self._parser = EventStreamBuffer(), EventStreamJSONParser()
+        self._errors = {name for name, each in self._shape.members.items() if each.metadata.get("exception")}
         self._unread = 0
 
     def read(self, chunks: Iterable[bytes]) -> Iterator[Mapping[str, Any]]:
@@ -36,6 +37,10 @@ class FrameReader:
         event: Mapping[str, Any] = self._parser.parse(reply, self._shape)
         if reply["status_code"] != 200:
             raise EventStreamError(event, self._name)
+        # An error can also come as an ordinary event, which botocore would hand over like any other.
+        for name, body in event.items():
+            if name in self._errors:
+                raise EventStreamError({"Error": {"Code": name, "Message": body.get("message")}}, self._name)
         return event
 
     def finish(self) -> None:

@@ -165,7 +165,7 @@ class Client:
     ) -> tuple[Request, Pending, AsyncConfirm]:
         """`given` holds the arguments of `resume`."""
         approve, context, output = given["approve"], given["context"], given["output"]
-        request, waiting = read_pending(given["pending"], self.arn, output is not None)
+        request, waiting = read_pending(given["pending"], self._caller.backend, output is not None)
         request = replace(
             request,
             streaming=streaming,

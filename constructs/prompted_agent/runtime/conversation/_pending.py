@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import json
+import reprlib
 import uuid
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import Any, get_origin, get_type_hints
 
 from prompted_agent.runtime._errors import ConfigurationError
-from prompted_agent.runtime.conversation._exchange import Call, Request, Result
+from prompted_agent.runtime.conversation._exchange import Backend, Call, Request, Result
+from prompted_agent.runtime.conversation._transcript import Transcript
 from prompted_agent.runtime.tools import Outcome
 
 
@@ -44,7 +46,7 @@ def _keep_if_plain(context: Any) -> Any:
     return None
 
 
-def read_pending(text: str, arn: str, has_output: bool) -> tuple[Request, Pending]:
+def read_pending(text: str, backend: Backend, has_output: bool) -> tuple[Request, Pending]:
     try:
         state = json.loads(text)
         owner, request = state["arn"], Request(**state["request"])
@@ -57,12 +59,37 @@ def read_pending(text: str, arn: str, has_output: bool) -> tuple[Request, Pendin
             Result(Call(**call), outcome and Outcome(*outcome), approved)
             for call, outcome, approved in state.get("results", ())
         ]
-    except (ValueError, LookupError, TypeError, AttributeError) as error:
+        if owner == backend.arn:
+            _check_whole(backend, request, calls, results)
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
         raise ConfigurationError(
-            "resume takes the `pending` of a ConfirmationRequired, or of another error."
+            "resume takes the `pending` of a ConfirmationRequired, or of another error, unchanged. "
+            f"This one cannot be read ({type(error).__name__}: {error!s:.200})."
         ) from error
-    if owner != arn:
+    if owner != backend.arn:
         raise ConfigurationError(f"These calls belong to {owner}. Resume them with a client for that ARN.")
     if state.get("output") and not has_output:
         raise ConfigurationError(f"The question asked for output={state['output']}. Pass that again.")
     return request, Pending(calls, results, state.get("id") or request.session)
+
+
+def _check_whole(
+    backend: Backend, request: Request, calls: Sequence[Call], results: Sequence[Result]
+) -> None:
+    """Fail now, and not after a tool has run."""
+    answers = [*results, *(Result(call, None, False) for call in calls)]
+    if not answers:
+        raise ValueError("it holds no call")
+    if request.files or request.output or request.trace_context:
+        raise ValueError("it holds a field that is never stored")
+    for value in (request, *answers, *(each.call for each in answers), *(each.outcome for each in answers)):
+        _check_types(value)
+    backend.start_exchange(request, Transcript(), "").build_request(answers)
+
+
+def _check_types(value: object) -> None:
+    """Of the fields that hold text, a flag or a mapping."""
+    for name, hint in get_type_hints(type(value)).items():
+        kind = dict if get_origin(hint) in (dict, Mapping) else hint
+        if kind in (str, str | None, bool, dict) and not isinstance(getattr(value, name), kind):
+            raise TypeError(f"{name} is {reprlib.repr(getattr(value, name))}")
