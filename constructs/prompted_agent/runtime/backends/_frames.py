@@ -37,10 +37,11 @@ class FrameReader:
         event: Mapping[str, Any] = self._parser.parse(reply, self._shape)
         if reply["status_code"] != 200:
             raise EventStreamError(event, self._name)
-        # An error can also come as an ordinary event, which botocore would hand over like any other.
-        for name, body in event.items():
-            if name in self._errors:
-                raise EventStreamError({"Error": {"Code": name, "Message": body.get("message")}}, self._name)
+        # An error can also come as an ordinary event, which botocore hands over without its message.
+        if (name := reply["headers"].get(":event-type")) in self._errors:
+            headers = {**reply["headers"], ":exception-type": name}
+            error = self._parser.parse({**reply, "status_code": 400, "headers": headers}, self._shape)
+            raise EventStreamError(error, self._name)
         return event
 
     def finish(self) -> None:
