@@ -4,7 +4,7 @@ import json
 from base64 import b64encode
 from contextlib import nullcontext
 from dataclasses import dataclass
-from typing import Literal, TypedDict
+from typing import Any, Literal, TypedDict
 
 import pytest
 from pydantic import BaseModel, Field
@@ -80,6 +80,58 @@ def test_a_wrong_answer_is_repaired_a_bounded_number_of_times(server, connect, s
     with pytest.raises(InvalidOutputError, match=mistake):
         client.ask("Order 7?", output=Receipt)
     assert len(server.requests) == 2 + 3
+
+
+@dataclass
+class Release:
+    name: str = ""
+    is_stable: bool | None = True
+    size: float = 0.0
+
+
+@pytest.mark.parametrize(
+    ("kind", "text", "value"),
+    [
+        (Release, '{"is_stable": null}', Release(is_stable=None)),
+        (Release, '{"name": null}', Release(name="", is_stable=True)),
+        (Release, '{"name": 1.10, "size": 2.50}', Release("1.10", size=2.5)),
+        (list[str], "[3.10, 1e3, 7]", ["3.10", "1e3", "7"]),
+        (dict[str, Any], '{"a": [1.10]}', {"a": [1.1]}),
+        (Release, '{"name": "a <think>b</think> c"}', Release("a <think>b</think> c")),
+        (Release, '<think>x</think>{"size": 1, "name": "\\"</think>B"}', Release('"</think>B', size=1.0)),
+        (list[str], '[\n  "<thinking>a</thinking>b"\n]', ["<thinking>a</thinking>b"]),
+        (list[int], "[1]", [1]),
+        (list[int], "It is [4, 5].", [4, 5]),
+        (list[Release], '[{"name": "a"}], as [1] says.', [Release("a")]),
+    ],
+)
+def test_the_value_is_the_one_that_the_model_wrote(server, connect, service, kind, text, value):
+    server.queue(service.says(*text))
+    assert connect(service).ask("Which?", output=kind).output == value
+
+
+@pytest.mark.parametrize("text", ["As [1] says, it is [4, 5]", "There are none [2].", "See [1, 2]: [4, "])
+def test_a_footnote_is_not_taken_for_the_list(server, connect, service, text):
+    server.queue(service.says(text), service.says("[4, 5]"))
+    assert connect(service).ask("Which?", output=list[int]).output == [4, 5]
+    assert len(server.requests) == 2
+
+
+def test_a_tool_gets_the_values_that_the_model_wrote_also_after_a_wait(server, connect):
+    @needs_approval
+    def install(version: str, notes: list, release: Release):
+        return [version, type(notes[0]).__name__, release.is_stable]
+
+    start, *_, stop = Harness.tool_use(1, "a", "install", {})
+    written = Harness.delta(
+        1, toolUse={"input": '{"version": 3.10, "notes": [1.50], "release": {"is_stable": null}}'}
+    )
+    server.queue([*Harness.begins(), start, written, stop, *Harness.ends("tool_use")], Harness.says("Done"))
+    client = connect(Harness, tools=[install])
+    with pytest.raises(ConfirmationRequired) as waiting:
+        client.ask("Install")
+    client.resume(waiting.value.pending, approve=True)
+    assert Harness.results(server.requests[1]) == [('["3.10", "float", null]', False)]
 
 
 def test_a_repair_runs_no_tool(server, connect, service):

@@ -259,12 +259,12 @@ def _authorize(bearer_token: BearerToken, request: Any, **_: Any) -> None:
 
 def _call(start: Mapping[str, Any], text: str) -> Call:
     try:
-        arguments = json.loads(text or "{}")
+        arguments, address = json.loads(text or "{}"), {"input": text or "{}"}
     except (ValueError, RecursionError):
-        arguments = text  # The toolbox tells the model.
+        arguments, address = text, {}  # The toolbox tells the model.
     ours = start.get("type", "tool_use") == "tool_use"
     id = start["toolUseId"]
-    return Call(start.get("name", ""), arguments, {}, needs_result=ours, id=id)
+    return Call(start.get("name", ""), arguments, address, needs_result=ours, id=id)
 
 
 def _read_retrieved(text: str) -> tuple[Source, ...]:

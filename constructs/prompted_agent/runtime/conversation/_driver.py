@@ -33,7 +33,8 @@ def converse(
                 reply = action.confirm(action.call)
             elif isinstance(action, Run):
                 with course.observer.watch_tool(action.call) as note:
-                    note(reply := caller.toolbox.run(action.call.name, action.call.arguments, action.context))
+                    call = action.call
+                    note(reply := caller.toolbox.run(call.name, call.written_arguments, action.context))
             elif isinstance(action, Await):
                 reply = action.result.result()
             else:

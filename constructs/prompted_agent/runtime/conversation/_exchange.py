@@ -1,6 +1,7 @@
 """What the conversation loop and a backend say to each other."""
 
 import hashlib
+import json
 import re
 from abc import ABC, abstractmethod
 from collections.abc import AsyncIterable, Callable, Container, Iterable, Mapping, Sequence
@@ -12,7 +13,7 @@ from prompted_agent.runtime._errors import AgentError
 from prompted_agent.runtime._values import Event
 from prompted_agent.runtime.conversation._output import WantedOutput
 from prompted_agent.runtime.conversation._transcript import Transcript
-from prompted_agent.runtime.tools import Outcome
+from prompted_agent.runtime.tools import Outcome, read_float
 
 # Events in the groups in which they arrive, since a step of an async iterator costs more than an event.
 Batches = AsyncIterable[Iterable[Mapping[str, Any]]]
@@ -59,6 +60,13 @@ class Call:
     @property
     def needs_approval(self) -> bool:
         return self.needs_confirmation or self.is_marked
+
+    @property
+    def written_arguments(self) -> Any:
+        """The arguments for the toolbox, in which a number keeps the digits that the model wrote."""
+        if "input" in self.address:
+            return json.loads(self.address["input"], parse_float=read_float)
+        return self.arguments
 
 
 class Result(NamedTuple):

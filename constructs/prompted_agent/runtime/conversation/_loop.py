@@ -326,6 +326,7 @@ class Conversation:
                 call.name, dict(call.arguments) if isinstance(call.arguments, dict) else {}, id=call.id
             )
         try:
-            return ToolCall(call.name, self._caller.toolbox.converted(call.name, call.arguments), id=call.id)
+            arguments = self._caller.toolbox.converted(call.name, call.written_arguments)
+            return ToolCall(call.name, arguments, id=call.id)
         except WrongArguments:
             return None

@@ -8,9 +8,10 @@ import reprlib
 from typing import Any, NoReturn
 
 from prompted_agent.runtime._errors import ConfigurationError
-from prompted_agent.runtime.tools import NotCarried, WrongArguments, convert_value, read_parameter
+from prompted_agent.runtime.tools import NotCarried, WrongArguments, convert_value, read_float, read_parameter
 
 _FENCE = re.compile(r"^```(?:json)?[ \t]*\n(.*?)\n```[ \t]*$", re.DOTALL | re.MULTILINE | re.IGNORECASE)
+_FOOTNOTE = re.compile(r"\[\d+\]")
 
 
 class WantedOutput:
@@ -44,14 +45,18 @@ class WantedOutput:
         start = re.search(r"[{\[]" if self._shape.items or text.lstrip()[:1] == "[" else r"\{", text)
         if start is None:
             raise WrongArguments("It holds no JSON.")
+        decoder = json.JSONDecoder(strict=False, parse_constant=_refuse, parse_float=read_float)
         try:
-            value, end = json.JSONDecoder(strict=False, parse_constant=_refuse).raw_decode(
-                text, start.start()
-            )
+            value, end = decoder.raw_decode(text, start.start())
         except (ValueError, RecursionError) as error:
             raise WrongArguments(f"It is not whole, valid JSON ({error}).") from None
-        if "{" in text[end:]:
+        # Beside a list of plain values, a footnote's mark such as [1] looks just like the answer.
+        is_plain_list = self._shape.items is not None and self._shape.items.type != "object"
+        if "{" in text[end:] or (is_plain_list and "[" in text[end:]):
             raise WrongArguments("It holds more than one JSON value.")
+        written = text[start.start() : end]
+        if is_plain_list and _FOOTNOTE.fullmatch(written) and written != text.strip():
+            raise WrongArguments("It holds other text beside the JSON.")
         return convert_value(self._shape, value, "answer")
 
 

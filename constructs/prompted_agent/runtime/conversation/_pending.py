@@ -84,6 +84,8 @@ def _check_whole(
         raise ValueError("it holds a field that is never stored")
     for value in (request, *answers, *(each.call for each in answers), *(each.outcome for each in answers)):
         _check_types(value)
+    for call in calls:
+        json.dumps(call.written_arguments)
     backend.start_exchange(request, Transcript(), "").build_request(answers)
 
 

@@ -10,13 +10,15 @@ _TAGS = ("<thinking>", "</thinking>", "<think>", "</think>")
 _TAG = re.compile("|".join(_TAGS))
 _QUOTES = "`\"'“”‘’「」«»"
 _LOOKAHEAD = 2
+_UP_TO_OPEN_QUOTE = re.compile(r'(?:[^"]|"(?:[^"\\]|\\.)*+")*+')
+_BEFORE_JSON_STRING = re.compile(r'(?:^|[{\[]|["\d\]}]\s*,|"\s*:|(?:true|false|null),)\Z')
 
 # "retract" says that the text so far was thought: a template can open the block on the model's behalf.
 Segment = tuple[Literal["text", "thought", "retract"], str]
 
 
 class ThinkingFilter:
-    """A tag is text where the model only talks about it: in quotes or code, or left open in mid-text."""
+    """A tag is text where the model only mentions it: in quotes, code or JSON, or left open in mid-text."""
 
     def __init__(self) -> None:
         # While idle, a chunk without "<" is plain text, and may be `skipped`.
@@ -88,9 +90,16 @@ class ThinkingFilter:
             return False
         # A closing tag in the middle of a sentence ends no thought.
         in_sentence = closes and re.search(r"[\w(] ?$", before[-2:]) and re.match(r" [a-z]|[.,;:)]", after)
-        return bool(self._in_fence or before.count("`") % 2 or in_sentence)
+        return bool(self._in_fence or before.count("`") % 2 or in_sentence or _is_in_json_string(before))
 
     def _follow(self, text: str) -> None:
         self._has_text = self._has_text or bool(text.strip())
         *lines, self._line = (self._line + text).split("\n")
         self._in_fence ^= sum(line.lstrip().startswith("```") for line in lines) % 2 == 1
+
+
+def _is_in_json_string(line: str) -> bool:
+    closed = _UP_TO_OPEN_QUOTE.match(line)
+    if closed is None or closed.end() == len(line):
+        return False
+    return _BEFORE_JSON_STRING.search(closed[0].rstrip()) is not None

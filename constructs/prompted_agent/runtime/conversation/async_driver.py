@@ -54,7 +54,7 @@ async def converse_async(
 
 async def _run_tool(toolbox: Toolbox, action: Run, threads: Executor) -> Outcome:
     name = action.call.name
-    call = toolbox.bind(name, action.call.arguments, action.context)
+    call = toolbox.bind(name, action.call.written_arguments, action.context)
     if isinstance(call, Outcome):
         return call
     try:

@@ -1,7 +1,7 @@
 """Python functions as tools: their signatures, their arguments, and running them."""
 
 from prompted_agent.runtime.tools._approval import is_marked_for_approval, needs_approval
-from prompted_agent.runtime.tools._arguments import WrongArguments, convert_value
+from prompted_agent.runtime.tools._arguments import WrongArguments, convert_value, read_float
 from prompted_agent.runtime.tools._context import ToolContext, as_attributes
 from prompted_agent.runtime.tools._handler import function_result, tool_handler
 from prompted_agent.runtime.tools._limits import describe_limits
@@ -11,6 +11,6 @@ from prompted_agent.runtime.tools._toolbox import Outcome, Toolbox, report_failu
 
 __all__ = [
     "NotCarried", "Outcome", "ToolContext", "Toolbox", "WrongArguments", "as_attributes", "convert_value",
-    "describe_limits", "function_result", "is_marked_for_approval", "needs_approval", "read_parameter",
-    "read_parameters", "report_failure", "run_to_end", "tool_handler", "tool_name",
+    "describe_limits", "function_result", "is_marked_for_approval", "needs_approval", "read_float",
+    "read_parameter", "read_parameters", "report_failure", "run_to_end", "tool_handler", "tool_name",
 ]  # fmt: skip

@@ -28,6 +28,29 @@ class WrongArguments(Exception):
     """The message is written for the model."""
 
 
+class _WrittenNumber(float):
+    """A number that Python would print in another way, such as the version 1.10."""
+
+    text: str
+
+
+def read_float(text: str) -> float:
+    """For JSON's `parse_float`, so that a number which is wanted as a string stays as it was written."""
+    if repr(float(text)) == text:
+        return float(text)
+    number = _WrittenNumber(text)
+    number.text = text
+    return number
+
+
+def _to_plain_numbers(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _to_plain_numbers(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return list(map(_to_plain_numbers, value))
+    return float(value) if isinstance(value, _WrittenNumber) else value
+
+
 def convert_arguments(
     parameters: Sequence[Parameter], given: Mapping[str, Any], path: str = ""
 ) -> dict[str, Any]:
@@ -45,6 +68,9 @@ def convert_arguments(
         if value is None or (not parameter.required and _stands_for_nothing(shape, value)):
             if parameter.required:
                 mistakes.append(f"{path}{parameter.name} is required: give {_expected(shape)}.")
+            elif path and parameter.takes_none and parameter.name in given and value != "":
+                # Only in an object. For a tool's own parameter, null is how models leave it out.
+                values[parameter.name] = None
             elif parameter.make_default:
                 values[parameter.name] = parameter.make_default()
             continue
@@ -81,9 +107,10 @@ def _expected(shape: Shape) -> str:
 
 def _convert(shape: Shape, value: Any, path: str) -> Any:
     if shape.type is None:
-        return value
+        return _to_plain_numbers(value)
     if shape.type == "object":
-        return _convert_object(shape, json.loads(value) if isinstance(value, str) else value, path)
+        parsed = json.loads(value, parse_float=read_float) if isinstance(value, str) else value
+        return _convert_object(shape, parsed, path)
     if shape.items:
         items = _split(value, shape.items.type) if isinstance(value, str) else value
         if not isinstance(items, list) or shape.length not in (None, len(items)):
@@ -108,7 +135,9 @@ def _convert_object(shape: Shape, value: Any, path: str) -> Any:
         raise ValueError
     if shape.values:
         return {key: convert_value(shape.values, item, f"{path}.{key}") for key, item in value.items()}
-    values = value if shape.own_schema else convert_arguments(shape.fields, value, f"{path}.")
+    values = (
+        _to_plain_numbers(value) if shape.own_schema else convert_arguments(shape.fields, value, f"{path}.")
+    )
     try:
         return shape.build(values) if shape.build else values
     except (ValueError, TypeError, AssertionError) as error:  # from the class's own validation
@@ -128,7 +157,7 @@ def _split(text: str, kind: str | None) -> list[Any]:
     with suppress(ValueError):
         # Numbers stay as written, or the version 1.10 would become "1.1".
         as_text = kind not in (None, "object", "array")
-        parsed = json.loads(text, parse_int=str, parse_float=str) if as_text else json.loads(text)
+        parsed = json.loads(text, parse_int=str if as_text else int, parse_float=read_float)
         if isinstance(parsed, list):
             return parsed
     if text.startswith("["):
@@ -159,7 +188,7 @@ def _scalar(kind: str, value: Any) -> Any:
         raise ValueError
     text = value if isinstance(value, str) else json.dumps(value)
     if kind == "string":
-        return text
+        return value.text if isinstance(value, _WrittenNumber) else text
     text = text.strip().lower()
     if kind == "boolean" and text in ("true", "false"):
         return text == "true"

@@ -75,6 +75,7 @@ class Parameter:
     description: str | None = None
     problem: str | None = None
     make_default: Callable[[], Any] | None = None  # where Python itself would not supply the right one
+    takes_none: bool = False
 
     @property
     def schema(self) -> dict[str, Any]:
@@ -88,7 +89,7 @@ def read_parameter(
     notes = [default] if is_pydantic_field(default) else []
     alternatives = list_alternatives(hint, notes)
     options = [option for option in alternatives if option is not types.NoneType]
-    optional = len(options) < len(alternatives)
+    optional = takes_none = len(options) < len(alternatives)
     make_default: Callable[[], Any] | None = None
     if default is _NO_DEFAULT or is_pydantic_field(default):
         defaults = (note for note in notes if is_pydantic_field(note) and not note.is_required())
@@ -99,7 +100,8 @@ def read_parameter(
     else:
         optional = True
     description = next(filter(None, map(_read_description, notes)), None)
-    return Parameter(name, _read_shape(options, notes, within), not optional, description, None, make_default)
+    shape = _read_shape(options, notes, within)
+    return Parameter(name, shape, not optional, description, None, make_default, takes_none)
 
 
 def list_alternatives(hint: Any, notes: list[Any]) -> list[Any]:
