@@ -14,6 +14,7 @@ from prompted_agent.tools._spec import ToolSpec
 from prompted_agent.tools._tool import FLAT_TYPES, PARAMETER, Tool, build_object_schema, is_nested
 
 _KEYS = ("type", "description", "required", "items", "enum", "default", "title")
+_YES, _NO = ("true", "yes", "1", "required"), ("false", "no", "0", "optional", "")
 # With one of these, or a type that is not flat, a parameter is taken as the JSON Schema that it is.
 _SCHEMA_KEYS = (
     *(
@@ -90,18 +91,19 @@ def _written_out(spec: ToolSpec, where: Location, findings: list[Finding]) -> To
     given, whole = spec.parameters, {}
     if given.get("type") == "object":
         given, whole = given.get("properties", {}), dict(given)
-    properties, needed = {}, []
+    properties, needed, listed = {}, [], whole.get("required", ())
     for name, detail in given.items():
         fields = (
             {_spell_key(key): value for key, value in detail.items()} if isinstance(detail, Mapping) else {}
         )
-        if problems := list(_check_parameter(f"Parameter {name} of {spec.name}", fields, where)):
+        subject = f"Parameter {name} of {spec.name}"
+        if problems := list(_check_parameter(subject, fields, where)):
             findings += problems
             continue
         # An object's own `required` is a list of its fields.
-        is_needed = name in whole.get("required", ())
+        is_needed = name in ([listed] if isinstance(listed, str) else listed)
         if not isinstance(fields.get("required", []), list):
-            is_needed = bool(fields.pop("required"))
+            is_needed = _read_required(fields.pop("required"), subject, where, findings)
         if is_needed:
             needed.append(name)
         if isinstance(fields.get("items"), str):
@@ -115,6 +117,17 @@ def _written_out(spec: ToolSpec, where: Location, findings: list[Finding]) -> To
         where,
         True,
     )
+
+
+def _read_required(value: object, subject: str, where: Location, findings: list[Finding]) -> bool:
+    """Schemas that were written for boto3 or the console often have the text "False"."""
+    if not isinstance(value, str):
+        return bool(value)
+    word = value.strip().lower()
+    if word not in (*_YES, *_NO):
+        message = f"{subject} has {value!r} for required, which is taken as True."
+        findings.append(PARAMETER.at(where, message, "Write True or False.", certain=False))
+    return word not in _NO
 
 
 def _spell_key(key: object) -> str:
