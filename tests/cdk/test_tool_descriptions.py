@@ -1,9 +1,12 @@
 """What is deployed for a function's hints and docstring, and for a schema that is written out."""
 
+from types import SimpleNamespace
+
 import pytest
 
-from prompted_agent import ClientTools, ToolSpec
-from synthesis import Synthesized
+from prompted_agent import ClientTools, LambdaTools, PromptedHarness, PromptError, ToolSpec
+from prompted_agent.runtime import tool_handler
+from synthesis import Synthesized, new_function
 
 
 @pytest.fixture
@@ -39,3 +42,44 @@ def test_one_required_name_is_not_searched_for_shorter_ones(deploy):
     schema = {"type": "object", "properties": {"id": text, "order_id": text}, "required": "order_id"}
     deployed = deploy(ToolSpec("find", "Find it.", schema))["Parameters"]
     assert (deployed["id"]["Required"], deployed["order_id"]["Required"]) == (False, True)
+
+
+def label(tags: dict[str, str], counts: list[dict[str, int]] | None = None):
+    """Label a shelf.
+
+    Args:
+        tags: The labels.
+        counts: How many of each.
+    """
+    return [tags, counts]
+
+
+def test_a_dict_is_an_object_for_a_harnesss_caller(agent, stack):
+    agent(kind=PromptedHarness, tools=[ClientTools(functions=[label])])
+    [tool] = Synthesized(stack).one("Harness")["Tools"]
+    tags, counts = tool["Config"]["InlineFunction"]["InputSchema"]["properties"].values()
+    assert tags == {
+        "type": "object",
+        "additionalProperties": {"type": "string"},
+        "description": "The labels.",
+    }
+    assert counts["items"] == {"type": "object", "additionalProperties": {"type": "integer"}}
+
+
+def test_a_dict_is_an_object_behind_a_gateway(agent, stack):
+    agent(kind=PromptedHarness, tools=[LambdaTools(new_function(stack), functions=[label])])
+    target = Synthesized(stack).one("GatewayTarget")["TargetConfiguration"]["Mcp"]["Lambda"]
+    tags = target["ToolSchema"]["InlinePayload"][0]["InputSchema"]["Properties"]["tags"]
+    assert (tags["Type"], "Each value" in tags["Description"]) == ("object", True)
+    context = SimpleNamespace(
+        client_context=SimpleNamespace(custom={"bedrockAgentCoreToolName": "a___label"})
+    )
+    arguments = {"tags": {"row": 4}, "counts": [{"red": "2"}]}
+    assert tool_handler(label)(arguments, context) == [{"row": "4"}, [{"red": 2}]]
+
+
+def test_bedrock_agents_still_has_no_dict(deploy):
+    with pytest.raises(
+        (PromptError, RuntimeError), match=r"(?s)tags of label holds an object.*PromptedHarness"
+    ):
+        deploy(label)

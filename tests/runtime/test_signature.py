@@ -53,8 +53,7 @@ def test_a_hint_decides_how_an_argument_is_read(hint, expected):
 @pytest.mark.parametrize(
     ("hint", "cause"),
     [
-        (dict[str, int], "no object type"),
-        (list[dict], "no object type"),
+        (dict[int, str], "keys are strings"),
         (Any, "a tool takes str"),
         (None, "a tool takes str"),
         (str | int, "one type"),

@@ -67,10 +67,7 @@ def _read(declared: inspect.Parameter, hint: Any) -> Parameter:
             declared.name, problem=f"has a type hint that cannot be resolved in its module ({hint})"
         )
     try:
-        parameter = read_parameter(declared.name, hint, declared.default)
-        if (parameter.shape.items or parameter.shape).values:
-            raise NotCarried("a tool has no object type with unknown fields")
+        return read_parameter(declared.name, hint, declared.default)
     except NotCarried as reason:
         shown = inspect.formatannotation(get_args(hint)[0] if get_origin(hint) is Annotated else hint)
         return Parameter(declared.name, problem=f"has the type {shown}, but {reason}")
-    return parameter
