@@ -83,3 +83,43 @@ def test_bedrock_agents_still_has_no_dict(deploy):
         (PromptError, RuntimeError), match=r"(?s)tags of label holds an object.*PromptedHarness"
     ):
         deploy(label)
+
+
+@pytest.mark.parametrize(
+    ("docstring", "summary", "parameter"),
+    [
+        (
+            'Split it, as in "a\nb".\n\n    Args:\n        text: The text.\n    ',
+            r'Split it, as in "a\nb".',
+            "The text.",
+        ),
+        (
+            'Split it.\n\n    Args:\n        text: Such as "a\n\nb".',
+            "Split it.",
+            r'Such as "a\n\nb".',
+        ),
+        ('Split "a\nb".\n\n    :param text: The text.\n    ', r'Split "a\nb".', "The text."),
+        (
+            "Split it.\n\nArgs:\n    text: The text.\n\nNote:\n    Only\n    once.\n\nReturns:\n    Parts.",
+            "Split it.\n\nNote: Only once.",
+            "The text.",
+        ),
+        (
+            "Split it.\n\nNote: Slow.\n\nArgs:\n    text: The text.\n\nWarning: It costs.",
+            "Split it.\n\nNote: Slow.\n\nWarning: It costs.",
+            "The text.",
+        ),
+        (
+            "Split it.\n\nParameters\n----------\ntext : str\n    The text.\n\nNotes\n-----\nOnly once.",
+            "Split it.\n\nNotes: Only once.",
+            "The text.",
+        ),
+        ("Split it.\n\nArgs:\n    text: The text.\n\nReturns:\n    Parts.", "Split it.", "The text."),
+    ],
+)
+def test_a_docstring_is_read_as_its_author_sees_it(deploy, docstring, summary, parameter):
+    def split(text: str): ...
+
+    split.__doc__ = docstring
+    deployed = deploy(split)
+    assert (deployed["Description"], deployed["Parameters"]["text"]["Description"]) == (summary, parameter)

@@ -2,7 +2,6 @@
 
 import functools
 import inspect
-import re
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
@@ -10,6 +9,7 @@ from prompted_agent._call_site import code_location
 from prompted_agent._spelling import suggestion
 from prompted_agent.files import drop_empty
 from prompted_agent.findings import Finding, Location
+from prompted_agent.tools._docstrings import read_docstring, unwrap_lines
 from prompted_agent.tools._spec import ToolSpec
 from prompted_agent.tools._tool import FLAT_TYPES, PARAMETER, Tool, build_object_schema, is_nested
 
@@ -43,7 +43,7 @@ def describe_tool(tool: Callable[..., Any] | ToolSpec, where: Location, findings
         inner = inspect.unwrap(inner.func)
     if code := getattr(inner, "__code__", None):
         where = code_location(code.co_filename, code.co_firstlineno)
-    summary, documented = _read_docstring(inspect.getdoc(inner) or "")
+    summary, documented = read_docstring(inner)
     name, properties, required = tool_name(tool), {}, []
     for parameter in read_parameters(tool):
         if parameter.problem:
@@ -52,7 +52,7 @@ def describe_tool(tool: Callable[..., Any] | ToolSpec, where: Location, findings
                 PARAMETER.at(where, f"Parameter {parameter.name} of {name} {parameter.problem}.", fix)
             )
             continue
-        description = _unwrapped(parameter.description or documented.get(parameter.name, ""))
+        description = unwrap_lines(parameter.description or documented.get(parameter.name, ""))
         properties[parameter.name] = parameter.shape.schema | drop_empty(description=description)
         if parameter.required:
             required.append(parameter.name)
@@ -63,28 +63,6 @@ def describe_tool(tool: Callable[..., Any] | ToolSpec, where: Location, findings
         where,
         needs_approval=is_marked_for_approval(tool),
     )
-
-
-@functools.lru_cache(maxsize=256)
-def _read_docstring(text: str) -> tuple[str, dict[str, str]]:
-    import docstring_parser
-
-    try:
-        # The parser dedents again, which needs the summary on a line of its own.
-        parsed = docstring_parser.parse(f"\n{text}")
-    except docstring_parser.ParseError:
-        return _unwrapped(text), {}
-    documented = {
-        name.strip(): parameter.description or ""
-        for parameter in parsed.params
-        for name in parameter.arg_name.split(",")
-    }
-    return _unwrapped(parsed.description or ""), documented
-
-
-def _unwrapped(text: str) -> str:
-    """The text without the line breaks that only kept the source narrow."""
-    return re.sub(r"(?<=\S)[ \t]*\n[ \t]*(?=[^\s*-])", " ", re.sub(r"\n{3,}", "\n\n", text)).strip()
 
 
 def _written_out(spec: ToolSpec, where: Location, findings: list[Finding]) -> Tool:
