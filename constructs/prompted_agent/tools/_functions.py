@@ -3,6 +3,7 @@
 import functools
 import inspect
 from collections.abc import Callable, Iterator, Mapping
+from importlib import import_module
 from typing import Any
 
 from prompted_agent._call_site import code_location
@@ -34,16 +35,22 @@ _SCHEMA_KEYS = (
 
 
 def describe_tool(tool: Callable[..., Any] | ToolSpec, where: Location, findings: list[Finding]) -> Tool:
-    from prompted_agent.runtime.tools import is_marked_for_approval, read_parameters, tool_name
+    from prompted_agent.runtime.tools import is_from, is_marked_for_approval, read_parameters, tool_name
 
     if isinstance(tool, ToolSpec):
         return _written_out(tool, where, findings)
+    if is_from(tool, "aws_lambda_powertools"):
+        fix = "Pass openapi=app.get_openapi_json_schema() to LambdaTools, in place of functions."
+        findings.append(PARAMETER.at(where, f"A {type(tool).__name__} holds routes, and is no tool.", fix))
+        return Tool("resolver", "Powertools' resolver.", build_object_schema({}, ()), where)
     inner = inspect.unwrap(tool)
     while isinstance(inner, functools.partial):
         inner = inspect.unwrap(inner.func)
     if code := getattr(inner, "__code__", None):
         where = code_location(code.co_filename, code.co_firstlineno)
     summary, documented = read_docstring(inner)
+    given_summary, given = _read_decorator(tool)
+    summary, documented = given_summary or summary, documented | given
     name, properties, required = tool_name(tool), {}, []
     for parameter in read_parameters(tool):
         if parameter.problem:
@@ -63,6 +70,27 @@ def describe_tool(tool: Callable[..., Any] | ToolSpec, where: Location, findings
         where,
         needs_approval=is_marked_for_approval(tool),
     )
+
+
+def _read_decorator(function: object) -> tuple[str | None, dict[str, str]]:
+    """The descriptions that the author gave to the decorator of Strands or Powertools, if any."""
+    from prompted_agent.runtime.tools import find_registration, find_strands_tool
+
+    if registration := find_registration(function):
+        return registration.description, {}
+    if (made := find_strands_tool(function)) is None:
+        return None, {}
+    # Strands mixes what it was given with what it derives, such as "Parameter city". Subtract the latter.
+    try:
+        derived = import_module("strands").tool(made.__wrapped__).tool_spec
+    except ValueError:  # it takes Strands' own context, for which its parameter has a finding
+        return made.tool_spec["description"], {}
+    given = {}
+    if (schema := made.tool_spec["inputSchema"]) != derived["inputSchema"]:
+        properties = schema.get("json", schema).get("properties", {})
+        given = {name: each["description"] for name, each in properties.items() if "description" in each}
+    summary = made.tool_spec["description"]
+    return None if summary == derived["description"] else summary, given
 
 
 def _written_out(spec: ToolSpec, where: Location, findings: list[Finding]) -> Tool:

@@ -10,11 +10,18 @@ from collections.abc import Callable, Iterator
 from typing import Annotated, Any, get_args, get_origin
 
 from prompted_agent.runtime.tools._context import ToolContext
+from prompted_agent.runtime.tools._decorators import find_registration, find_strands_tool
 from prompted_agent.runtime.tools._shapes import NotCarried, Parameter, list_alternatives, read_parameter
+
+_OF_STRANDS = ("ToolContext", "Agent")
 
 
 def tool_name(function: Callable[..., Any]) -> str:
     """The name that the model calls the function by."""
+    if (made := find_strands_tool(function)) and made.tool_name != getattr(made, "__name__", None):
+        return str(made.tool_name)
+    if registration := find_registration(function):
+        return registration.name
     while isinstance(function, functools.partial) and not hasattr(function, "__name__"):
         function = function.func
     return str(getattr(function, "__name__", type(function).__name__))
@@ -66,6 +73,12 @@ def _read(declared: inspect.Parameter, hint: Any) -> Parameter:
         return Parameter(
             declared.name, problem=f"has a type hint that cannot be resolved in its module ({hint})"
         )
+    if (
+        getattr(hint, "__module__", "").startswith("strands.")
+        and getattr(hint, "__name__", "") in _OF_STRANDS
+    ):
+        problem = f"is Strands' {hint.__name__}, where only prompted_agent's ToolContext is supplied"
+        return Parameter(declared.name, problem=problem)
     try:
         return read_parameter(declared.name, hint, declared.default)
     except NotCarried as reason:
