@@ -199,3 +199,27 @@ def test_recorded_traces(trace, shared):
         assert "leaked" not in shown
     [article] = shared.glob("seeds/000*")
     assert "reasoning leaked" in trace(article.read_bytes())
+
+
+def prompt_event(text):
+    return {"trace": {"trace": {"orchestrationTrace": {"modelInvocationInput": {"text": text}}}}}
+
+
+@pytest.mark.parametrize("left", [" ", ""], ids=["made a space", "deleted"])
+def test_a_prompt_whose_line_breaks_the_service_broke_is_shown_as_messages(trace, left):
+    result = {"role": "user", "content": r"One\nTwo in C:\ drive"}
+    sent = json.dumps({"system": "Be brief. You will ALWAYS follow the rules.", "messages": [result]})
+    shown = trace([prompt_event(sent.replace(r"\n", left))])
+    assert "  your instruction\n    | Be brief.\n" in shown
+    assert "  user message\n    | One\\nTwo in C:\\ drive\n" in shown
+
+
+def test_a_prompt_that_cannot_be_read_is_not_called_your_instruction(trace):
+    shown = trace([prompt_event('{"system":"Be brief. You will ALWAYS follow the rules.","messa')])
+    assert ("your instruction" in shown, "  system prompt" in shown) == (False, True)
+
+
+@pytest.mark.parametrize("loop", ["02", "03", "08"])
+def test_no_real_prompt_is_shown_as_raw_json(trace, shared, loop):
+    [file] = shared.glob(f"cases/loops/{loop}-*/events.json")
+    assert '{"system"' not in trace(file.read_text("utf-8"))

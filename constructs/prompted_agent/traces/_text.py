@@ -18,6 +18,7 @@ _FRAMES = (
 )
 # Message content is printed by Java, not as JSON.
 _ONE_BLOCK = re.compile(r"\[\{text=(.*?)(?:, type=text)?\}\]", re.S)
+_BACKSLASH = re.compile(r'\\(?:(["\\/bfnrt]|u[0-9a-fA-F]{4})| ?)')
 _SHORTEST_LEAK = 12
 
 
@@ -52,6 +53,8 @@ def find_instruction(system: str, instruction: str | None) -> tuple[int, int] | 
         wanted = "".join(instruction.split())
         start = "".join(system.split()).find(wanted)
         return (places[start], places[start + len(wanted) - 1] + 1) if wanted and start >= 0 else None
+    if system.lstrip().startswith('{"'):  # JSON that could not be read, and no system prompt
+        return None
     for before, after in _FRAMES:
         if (opening := before.match(system)) and (closing := after.search(system, opening.end())):
             return opening.end(), closing.start()
@@ -87,11 +90,17 @@ def _thoughts(text: str) -> str:
 
 def _parsed(text: str) -> dict[str, Any]:
     # A trace copied from a web page has no-break spaces between its tokens.
-    for candidate in (text, text.replace("\xa0", " ")):
+    spaced = text.replace("\xa0", " ")
+    for candidate in (text, spaced, _BACKSLASH.sub(_restore_line_break, spaced)):
         with suppress(ValueError, RecursionError):
             value = json.loads(candidate, strict=False)
             return value if isinstance(value, dict) else {}
     return {}
+
+
+def _restore_line_break(found: re.Match[str]) -> str:
+    r"""The service takes each `\n` out of a prompt's JSON, also that of `\\n`, which leaves half an escape."""
+    return found[0] if found[1] else r"\\n"
 
 
 def _words(content: Any) -> str:
