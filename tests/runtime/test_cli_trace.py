@@ -223,3 +223,8 @@ def test_a_prompt_that_cannot_be_read_is_not_called_your_instruction(trace):
 def test_no_real_prompt_is_shown_as_raw_json(trace, shared, loop):
     [file] = shared.glob(f"cases/loops/{loop}-*/events.json")
     assert '{"system"' not in trace(file.read_text("utf-8"))
+
+
+def test_the_real_trace_of_a_rejected_input_has_the_total_of_its_one_call(trace, shared):
+    [file] = shared.glob("cases/loops/14-*/events.json")
+    assert "Total: 462 tokens in, 185 out, 3.4 s" in trace(file.read_text("utf-8"))

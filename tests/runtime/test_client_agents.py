@@ -190,3 +190,15 @@ def test_a_plain_client_refuses_an_async_dynamic_prompt_and_leaves_no_coroutine(
     with pytest.raises(ValueError, match="not a coroutine"):
         AgentClient(Agents.arn, dynamic_prompt=lambda context: made).ask("Hi")
     assert inspect.getcoroutinestate(made) == "CORO_CLOSED"
+
+
+def test_a_model_call_that_is_reported_twice_counts_once(server, connect):
+    def reply(stage, id):
+        metadata = {"clientRequestId": id, "totalTimeMs": 30, "usage": {"inputTokens": 5, "outputTokens": 2}}
+        return event("trace", trace={stage: {"modelInvocationOutput": {"metadata": metadata}}})
+
+    stages = [("preProcessingTrace", "a"), ("postProcessingTrace", "a"), ("postProcessingTrace", "b")]
+    server.queue([*(reply(*each) for each in stages), Agents.chunk("Sorry")])
+    answer = connect(Agents).ask("Hi")
+    assert (answer.usage.input_tokens, answer.usage.output_tokens) == (10, 4)
+    assert [step.milliseconds for step in answer.trace if step.kind == "reply"] == [30, None, 30]

@@ -34,9 +34,11 @@ class TraceReader:
     def __init__(self) -> None:
         self._counts: Counter[str] = Counter()
         self._open: dict[str, deque[TraceStep]] = defaultdict(deque)
+        self._model_calls: set[str] = set()
 
     def read(self, event: Json) -> Iterator[TraceStep]:
-        for step in _read_steps(event):
+        for fields in _read_fields(event):
+            step = self._make_step(event, fields)
             group = step.call_id
             if step.kind == "tool_call":
                 step = replace(step, call_id=f"{group}:{self._counts[group]}")
@@ -47,9 +49,17 @@ class TraceReader:
                 step = replace(step, call_id=call.call_id, name=call.name)
             yield step
 
+    def _make_step(self, event: Json, fields: dict[str, Any]) -> TraceStep:
+        if model_call := fields.pop("model_call", None):
+            # After a rejected input, the service reports the same call again as post-processing.
+            if model_call in self._model_calls:
+                fields |= {"usage": None, "milliseconds": None}
+            self._model_calls.add(model_call)
+        return TraceStep(collaborator=event.get("collaboratorName") or "", **fields)
 
-def _read_steps(event: Json) -> Iterator[TraceStep]:
-    collaborator = event.get("collaboratorName") or ""
+
+def _read_fields(event: Json) -> Iterator[dict[str, Any]]:
+    """Those of each step, and what only `TraceReader` needs."""
     for key, body in _part(event, "trace").items():
         stage = TRACE_STAGES.get(key, key)
         if key == "guardrailTrace":
@@ -67,7 +77,7 @@ def _read_steps(event: Json) -> Iterator[TraceStep]:
             ]
         for fields in found:
             given = {name: value for name, value in fields.items() if value is not None}
-            yield TraceStep(**{"stage": stage, "collaborator": collaborator, **given})
+            yield {"stage": stage, **given}
 
 
 def read_call(call: Json) -> tuple[str, dict[str, Any]]:
@@ -118,6 +128,7 @@ def _reply(part: Json) -> Iterator[Json]:
     parsed = _part(part, "parsedResponse")
     yield {
         "kind": "reply",
+        "model_call": _part(part, "metadata").get("clientRequestId"),
         "content": _part(part, "rawResponse").get("content"),
         "details": {"accepted": parsed["isValid"]} if "isValid" in parsed else None,
         **_measures(part),
