@@ -228,3 +228,10 @@ def test_no_real_prompt_is_shown_as_raw_json(trace, shared, loop):
 def test_the_real_trace_of_a_rejected_input_has_the_total_of_its_one_call(trace, shared):
     [file] = shared.glob("cases/loops/14-*/events.json")
     assert "Total: 462 tokens in, 185 out, 3.4 s" in trace(file.read_text("utf-8"))
+
+
+def test_the_real_trace_of_three_levels_names_each_collaborator(shared):
+    [file] = shared.glob("cases/loops/02-*/events.json")
+    steps = parse_trace(file.read_text("utf-8"), file.name).trace
+    owners = [step.collaborator for step in steps if step.kind == "prompt"]
+    assert owners[:3] == ["", "SimpleSupervisor", "MathSolverAgent"]

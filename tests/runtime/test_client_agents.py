@@ -202,3 +202,29 @@ def test_a_model_call_that_is_reported_twice_counts_once(server, connect):
     answer = connect(Agents).ask("Hi")
     assert (answer.usage.input_tokens, answer.usage.output_tokens) == (10, 4)
     assert [step.milliseconds for step in answer.trace if step.kind == "reply"] == [30, None, 30]
+
+
+def test_a_collaborators_collaborator_takes_its_own_steps(server, connect):
+    def step(chain, **part):
+        callers = [{"agentAliasArn": alias} for alias in chain]
+        named = {"collaboratorName": "Desk"} if len(chain) > 1 else {}
+        return event(
+            "trace", agentId=chain[-1], callerChain=callers, trace={"orchestrationTrace": part}, **named
+        )
+
+    def asks(chain, alias, name):
+        called = {"agentCollaboratorAliasArn": alias, "agentCollaboratorName": name}
+        return step(chain, invocationInput={"agentCollaboratorInvocationInput": called})
+
+    thinks = [step(chain, rationale={"text": "Hm"}) for chain in ("ABCD", "ABC", "ABX", "AB", "A")]
+    server.queue(
+        [
+            asks("A", "B", "Desk"),
+            asks("AB", "C", "Loans"),
+            asks("ABC", "D", "Fines"),
+            *thinks,
+            Agents.chunk("Hi"),
+        ]
+    )
+    steps = [step for step in connect(Agents).ask("Hi").trace if step.kind == "reasoning"]
+    assert [step.collaborator for step in steps] == ["Fines", "Loans", "X", "Desk", ""]

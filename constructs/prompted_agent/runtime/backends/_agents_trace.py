@@ -35,6 +35,7 @@ class TraceReader:
         self._counts: Counter[str] = Counter()
         self._open: dict[str, deque[TraceStep]] = defaultdict(deque)
         self._model_calls: set[str] = set()
+        self._collaborators: dict[tuple[str, ...], str] = {}  # by the aliases that lead to each
 
     def read(self, event: Json) -> Iterator[TraceStep]:
         for fields in _read_fields(event):
@@ -55,7 +56,15 @@ class TraceReader:
             if model_call in self._model_calls:
                 fields |= {"usage": None, "milliseconds": None}
             self._model_calls.add(model_call)
-        return TraceStep(collaborator=event.get("collaboratorName") or "", **fields)
+        chain = tuple(caller.get("agentAliasArn", "") for caller in event.get("callerChain") or ())
+        if called := fields.pop("called", None):
+            alias = called.get("agentCollaboratorAliasArn", "")
+            self._collaborators[*chain, alias] = called.get("agentCollaboratorName", "")
+        collaborator = event.get("collaboratorName") or ""
+        if len(chain) > 2:
+            # At any depth, the service gives the name of the supervisor's own collaborator.
+            collaborator = self._collaborators.get(chain) or event.get("agentId") or collaborator
+        return TraceStep(collaborator=collaborator, **fields)
 
 
 def _read_fields(event: Json) -> Iterator[dict[str, Any]]:
@@ -163,7 +172,8 @@ def _invocation(part: Json) -> Iterator[Json]:
         return
     # A call that the caller runs has the id that its return of control will have.
     group = call.get("invocationId") or part.get("traceId")
-    yield {"kind": "tool_call", "name": name, "details": arguments, "call_id": group}
+    called = part.get("agentCollaboratorInvocationInput")
+    yield {"kind": "tool_call", "name": name, "details": arguments, "call_id": group, "called": called}
 
 
 def _observation(part: Json) -> Iterator[Json]:
