@@ -29,6 +29,7 @@ from prompted_agent.prompts._steps import (
     STEPS,
     step_named,
 )
+from prompted_agent.prompts._uploads import check_link, check_secret_name
 from prompted_agent.prompts._variables import LANGCHAIN_VARIABLES, SPEAKERS, UNUSED_VARIABLE, check_variable
 from prompted_agent.prompts._writing import write_new_files
 
@@ -69,6 +70,8 @@ __all__ = [
     "Step",
     "Turn",
     "check_examples",
+    "check_link",
+    "check_secret_name",
     "check_variable",
     "find_folders",
     "find_in_package",

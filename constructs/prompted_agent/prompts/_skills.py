@@ -14,6 +14,7 @@ from prompted_agent._tokens import is_token
 from prompted_agent.files import Reader, TextFile, locate_value, parse_yaml
 from prompted_agent.findings import Finding, Location, PromptError, Rule
 from prompted_agent.prompts._listing import entries, split_name
+from prompted_agent.prompts._uploads import check_link, check_secret_name
 
 MAX_SKILL_BYTES = 200_000_000
 
@@ -27,6 +28,7 @@ INVALID_SKILL = Rule(
 
 _LIMITS = {"name": 64, "description": 1024, "compatibility": 500, "license": None, "allowed-tools": None}
 _LEFT_OUT = re.compile(r"^\.|^__pycache__$|(~|\.pyc|\.swp)$|^(thumbs\.db|desktop\.ini)$", re.IGNORECASE)
+_INSTALLED = ("node_modules", "site-packages")
 
 
 @dataclass(frozen=True)
@@ -93,21 +95,28 @@ def _read_skill(path: str, layers: Sequence[Traversable], named_at: Location, re
                 [INVALID_SKILL.at(Location(str(file or folder)), "A skill's file is SKILL.md.", fix)]
             )
         text = reader.read(file)
-        files = {key: each for key, each in _walk(folder, "") if key != "SKILL.md"}
-        findings = [*_check_front_matter(text, name), *_check_size(text, files)]
+        findings = list(_check_front_matter(text, name))
+        # Skills may share a file of the prompt folder by a link.
+        files = dict(_walk(folder, "", [folder, *layers], findings))
+        findings += [*_check_names(text, files), *_check_size(text, files)]
         return Skill(name, Location(text.file, 1), text, files, tuple(findings))
     except PromptError as error:
         return Skill(name, named_at, None, {}, error.findings)
 
 
-def _walk(folder: Traversable, prefix: str) -> Iterator[tuple[str, Traversable]]:
+def _walk(
+    folder: Traversable, prefix: str, homes: Sequence[Traversable], findings: list[Finding]
+) -> Iterator[tuple[str, Traversable]]:
+    """The files beside SKILL.md. A link is followed only into one of `homes`."""
     for entry in sorted(folder.iterdir(), key=lambda each: each.name):
-        if _LEFT_OUT.search(entry.name):
+        if _LEFT_OUT.search(entry.name) or prefix + entry.name == "SKILL.md":
             continue
-        if entry.is_file():
+        if outside := check_link(entry, homes):
+            findings += outside
+        elif entry.is_file():
             yield prefix + entry.name, entry
         elif entry.is_dir() and prefix.count("/") < 16:
-            yield from _walk(entry, f"{prefix}{entry.name}/")
+            yield from _walk(entry, f"{prefix}{entry.name}/", homes, findings)
         else:
             message = "This is no regular file, or a link that leads nowhere or into a loop."
             raise PromptError([INVALID_SKILL.at(Location(str(entry)), message, "Remove it.")])
@@ -156,6 +165,19 @@ def _check_front_matter(text: TextFile, folder_name: str) -> Iterator[Finding]:
             yield report(
                 "name", f"The name is {name}, and the folder is {folder_name}.", "Make them the same."
             )
+
+
+def _check_names(text: TextFile, files: Mapping[str, Traversable]) -> Iterator[Finding]:
+    installed = set()
+    for path, file in files.items():
+        if packages := next((part for part in path.split("/") if part in _INSTALLED), None):
+            installed.add(packages)
+        else:
+            yield from check_secret_name(file)
+    for packages in sorted(installed):
+        message = f"The skill has {packages}/, and all of it is uploaded."
+        fix = "Remove it, unless the skill's scripts need it on the harness."
+        yield INVALID_SKILL.at(Location(text.file, 1), message, fix, certain=False)
 
 
 def _check_size(text: TextFile, files: Mapping[str, Traversable]) -> Iterator[Finding]:

@@ -1,0 +1,57 @@
+"""What should not be uploaded with a directory whose files a model can read."""
+
+import os
+import re
+from collections.abc import Iterable
+from importlib.resources.abc import Traversable
+from pathlib import Path
+
+from prompted_agent import _evidence
+from prompted_agent.findings import Finding, Location, Rule
+
+UPLOADED_LINK = Rule(
+    "upload-link",
+    "error",
+    "A link that leaves the folder would upload a file that no review of the folder shows.",
+    _evidence.FOLDER,
+)
+UPLOADED_SECRET = Rule(
+    "upload-secret",
+    "warning",
+    "The model can read an uploaded file, and repeat it to whoever asks.",
+    _evidence.FOLDER,
+)
+
+_SECRET_NAME = re.compile(
+    r"""
+    .*\.(env|pem|key|p12|pfx|ppk|jks|keystore|kdbx|tfstate|tfvars)
+    | .*\.env\.(?!example$|sample$|template$|md$)\w+
+    | id_(rsa|dsa|ecdsa|ed25519)[\w-]*
+    | [._](netrc|npmrc|pypirc|pgpass|git-credentials)
+    | (.*[._-])?(credentials|secrets?|service[_-]?account|access[_-]?keys|api[_-]?keys?)
+        (\.(json|ya?ml|toml|ini|csv|txt))?
+    | client_secret.*\.json | token\.(json|txt)
+    """,
+    re.IGNORECASE | re.VERBOSE,
+)
+
+
+def check_link(entry: Traversable, directories: Iterable[Traversable]) -> list[Finding]:
+    """An error if `entry` is a link that leads out of all of `directories`. Do not follow such a link."""
+    if not (isinstance(entry, Path) and entry.is_symlink()):
+        return []
+    target = Path(os.path.realpath(entry))
+    if any(target.is_relative_to(os.path.realpath(each)) for each in directories if isinstance(each, Path)):
+        return []
+    message = f"This link leads out of the folder, to {target}, which would be uploaded."
+    return [UPLOADED_LINK.at(Location(str(entry)), message, "Remove it, or put a copy in its place.")]
+
+
+def check_secret_name(file: Traversable) -> list[Finding]:
+    """A warning if the file, or the one that it links to, is named like a secret."""
+    names = [file.name, Path(os.path.realpath(file)).name] if isinstance(file, Path) else [file.name]
+    secret = next(filter(_SECRET_NAME.fullmatch, names), None)
+    if secret is None:
+        return []
+    message = f"{secret} is named like a secret, and is uploaded to where the model can read it."
+    return [UPLOADED_SECRET.at(Location(str(file)), message, "Move it away, or rename it if it is none.")]
