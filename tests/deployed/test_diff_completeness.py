@@ -15,6 +15,7 @@ from prompted_agent.testing import readable_template
 from synthesis import Synthesized, get_weather, new_function, new_stack
 
 BOTH = pytest.mark.parametrize("kind", [PromptedAgent, PromptedHarness])
+WIDE = "arn:aws:iam::aws:policy/AdministratorAccess"
 
 
 @pytest.fixture
@@ -136,6 +137,34 @@ def test_the_roles_rights_are_compared(run, app):
     new = app()
     new.node.find_child("Agent").add_to_role_policy(iam.PolicyStatement(actions=["s3:*"], resources=["*"]))
     assert "It gains s3:* on *." in run("diff", app(), new).out
+
+
+@BOTH
+def test_a_new_right_is_shown_beside_an_edit_and_for_a_new_agent(run, app, kind):
+    new = app(discount(95), kind=kind)
+    new.node.find_child("Agent").add_to_role_policy(iam.PolicyStatement(actions=["s3:*"], resources=["*"]))
+    shown = run("diff", app(discount(5), kind=kind), new).out
+    assert "It gains s3:* on *." in shown and "Give {+95+}% off." in shown
+    assert "It gains s3:* on *." in run("diff", {"Resources": {}}, new).out
+
+
+def test_every_way_to_widen_a_role_is_shown(run, app):
+    old, new = app(kind=PromptedHarness), app(kind=PromptedHarness, deny_assume_role=False)
+    before, after = (stack.node.find_child("Agent") for stack in (old, new))
+    tagged = {"StringEquals": {"aws:ResourceTag/team": "desk"}}
+    before.add_to_role_policy(iam.PolicyStatement(actions=["sqs:*"], resources=["*"], conditions=tagged))
+    after.add_to_role_policy(iam.PolicyStatement(actions=["sqs:*"], resources=["*"]))
+    after.add_to_role_policy(iam.PolicyStatement(not_actions=["iam:*"], resources=["*"]))
+    after.role.add_managed_policy(iam.ManagedPolicy.from_managed_policy_arn(new, "Wide", WIDE))
+    after.gateway.role.add_to_principal_policy(iam.PolicyStatement(actions=["sns:*"], resources=["*"]))
+    assert {
+        "! It loses the denial of sts:AssumeRole on *.",
+        "! It loses sqs:* on * if aws:ResourceTag/team StringEquals desk.",
+        "! It gains sqs:* on *.",
+        "! It gains all but iam:* on *.",
+        f"! It gains the policy {WIDE}.",
+        "! It gains sns:* on *, through its gateway.",
+    } <= set(run("diff", old, new).out.splitlines())
 
 
 @pytest.mark.parametrize(

@@ -95,20 +95,23 @@ def _change(old: View | None, new: View | None) -> Change | None:
             change.texts[name] = changed_lines(was, now)
         else:
             change.settings[name] = _shown(was), _shown(now)
+    rights = _describe_rights(old.rights if old else set(), new.rights) if new else []
     if not (old and new):
-        return change
+        return replace(change, effects=rights)
     effects = list(list_effects(old, new))
-    if not (change.texts or change.settings or any(happens for happens, _ in effects)):
-        effects += [(True, f"It loses {right}.") for right in sorted(old.rights - new.rights)]
-        effects += [(True, f"It gains {right}.") for right in sorted(new.rights - old.rights)]
-        if old.rights == new.rights:
-            return None
-    change.effects = [text for _, text in effects]
+    if not (change.texts or change.settings or rights or any(happens for happens, _ in effects)):
+        return None
+    change.effects = [text for _, text in effects] + rights
     if any(name.startswith("variants/") for name in change.texts):
         change.effects.append("Variants reach callers with each connected function, not through an alias.")
     if any(name.startswith("GatewayTargets") for name in (*change.texts, *change.settings)):
         change.effects.append("A gateway has no versions, so its change reaches every endpoint at once.")
     return change
+
+
+def _describe_rights(old: set[str], new: set[str]) -> list[str]:
+    lost = [f"It loses {right}." for right in sorted(old - new)]
+    return lost + [f"It gains {right}." for right in sorted(new - old)]
 
 
 def _open_dependencies(view: View, other: View) -> Values:

@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from prompted_agent.cloudformation import (
     Document,
+    Node,
     Resource,
     flatten_to_text,
     is_intrinsic,
     referred_to,
     select_identity,
 )
-from prompted_agent.diffing._view import Secret, Values
+from prompted_agent.diffing._view import DENIAL, Secret, Values
 from prompted_agent.files import drop_empty, strings_in, walk_values
 
 _MOST = 150  # a longer chain of references would exhaust the stack
@@ -115,30 +116,52 @@ def _find_section(document: Document, name: str) -> dict[str, Any]:
     return section if isinstance(section, dict) else {}
 
 
-def list_rights(resource: Resource) -> set[str]:
-    """What the agent's role may do, and the functions that let the agent call them."""
+def list_rights(resource: Resource, gateways: Sequence[Resource]) -> set[str]:
+    """What the agent's role and its gateways' may do, and the functions that let the agent call them."""
     role = resource.properties["AgentResourceRoleArn"] or resource.properties["ExecutionRoleArn"]
-    roles, waits_for = referred_to(role), set(strings_in(resource.node["DependsOn"].value))
-    holders = [each for each in resource.siblings("AWS::IAM::Role") if each.logical_id in roles]
-    for type in ("AWS::IAM::Policy", "AWS::IAM::ManagedPolicy"):
-        holders += [
-            each
-            for each in resource.siblings(type)
-            if each.logical_id in waits_for or roles & referred_to(each.properties["Roles"])
-        ]
-    rights = {
-        f"{flatten_to_text(action)} on {flatten_to_text(target)}"
-        for holder in holders
-        for _, statement in walk_values(holder.properties.value, ())
-        if isinstance(statement, dict) and statement.get("Effect") == "Allow"
-        for action in _as_list(statement.get("Action", []))
-        for target in _as_list(statement.get("Resource", []))
-    }
+    rights = set(_list_role_rights(resource, role))
+    for gateway in gateways:
+        through = _list_role_rights(gateway, gateway.properties["RoleArn"])
+        rights |= {f"{right}, through its gateway" for right in through}
     return rights | {
         f"lambda:InvokeFunction on {permission.properties['FunctionName'].shown()}"
         for permission in resource.siblings("AWS::Lambda::Permission")
         if resource.logical_id in referred_to(permission.properties["SourceArn"])
     }
+
+
+def _list_role_rights(owner: Resource, role: Node) -> Iterator[str]:
+    roles, waits_for = referred_to(role), set(strings_in(owner.node["DependsOn"].value))
+    holders = [each for each in owner.siblings("AWS::IAM::Role") if each.logical_id in roles]
+    for type in ("AWS::IAM::Policy", "AWS::IAM::ManagedPolicy"):
+        holders += [
+            each
+            for each in owner.siblings(type)
+            if each.logical_id in waits_for or roles & referred_to(each.properties["Roles"])
+        ]
+    for holder in holders:
+        for arn in _as_list(holder.properties["ManagedPolicyArns"].value or []):
+            yield f"the policy {flatten_to_text(arn)}"
+        for _, statement in walk_values(holder.properties.value, ()):
+            if isinstance(statement, dict) and statement.get("Effect") in ("Allow", "Deny"):
+                yield from _describe_statement(statement)
+
+
+def _describe_statement(statement: dict[str, Any]) -> Iterator[str]:
+    def list_names(key: str) -> list[str]:
+        if f"Not{key}" in statement:
+            return ["all but " + ", ".join(map(flatten_to_text, _as_list(statement[f"Not{key}"])))]
+        return list(map(flatten_to_text, _as_list(statement.get(key, []))))
+
+    opening = DENIAL if statement["Effect"] == "Deny" else ""
+    conditions = "".join(
+        f" if {path[1]} {path[0]} {', '.join(map(flatten_to_text, _as_list(value)))}"
+        for path, value in walk_values(statement.get("Condition"), ())
+        if len(path) == 2
+    )
+    for action in list_names("Action"):
+        for target in list_names("Resource"):
+            yield f"{opening}{action} on {target}{conditions}"
 
 
 def _as_list(value: Any) -> list[Any]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from prompted_agent.diffing._view import Alias, View
+from prompted_agent.diffing._view import DENIAL, Alias, View
 
 _MEMORY_KEY = "Memory.ManagedMemoryConfiguration.EncryptionKeyArn"
 
@@ -24,7 +24,8 @@ def list_effects(old: View, new: View) -> Iterator[tuple[bool, str]]:
         )
         yield happens, f"The {noun} {name} {effect}."
     pinned = [name for name, alias in new.aliases.items() if alias.version]
-    for right in sorted(old.rights - new.rights) if pinned else ():
+    lost = [right for right in sorted(old.rights - new.rights) if not right.startswith(DENIAL)]
+    for right in lost if pinned else ():
         yield True, f"{', '.join(pinned)} is pinned, and loses {right}. If it needs that, call keep_access."
     for name, logical_id in new.targets.items():
         if old.targets.get(name, logical_id) != logical_id:

@@ -63,9 +63,9 @@ def _view(resource: Resource, documents: Sequence[Document]) -> View:
         for each in resource.siblings(_TARGET)
         if gateways & referred_to(each.properties["GatewayIdentifier"])
     ]
+    own = [each for each in resource.siblings(_GATEWAY) if each.logical_id in gateways]
     if not is_agent:
         properties["GatewayTargets"] = [_resolved(target.properties) for target in targets]
-        own = [each for each in resource.siblings(_GATEWAY) if each.logical_id in gateways]
         properties |= drop_empty(
             Gateways=[{"Id": each.logical_id, **_resolved(each.properties)} for each in own]
         )
@@ -92,7 +92,7 @@ def _view(resource: Resource, documents: Sequence[Document]) -> View:
         versioned,
         finder.values,
         min(referred_to(role), default=None),
-        list_rights(resource),
+        list_rights(resource, own),
         {target.properties["Name"].shown(): target.logical_id for target in targets},
     )
 

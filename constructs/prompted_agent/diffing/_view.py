@@ -8,6 +8,7 @@ from typing import Any
 # What only the call in the stack can decide starts with a capital, as in CloudFormation.
 # The rest is named as in the folder: "instruction", "model", "ORCHESTRATION.inference.top_k".
 Values = dict[str, Any]
+DENIAL = "the denial of "  # starts an entry of `rights` that takes one away
 
 
 class Prose(str):
