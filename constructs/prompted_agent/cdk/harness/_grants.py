@@ -24,6 +24,10 @@ _SANDBOXES = {
     "browser": """StartBrowserSession StopBrowserSession GetBrowserSession ListBrowserSessions
         UpdateBrowserStream ConnectBrowserAutomationStream ConnectBrowserLiveViewStream""",
 }
+_FILE_SERVICES = {
+    "efsAccessPoint": ("elasticfilesystem", ("DescribeAccessPoints", "DescribeMountTargets")),
+    "s3FilesAccessPoint": ("s3files", ("GetAccessPoint", "ListMountTargets")),
+}
 # An image's account, region and repository. The domain may be a token.
 _ECR_IMAGE = re.compile(r"(.+?)\.dkr\.ecr\.([^/]+?)\.(?:amazonaws\.com[^/]*|\$\{[^/]+\})/(.+?)(?:[:@].*)?$")
 _NO_RESOURCE = "This action has no resource-level permissions."
@@ -145,13 +149,17 @@ def _machine_statements(arguments: HarnessArguments, facts: StackFacts) -> Itera
     for mount in arguments.mounts:
         if mount.arn is None:
             continue
-        service = "elasticfilesystem" if mount.kind == "efsAccessPoint" else "s3files"
+        service, look_ups = _FILE_SERVICES[mount.kind]
+        file_systems = facts.arn("file-system/*", service)
+        why = "Mounting is limited to one access point, whose file system may be known only at deployment."
         yield allow(
             [f"{service}:ClientMount", f"{service}:ClientWrite"],
-            [facts.arn("file-system/*", service)],
-            why_wildcard="The condition names the one access point.",
+            [file_systems],
+            why_wildcard=why,
             ArnEquals={f"{service}:AccessPointArn": mount.arn},
         )
+        # Creating the harness tests these, in requests that the condition would not match.
+        yield allow([f"{service}:{verb}" for verb in look_ups], [mount.arn, file_systems], why_wildcard=why)
 
 
 def _runtime_statements(name: str | None, facts: StackFacts) -> list[Statement]:

@@ -247,6 +247,7 @@ class PromptedHarness(PromptedResource, HarnessMetrics):
         role = read_role(role, where)
         skills = read_list("skills", skills, (str, os.PathLike, GitSkill), where)
         hooks = read_list("hooks", hooks, Hook, where)
+        mounts = read_list("file_systems", file_systems, FileSystem, where)
         team = read_list("collaborators", collaborators, Collaborator, where)
         folder = read_prompts(
             prompts,
@@ -287,7 +288,7 @@ class PromptedHarness(PromptedResource, HarnessMetrics):
             hooks=tuple(map(read_hook, hooks)),
             collaborators=tuple(map(read_collaborator, team)),
             environment_variables=read_table("environment_variables", environment_variables, where),
-            mounts=tuple(map(read_mount, read_list("file_systems", file_systems, FileSystem, where))),
+            mounts=tuple(map(read_mount, mounts)),
             container_uri=None
             if container_uri is None
             else read_arn("container_uri", container_uri, where, "image_uri"),
@@ -304,7 +305,7 @@ class PromptedHarness(PromptedResource, HarnessMetrics):
         self._log_retention = log_retention
         self._endpoints: dict[str, HarnessEndpoint] = {}
         self._take_name(40, "_")
-        self._state.placement = place_in_vpc(self, vpc, vpc_subnets, security_groups, where)
+        self._state.placement = place_in_vpc(self, vpc, vpc_subnets, security_groups, mounts, where)
         upload = self._upload_skills()
         self._create_harness(role, upload)
         self._create_live_endpoint()

@@ -5,9 +5,11 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+from aws_cdk import Resource
 from constructs import Construct, IDependable
 
 from prompted_agent.cdk._errors import refuse_argument
+from prompted_agent.cdk._harness_features import FileSystem
 from prompted_agent.cdk._lazy import aws_cdk
 from prompted_agent.cdk._references import first_of, read_list
 from prompted_agent.findings import Location
@@ -26,7 +28,7 @@ class Placement(NamedTuple):
     subnets: list[str]
     security_groups: list[str]
     connections: aws_cdk.aws_ec2.Connections
-    dependencies: list[IDependable]  # what has to exist before a session can pull its image
+    dependencies: list[IDependable]  # what has to exist before a session can pull its image, and mount
 
 
 def place_in_vpc(
@@ -34,6 +36,7 @@ def place_in_vpc(
     vpc: aws_cdk.aws_ec2.IVpc | None,
     subnets: aws_cdk.aws_ec2.SubnetSelection | Sequence[str] | None,
     groups: Sequence[aws_cdk.aws_ec2.ISecurityGroup | str] | None,
+    mounts: Sequence[FileSystem],
     where: Location,
 ) -> Placement | None:
     """Without `vpc`, the subnets and groups are given by their ids."""
@@ -61,9 +64,22 @@ def place_in_vpc(
         refuse_argument("vpc", vpc, "a VPC, or else the ids of the subnets as vpc_subnets=[...]", where)
     if vpc is not None and not members:
         members = [ec2.SecurityGroup(scope, "SecurityGroup", vpc=vpc, description="Sessions of a harness")]
-    return Placement(
-        ids,
-        [group.security_group_id for group in members],
-        ec2.Connections(security_groups=members),
-        dependencies,
-    )
+    connections = ec2.Connections(security_groups=members)
+    for file_system in filter(None, map(_find_file_system, mounts)):
+        # From this side, so that the rule is in the harness's stack, which refers to the other already.
+        connections.allow_to_default_port(file_system)
+        dependencies.append(file_system.mount_targets_available)
+    return Placement(ids, [group.security_group_id for group in members], connections, dependencies)
+
+
+def _find_file_system(mount: FileSystem) -> aws_cdk.aws_efs.IFileSystem | None:
+    """Only one that this app defines: another may have the rule already, and a second would be refused."""
+    if mount.access_point is None:
+        return None
+    from aws_cdk.aws_efs import AccessPoint
+
+    if isinstance(mount.access_point, AccessPoint) and Resource.is_owned_resource(
+        mount.access_point.file_system
+    ):
+        return mount.access_point.file_system
+    return None

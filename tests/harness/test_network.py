@@ -1,0 +1,39 @@
+"""A harness in a VPC, and the file systems that it mounts there."""
+
+import pytest
+from aws_cdk import aws_ec2 as ec2
+from aws_cdk import aws_efs as efs
+
+from prompted_agent import FileSystem
+from synthesis import ACCOUNT, Synthesized, deployed, new_stack
+
+BY_IDS = {"vpc_subnets": ["subnet-12345678"], "security_groups": ["sg-12345678"]}
+
+
+@pytest.mark.parametrize(
+    ("service", "resource", "verbs"),
+    [
+        ("elasticfilesystem", "access-point/fsap-1", ["DescribeAccessPoints", "DescribeMountTargets"]),
+        ("s3files", "file-system/fs-1/access-point/fsap-1", ["GetAccessPoint", "ListMountTargets"]),
+    ],
+)
+def test_the_look_ups_of_a_mount_are_granted_without_a_condition(harness, stack, service, resource, verbs):
+    arn = f"arn:aws:{service}:us-east-1:{ACCOUNT}:{resource}"
+    harness(file_systems=[FileSystem("/mnt/a", arn)], **BY_IDS)
+    grants = Synthesized(stack).grants()
+    wanted = [arn, f"arn:<Partition>:{service}:<Region>:<AccountId>:file-system/*"]
+    assert [grants[f"{service}:{verb}"] for verb in verbs] == [wanted, wanted]
+
+
+@pytest.mark.parametrize("is_apart", [False, True])
+def test_a_file_system_of_the_app_is_opened_to_the_harness_once(harness, stack, is_apart):
+    home = new_stack(name="Storage", app=stack.node.root) if is_apart else stack
+    vpc = ec2.Vpc(home, "Vpc", max_azs=1)
+    files = efs.FileSystem(home, "Files", vpc=vpc)
+    harness(vpc=vpc, file_systems=[FileSystem(f"/mnt/{id}", files.add_access_point(id)) for id in "ab"])
+    result = Synthesized(stack)
+    rule = result.one("SecurityGroupIngress")
+    assert (rule["FromPort"], rule["ToPort"]) == (2049, 2049)
+    assert deployed(rule["SourceSecurityGroupId"]).startswith("<AgentSecurityGroup")
+    if not is_apart:
+        assert result.id_of("MountTarget") in result.resources[result.id_of("Harness")]["DependsOn"]
