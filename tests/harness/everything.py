@@ -122,6 +122,7 @@ def build(stack, prompts):
         code_interpreter=True,
         built_ins=["read"],
         vpc=vpc,
+        vpc_subnets=ec2.SubnetSelection(availability_zones=vpc.availability_zones),
         environment_variables={"MODE": "dry"},
         file_systems=[
             ours.FileSystem("/mnt/work"),

@@ -37,3 +37,18 @@ def test_a_file_system_of_the_app_is_opened_to_the_harness_once(harness, stack, 
     assert deployed(rule["SourceSecurityGroupId"]).startswith("<AgentSecurityGroup")
     if not is_apart:
         assert result.id_of("MountTarget") in result.resources[result.id_of("Harness")]["DependsOn"]
+
+
+@pytest.mark.parametrize(
+    ("choose", "warnings"),
+    [
+        (lambda vpc: None, ["harness-zones"]),
+        (lambda vpc: ec2.SubnetSelection(subnet_group_name="Private"), ["harness-zones"]),
+        (lambda vpc: ec2.SubnetSelection(availability_zones=vpc.availability_zones[:1]), []),
+        (lambda vpc: vpc.private_subnets[:1], []),
+    ],
+)
+def test_subnets_that_are_chosen_without_regard_to_zones_get_a_warning(harness, stack, choose, warnings):
+    vpc = ec2.Vpc(stack, "Vpc")
+    harness(vpc=vpc, vpc_subnets=choose(vpc))
+    assert Synthesized(stack).warnings == warnings

@@ -29,6 +29,7 @@ class Placement(NamedTuple):
     security_groups: list[str]
     connections: aws_cdk.aws_ec2.Connections
     dependencies: list[IDependable]  # what has to exist before a session can pull its image, and mount
+    names_zones: bool  # whether the user chose the zones, or the subnets themselves
 
 
 def place_in_vpc(
@@ -51,13 +52,14 @@ def place_in_vpc(
         else group
         for number, group in enumerate(given)
     ]
-    dependencies = []
+    dependencies, names_zones = [], True
     if isinstance(subnets, list | tuple):
         ids = [first_of(subnet, "subnet_id") for subnet in subnets]
     elif vpc is not None and hasattr(vpc, "select_subnets"):
         selection: Any = subnets or {}
         if not isinstance(selection, Mapping):
             selection = {name: getattr(subnets, name) for name in _SELECTION}
+        names_zones = any(selection.get(name) for name in ("availability_zones", "subnet_filters", "subnets"))
         chosen = vpc.select_subnets(**selection)
         ids, dependencies = chosen.subnet_ids, [chosen.internet_connectivity_established]
     else:
@@ -69,7 +71,9 @@ def place_in_vpc(
         # From this side, so that the rule is in the harness's stack, which refers to the other already.
         connections.allow_to_default_port(file_system)
         dependencies.append(file_system.mount_targets_available)
-    return Placement(ids, [group.security_group_id for group in members], connections, dependencies)
+    return Placement(
+        ids, [group.security_group_id for group in members], connections, dependencies, names_zones
+    )
 
 
 def _find_file_system(mount: FileSystem) -> aws_cdk.aws_efs.IFileSystem | None:

@@ -26,6 +26,7 @@ class HarnessState(ConstructState[HarnessArguments]):
             has_gateway=self.gateway is not None,
             subnets=self.placement.subnets if self.placement else None,
             security_groups=self.placement.security_groups if self.placement else (),
+            takes_any_zone=self.placement is not None and not self.placement.names_zones,
         )
 
     def render_prompts(self) -> RenderedPrompts:

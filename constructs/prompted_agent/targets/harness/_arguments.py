@@ -40,6 +40,12 @@ OPEN_AUTHORIZER = Rule(
     "Without a restriction, every token of the issuer passes.",
     _evidence.HARNESS_SECURITY,
 )
+ZONES = Rule(
+    "harness-zones",
+    "warning",
+    "AgentCore works in only some zones of a region, and a subnet in another fails the deployment.",
+    "https://docs.aws.amazon.com/bedrock-agentcore/latest/devguide/agentcore-vpc.html",
+)
 
 _STRATEGIES = ("SEMANTIC", "SUMMARIZATION", "USER_PREFERENCE", "EPISODIC")
 _EVENTS = ("before_invocation", "before_tool_call", "after_tool_call", "after_invocation")
@@ -159,6 +165,17 @@ def _check_machine(arguments: HarnessArguments) -> Iterator[Finding]:
     for what, ids in (("subnets", arguments.subnets), ("security groups", arguments.security_groups)):
         if arguments.subnets is not None and not 1 <= len(ids or ()) <= 16:
             yield SETTING.at(where, f"The harness has {len(ids or ())} {what}.", "Give it 1 to 16.")
+    if arguments.takes_any_zone:
+        message = (
+            "The harness gets subnets in any zone of the VPC, and AgentCore works in only some: in "
+            "us-east-1, use1-az1, use1-az2 and use1-az4. Its network interfaces can also hold the security "
+            "group for 8 hours after it is deleted."
+        )
+        fix = (
+            "Find your account's names for those zones with `aws ec2 describe-availability-zones`, "
+            "and pass vpc_subnets=SubnetSelection(availability_zones=[...])."
+        )
+        yield ZONES.at(where, message, fix)
     if len(variables) > 50:
         yield SETTING.at(where, f"There are {len(variables)} environment variables.", "Keep at most 50.")
     for name, value in variables.items():

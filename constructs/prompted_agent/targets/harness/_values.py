@@ -123,6 +123,7 @@ class HarnessArguments(Arguments):
     own_memory: OwnMemoryValues | None = None
     subnets: Sequence[str] | None = None  # None outside a VPC
     security_groups: Sequence[str] = ()
+    takes_any_zone: bool = False  # its subnets were chosen without regard to their zones
     environment_variables: Mapping[str, str] = field(default_factory=dict)
     mounts: tuple[MountValues, ...] = ()
     container_uri: str | None = None
