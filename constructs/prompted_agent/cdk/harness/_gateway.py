@@ -19,6 +19,7 @@ from prompted_agent.files import dump_json
 from prompted_agent.runtime.adapters import TARGET_VARIABLE
 from prompted_agent.targets.harness import Adapter, GatewayTarget
 
+_MOST_AT_ONCE = 5  # the service's quota of concurrent operations on a gateway's targets
 _ADAPTER_INDEX = """\
 import json
 from pathlib import Path
@@ -103,6 +104,23 @@ class Gateway(Construct):
             self._role.create_main_policy([allow(actions, [arn])], resource)
         resource.node.add_dependency(*filter(None, [self._role.policy]), *waits_for)
         return resource
+
+    def pace_targets(self) -> None:
+        """Make each target wait for an earlier one, since CloudFormation would create all at once.
+
+        The user's own come last: one of them may refer to something that waits for ours.
+        """
+        targets = [self.targets[id] for id in sorted(self.targets)]
+        if self.node.try_find_child("Reference"):  # the user has asked for the gateway
+            targets += [
+                each
+                for each in self._facts.stack.node.find_all()
+                if isinstance(each, agentcore.CfnGatewayTarget)
+                and each not in targets
+                and find_resource(each.gateway_identifier or "") is self.resource
+            ]
+        for earlier, later in zip(targets, targets[_MOST_AT_ONCE:], strict=False):
+            later.node.add_dependency(earlier)
 
     def _add_adapter(
         self, target: GatewayTarget, adapter: Adapter, source: object, timeout: float

@@ -134,7 +134,7 @@ class PromptedHarnessOptions(CommonOptions, total=False):
 
 @jsii.implements(IAspect)
 class _FollowEdits:
-    """Brings the allow-list, and the prompts of connected functions, up to date with edits to the L1."""
+    """Brings the allow-list, connected functions and the gateway up to date with what was edited or added."""
 
     def __init__(self, state: HarnessState, tools: ToolList) -> None:
         self._state, self._tools = state, tools
@@ -143,6 +143,8 @@ class _FollowEdits:
         self._tools.follow_edits(self._state.arguments)
         for connection in self._state.connections:
             connection.send_prompts(self._state.render_prompts())
+        if self._state.gateway:
+            self._state.gateway.pace_targets()
 
 
 class PromptedHarness(PromptedResource, HarnessMetrics):
