@@ -65,7 +65,7 @@ def test_the_role_may_invoke_exactly_its_model(agent, stack, model, expected):
 
 def test_an_unknown_model_behind_a_profile_is_reached_only_through_it(agent, stack):
     agent(model=APPLICATION)
-    own, behind = Synthesized(stack).one("Policy")["PolicyDocument"]["Statement"]
+    own, behind, _ = Synthesized(stack).one("Policy")["PolicyDocument"]["Statement"]
     assert own["Resource"] == APPLICATION
     assert deployed(behind["Resource"]).endswith("::foundation-model/*")
     assert behind["Condition"] == {"StringEquals": {"bedrock:InferenceProfileArn": APPLICATION}}

@@ -18,6 +18,8 @@ from prompted_agent.findings import Finding, Location
 from prompted_agent.models import ModelRef
 from prompted_agent.targets import GuardrailValues
 
+NO_RESOURCE = "This action has no resource-level permissions."
+
 _INVOKE = ["bedrock:InvokeModel", "bedrock:InvokeModelWithResponseStream"]
 _MANTLE = "The endpoint that serves this model is not granted model by model."
 _ROUTED = "A profile routes to its model in several regions, which AWS's documented policy names by *."
@@ -47,6 +49,11 @@ def allow(
 ) -> Statement:
     """Each of `conditions` is named by its operator, such as `StringEquals`."""
     return Statement(list(actions), list(dict.fromkeys(resources)), why_wildcard, conditions or None)
+
+
+def allow_metrics(namespace: str) -> Statement:
+    only_there = {"cloudwatch:namespace": namespace}
+    return allow(["cloudwatch:PutMetricData"], ["*"], why_wildcard=NO_RESOURCE, StringEquals=only_there)
 
 
 def model_statements(

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from aws_cdk import aws_iam as iam
 
 from prompted_agent.cdk._lazy import aws_cdk
-from prompted_agent.cdk._role import Statement, allow, guardrail_statements, model_statements
+from prompted_agent.cdk._role import Statement, allow, allow_metrics, guardrail_statements, model_statements
 from prompted_agent.cdk._stack import StackFacts
 from prompted_agent.targets import KnowledgeBaseValues, Spec
 from prompted_agent.targets.agents import AgentArguments
@@ -21,6 +21,7 @@ def list_statements(
     for model in dict.fromkeys([spec.folder.model, *(step.model for step in spec.enabled_steps)]):
         if model:
             yield from model_statements(model, facts, describe=True)
+    yield allow_metrics("AWS/Bedrock/Agents")
     yield from guardrail_statements(arguments.guardrail)
     if arguments.key_arn:
         yield allow(USE_KEY, [arguments.key_arn])

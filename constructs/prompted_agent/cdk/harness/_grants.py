@@ -8,7 +8,14 @@ from aws_cdk import Fn, Stack
 from aws_cdk import aws_iam as iam
 
 from prompted_agent._tokens import is_token
-from prompted_agent.cdk._role import Statement, allow, guardrail_statements, model_statements
+from prompted_agent.cdk._role import (
+    NO_RESOURCE,
+    Statement,
+    allow,
+    allow_metrics,
+    guardrail_statements,
+    model_statements,
+)
 from prompted_agent.cdk._stack import StackFacts
 from prompted_agent.checks import DENIAL
 from prompted_agent.files import strings_in, walk_values
@@ -30,7 +37,6 @@ _FILE_SERVICES = {
 }
 # An image's account, region and repository. The domain may be a token.
 _ECR_IMAGE = re.compile(r"(.+?)\.dkr\.ecr\.([^/]+?)\.(?:amazonaws\.com[^/]*|\$\{[^/]+\})/(.+?)(?:[:@].*)?$")
-_NO_RESOURCE = "This action has no resource-level permissions."
 _NAMED_BY_SERVICE = (
     "The service names this resource when it starts the harness; AWS's documented role has it so."
 )
@@ -145,7 +151,7 @@ def _machine_statements(arguments: HarnessArguments, facts: StackFacts) -> Itera
         yield allow(
             pull, repositories, why_wildcard="The image is in a repository that is named only at deployment."
         )
-        yield allow(["ecr:GetAuthorizationToken"], ["*"], why_wildcard=_NO_RESOURCE)
+        yield allow(["ecr:GetAuthorizationToken"], ["*"], why_wildcard=NO_RESOURCE)
     for mount in arguments.mounts:
         if mount.arn is None:
             continue
@@ -174,20 +180,20 @@ def _runtime_statements(name: str | None, facts: StackFacts) -> list[Statement]:
                 *(f"xray:{name}" for name in xray),
             ],
             ["*"],
-            why_wildcard=_NO_RESOURCE,
+            why_wildcard=NO_RESOURCE,
         ),
         allow(
             ["logs:CreateLogGroup", "logs:CreateLogStream", "logs:DescribeLogStreams", "logs:PutLogEvents"],
             [logs],
             why_wildcard=_NAMED_BY_SERVICE,
         ),
-        allow(["logs:DescribeLogGroups"], [facts.arn("log-group:*", "logs")], why_wildcard=_NO_RESOURCE),
         allow(
-            ["cloudwatch:PutMetricData"],
-            ["*"],
-            why_wildcard=_NO_RESOURCE,
-            StringEquals={"cloudwatch:namespace": "bedrock-agentcore"},
+            ["logs:PutResourcePolicy"],  # with it, the service lets X-Ray write spans to the harness's log
+            [facts.arn(f"log-group:/aws/bedrock-agentcore/runtimes/harness_{name}-*", "logs")],
+            why_wildcard=_NAMED_BY_SERVICE,
         ),
+        allow(["logs:DescribeLogGroups"], [facts.arn("log-group:*", "logs")], why_wildcard=NO_RESOURCE),
+        allow_metrics("bedrock-agentcore"),
         allow(
             ["bedrock-agentcore:GetWorkloadAccessToken", "bedrock-agentcore:GetWorkloadAccessTokenForJWT"],
             _list_identities(name, facts),
