@@ -67,6 +67,8 @@ def list_harness_statements(
             yield allow(_USE_KEY, [memory.key_arn])
     for hook in arguments.hooks:
         yield allow([_HOOK_ACTIONS[hook.kind]], [hook.arn])
+        if hook.key_arn:
+            yield allow(["kms:Decrypt", "kms:GenerateDataKey"], [hook.key_arn])
     for key in arguments.api_keys:
         yield from list_key_statements(key, arguments.name, facts)
     for source in spec.folder.listed_skills:

@@ -287,7 +287,7 @@ class PromptedHarness(PromptedResource, HarnessMetrics):
             built_ins=(*switched_on, *read_list("built_ins", built_ins, str, where)),
             allowed_tools=tuple(read_list("allowed_tools", allowed_tools, str, where)),
             git_skills=tuple(read_git_skill(skill, facts) for skill in skills if isinstance(skill, GitSkill)),
-            hooks=tuple(map(read_hook, hooks)),
+            hooks=tuple(read_hook(hook, facts) for hook in hooks),
             collaborators=tuple(map(read_collaborator, team)),
             environment_variables=read_table("environment_variables", environment_variables, where),
             mounts=tuple(map(read_mount, mounts)),

@@ -25,7 +25,7 @@ from prompted_agent.cdk._harness_features import (
     Truncation,
 )
 from prompted_agent.cdk._internals import find_resource, read_l1_properties
-from prompted_agent.cdk._references import first_of, is_arn, read_duration, read_list
+from prompted_agent.cdk._references import as_arn, first_of, is_arn, read_duration, read_list
 from prompted_agent.cdk._stack import StackFacts
 from prompted_agent.files import drop_empty
 from prompted_agent.findings import Location
@@ -134,12 +134,22 @@ def read_git_skill(skill: GitSkill, facts: StackFacts) -> GitSkillValues:
     return GitSkillValues(skill.url, skill.path, key, skill.username, skill._where)
 
 
-def read_hook(hook: Hook) -> HookValues:
+def read_hook(hook: Hook, facts: StackFacts) -> HookValues:
     where, node = hook._where, getattr(hook.target, "node", None)
     kind, arn = _read_hook_target(hook.target, where)
     name = hook.name or short_name(f"{hook.event} {node.id if node else kind}", 64)
     seconds = read_duration("timeout", hook.timeout, "seconds", where)
-    return HookValues(hook.event, name, kind, arn, seconds, hook.failure_mode, where)
+    key_arn = _read_topic_key(hook.target, arn, facts) if kind == "sns" else None
+    return HookValues(hook.event, name, kind, arn, seconds, hook.failure_mode, where, key_arn)
+
+
+def _read_topic_key(topic: object, arn: str, facts: StackFacts) -> str | None:
+    """None where the key is unknown. A right cannot name a key by its alias."""
+    key = getattr(topic, "master_key", None)
+    named = key.key_arn if key else getattr(find_resource(arn), "kms_master_key_id", None)
+    if not named or "alias/" in named or hasattr(key, "alias_name"):
+        return None
+    return as_arn(named, facts.arn("key/", "kms"))
 
 
 def _read_hook_target(target: object, where: Location) -> tuple[str, str]:

@@ -61,6 +61,7 @@ class HookValues:
     seconds: float | None
     failure_mode: str | None
     where: Location
+    key_arn: str | None = None  # of an encrypted topic
 
 
 @dataclass(frozen=True)
