@@ -72,16 +72,16 @@ class JwtAuthorizer(Located):
 
     Attributes:
         discovery_url: Ends in /.well-known/openid-configuration.
-        clients: The values of `client_id` that pass, as in Cognito's access tokens.
-        audiences: The values of `aud` that pass, as in its ID tokens.
+        clients: The values of `client_id` that pass, as in Cognito's access tokens, or a user pool's clients.
+        audiences: The values of `aud` that pass, as in its ID tokens. Likewise.
         scopes: The scopes that pass.
         claims: Other claims: a text that the claim must equal, or a list of which it must hold one.
     """
 
     discovery_url: str
     _: KW_ONLY
-    clients: Sequence[str] = ()
-    audiences: Sequence[str] = ()
+    clients: Sequence[str | aws_cdk.aws_cognito.IUserPoolClient] = ()
+    audiences: Sequence[str | aws_cdk.aws_cognito.IUserPoolClient] = ()
     scopes: Sequence[str] = ()
     claims: Mapping[str, str | Sequence[str]] | None = None
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, TypeVar
 
@@ -114,6 +114,8 @@ def _read_api_key(given: ApiKey | CredentialProviderLike, facts: StackFacts, whe
     key = given if isinstance(given, ApiKey) else ApiKey(given)
     arn = read_arn("api_key", key.provider, where, "credential_provider_arn", "attr_credential_provider_arn")
     resource = find_resource(arn)
+    if resource and resource.cfn_resource_type.endswith("::OAuth2CredentialProvider"):
+        refuse_argument("api_key", key.provider, "an ApiKeyCredentialProvider: this one is for OAuth", where)
     properties = read_l1_properties(resource) if resource else {}
     external = properties.get("apiKeySecretConfig")
     secret = key.secret or (
@@ -232,12 +234,24 @@ def read_provider(given: ModelProvider, facts: StackFacts, where: Location) -> P
 def read_authorizer(given: JwtAuthorizer, where: Location) -> AuthorizerValues:
     if not isinstance(given, JwtAuthorizer):
         refuse_argument("authorizer", given, "JwtAuthorizer(...)", where)
-    lists = {
-        "allowedClients": given.clients,
-        "allowedAudience": given.audiences,
-        "allowedScopes": given.scopes,
+    allowed = {
+        "allowedClients": _read_client_ids("clients", given.clients, given._where),
+        "allowedAudience": _read_client_ids("audiences", given.audiences, given._where),
+        "allowedScopes": read_list("scopes", given.scopes, str, given._where),
     }
-    allowed = {name: read_list(name, values, str, given._where) for name, values in lists.items()}
-    return AuthorizerValues(
-        given.discovery_url, allowed, read_table("claims", given.claims, where), given._where
-    )
+    claims = read_table("claims", given.claims, where)
+    for name, wanted in claims.items():
+        values = wanted if isinstance(wanted, list | tuple) else [wanted]
+        if not values or not all(isinstance(value, str) for value in values):
+            refuse_argument(f"The claim {name}", wanted, "text, or a list of texts", given._where)
+    return AuthorizerValues(given.discovery_url, allowed, claims, given._where)
+
+
+def _read_client_ids(name: str, given: Sequence[object], where: Location) -> list[str]:
+    ids = []
+    for client in read_list(name, given, object, where):
+        id = first_of(client, "user_pool_client_id", "attr_client_id")
+        if not isinstance(id, str):
+            refuse_argument(f"An item of {name}", client, "text, or a user pool's client", where)
+        ids.append(id)
+    return ids

@@ -13,7 +13,7 @@ from prompted_agent.findings import Finding, Location, Rule
 from prompted_agent.models import ModelRef
 from prompted_agent.targets._arguments import check_key
 from prompted_agent.targets._plain_prompt import DROPPED
-from prompted_agent.targets.harness._values import LONGEST_SESSION_SECONDS, HarnessArguments
+from prompted_agent.targets.harness._values import LONGEST_SESSION_SECONDS, AuthorizerValues, HarnessArguments
 
 UNSUPPORTED = Rule(
     "harness-unsupported",
@@ -222,11 +222,25 @@ def _check_authorizer(arguments: HarnessArguments) -> Iterator[Finding]:
         fix = "Give the address that ends in /.well-known/openid-configuration."
         pattern = r".+/\.well-known/openid-configuration"
         yield from check_pattern("discovery_url", authorizer.discovery_url, pattern, fix, authorizer.where)
+        yield from _check_claims(authorizer)
         if not (any(authorizer.allowed.values()) or authorizer.claims):
             fix = "Pass clients=, audiences=, scopes= or claims=."
             yield OPEN_AUTHORIZER.at(
                 authorizer.where, "Any token of this issuer could call the harness.", fix
             )
+
+
+def _check_claims(authorizer: AuthorizerValues) -> Iterator[Finding]:
+    where = authorizer.where
+    for scope in authorizer.allowed["allowedScopes"]:
+        fix = "Give each scope by itself, in ASCII, with no space, quote or backslash."
+        yield from check_pattern("A scope", scope, r"[!#-\[\]-~]{1,255}", fix, where)
+    for name, wanted in authorizer.claims.items():
+        fix = "Use 1 to 255 letters, digits and _ . / :"
+        yield from check_pattern("A claim's name", name, "[A-Za-z0-9_./:-]{1,255}", fix, where)
+        for value in [wanted] if isinstance(wanted, str) else wanted:
+            fix = "Match a value of 1 to 255 letters, digits and _ . -"
+            yield from check_pattern(f"The claim {name}", value, "[A-Za-z0-9_.-]{1,255}", fix, where)
 
 
 def _check_provider(arguments: HarnessArguments, model: ModelRef | None) -> Iterator[Finding]:
