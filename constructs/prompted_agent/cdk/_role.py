@@ -1,6 +1,7 @@
 """The role that a service assumes, and the one policy that holds what we grant it."""
 
 import hashlib
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from typing import Any, NamedTuple, cast
@@ -8,7 +9,7 @@ from typing import Any, NamedTuple, cast
 from aws_cdk import aws_iam as iam
 from constructs import Construct
 
-from prompted_agent._tokens import is_token
+from prompted_agent._tokens import TOKEN_MARKER, is_token
 from prompted_agent.cdk._internals import acknowledge_wildcards, is_role_left_to_others, spell_for_nag
 from prompted_agent.cdk._references import as_arn
 from prompted_agent.cdk._stack import StackFacts, unique_name
@@ -49,6 +50,13 @@ def allow(
 ) -> Statement:
     """Each of `conditions` is named by its operator, such as `StringEquals`."""
     return Statement(list(actions), list(dict.fromkeys(resources)), why_wildcard, conditions or None)
+
+
+def escape_for_policy(text: str) -> str:
+    """A name that a policy takes literally, though it has a wildcard or a variable. Its tokens stay."""
+    return re.sub(
+        rf"({TOKEN_MARKER.pattern})|[*?]|\$(?=\{{)", lambda found: found[1] or f"${{{found[0]}}}", text
+    )
 
 
 def allow_metrics(namespace: str) -> Statement:

@@ -6,7 +6,7 @@ from typing import Any
 
 from prompted_agent import _evidence
 from prompted_agent._spelling import nearest
-from prompted_agent._tokens import is_token
+from prompted_agent._tokens import is_token, known_text
 from prompted_agent.findings import Finding, Location, Rule
 from prompted_agent.models import (
     KNOWN,
@@ -93,6 +93,10 @@ def check_model(model: ModelRef, where: Location, region: str | None) -> Iterato
     if model.kind == "token" and not is_token(model.text):
         fix = "Write arn:PARTITION:bedrock:REGION:ACCOUNT:TYPE/ID, or give the id alone."
         yield MISSPELT.at(where, f"{model.text} is not the ARN of a Bedrock model.", fix)
+    if model.kind != "provided" and re.search(r"[*?]|\$\{", known_text(model.text)):
+        message = f"{model.text} has a wildcard or a variable, which would only widen the role's rights."
+        yield MISSPELT.at(where, message, "Name one model.")
+        return
     if model.id is None:
         return
     region = region or model.region

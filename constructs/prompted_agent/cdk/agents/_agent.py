@@ -38,7 +38,14 @@ from prompted_agent.cdk._references import (
     read_guardrail,
     read_list,
 )
-from prompted_agent.cdk._role import ServiceRole, Statement, allow, model_statements, permit_invocation
+from prompted_agent.cdk._role import (
+    ServiceRole,
+    Statement,
+    allow,
+    escape_for_policy,
+    model_statements,
+    permit_invocation,
+)
 from prompted_agent.cdk._stack import find_facts
 from prompted_agent.cdk._state import ConstructState
 from prompted_agent.cdk.agents._alias import AgentAlias
@@ -334,9 +341,8 @@ class PromptedAgent(PromptedResource, AgentMetrics):
             self._permit(entry.function, group.function_arn)
         if group.in_s3:
             bucket, key = group.in_s3
-            self._service_role.add(
-                allow(["s3:GetObject"], [f"arn:{self._facts.partition}:s3:::{bucket}/{key}"])
-            )
+            arn = escape_for_policy(f"arn:{self._facts.partition}:s3:::{bucket}/{key}")
+            self._service_role.add(allow(["s3:GetObject"], [arn]))
             self._api_schemas[group.name] = {"s3": {"s3BucketName": bucket, "s3ObjectKey": key}}
         elif group.api:
             self._api_schemas[group.name] = self._place_schema(write_payload(group.api, group.confirm))

@@ -9,7 +9,7 @@ from dataclasses import replace
 from fnmatch import fnmatchcase
 
 from prompted_agent import _evidence
-from prompted_agent._tokens import is_token
+from prompted_agent._tokens import is_token, known_text
 from prompted_agent.checks import check_source
 from prompted_agent.files import drop_empty
 from prompted_agent.findings import Finding, Location, Rule
@@ -81,7 +81,10 @@ def check_skills(folder: Folder, arguments: HarnessArguments | None) -> Iterator
 def _check_address(source: str, where: Location, *, only_git: bool = False) -> Iterator[Finding]:
     git = r"https://[^\s@/]+/\S+"
     others = r"s3://[a-z0-9.-]+/(?!.*(SKILL\.md|\.zip)$).*|aws:(?!/)(?!.*\.\.)[^?\[\]]*|file:///.+"
-    if not is_token(source) and not re.fullmatch(git if only_git else f"{git}|{others}", source):
+    if source.startswith("s3://") and (widening := re.search(r"[*?]|\$\{", known_text(source))):
+        message = f"S3 takes the {widening[0]} in this address literally, and the role's policy would not."
+        yield INVALID_SKILL.at(where, message, "List each skill's folder by its own address.")
+    elif not is_token(source) and not re.fullmatch(git if only_git else f"{git}|{others}", source):
         fix = (
             "Give a skill's folder as s3://BUCKET/PREFIX/, https://REPOSITORY with no password, "
             "aws:GLOB or file:///PATH."
