@@ -27,6 +27,12 @@ def list_effects(old: View, new: View) -> Iterator[tuple[bool, str]]:
     lost = [right for right in sorted(old.rights - new.rights) if not right.startswith(DENIAL)]
     for right in lost if pinned else ():
         yield True, f"{', '.join(pinned)} is pinned, and loses {right}. If it needs that, call keep_access."
+    for name in _list_omitted(old, new):
+        yield (
+            True,
+            f"{name} is now left out, and an update keeps what it omits, so it may stay in force. "
+            "To be sure that it goes, replace the harness by changing its name.",
+        )
     for name, logical_id in new.targets.items():
         if old.targets.get(name, logical_id) != logical_id:
             yield (
@@ -36,6 +42,13 @@ def list_effects(old: View, new: View) -> Iterator[tuple[bool, str]]:
     for key, name in new.values.items():
         if re.fullmatch(r"Gateways\[\w+\]\.Name", key) and old.values.get(key, name) != name:
             yield True, "A gateway cannot be renamed, so expect the deployment to fail."
+
+
+def _list_omitted(old: View, new: View) -> list[str]:
+    """The properties that a harness's template had, and no longer states."""
+    if not (new.kind == "harness" and isinstance(old.versioned, dict) and isinstance(new.versioned, dict)):
+        return []
+    return [name for name, value in old.versioned.items() if value and name not in new.versioned]
 
 
 def _describe_replacement(old: View, new: View) -> Iterator[str]:

@@ -34,6 +34,7 @@ _OWNERS = ("AgentId", "HarnessId", "TargetVersion", "GatewayIdentifier")
 # The items of a list are told apart by one of these, so that an insertion shifts nothing.
 _NAMES = ("Id", "ActionGroupName", "CollaboratorName", "KnowledgeBaseId", "PromptType", "Name", "Key")
 _FREE_FORM = ("AdditionalModelRequestFields", "additionalModelRequestFields")
+_EMPTY_IS_NONE = ("Skills", "Hooks", "EnvironmentVariables", "FilesystemConfigurations")
 _SETTINGS = {api.lower(): name for name, api in API_NAMES.items()} | {"maxtokens": "max_tokens"}
 
 
@@ -196,6 +197,8 @@ def _flattened(value: Any, path: str) -> Values:
     key = path.rpartition(".")[2]
     if key in ("Payload", "BasePromptTemplate", "CollaborationInstruction"):
         return {path: as_prose(value)}
+    if value in ([], {}) and key in _EMPTY_IS_NONE:
+        return {}
     values: Values = {}
     if isinstance(value, dict):
         for name, item in value.items():
@@ -203,8 +206,6 @@ def _flattened(value: Any, path: str) -> Values:
         # `Disabled: {}` says something by being there. What we have emptied does not.
         is_emptied = key in ("", "InferenceConfiguration", "BedrockModelConfig", *_FREE_FORM)
         return values if value or is_emptied else {path: {}}
-    if value == [] and path in ("Skills", "Hooks"):  # the same as none
-        return {}
     if not isinstance(value, list) or (value and not any(isinstance(item, dict) for item in value)):
         return {path: value}
     taken: set[str] = set()

@@ -32,7 +32,8 @@ def build_harness_properties(
 ) -> Properties:
     """All but the role and the tools. `uploaded` has the S3 address of each skill of the folder.
 
-    An update keeps whatever it omits, so every limit and list is always given.
+    An update keeps whatever it omits, so every limit and list is always given. The image and the
+    authorizer have no value that says none, so `diff` warns when one is taken away.
     """
     strategy, settings = arguments.truncation
     truncation = drop_empty(**{_to_camel_case(strategy): dict(settings)})
@@ -50,8 +51,10 @@ def build_harness_properties(
         "environment": {"agentCoreRuntimeEnvironment": _build_environment(arguments)},
         "skills": build_skills(spec.folder, arguments, uploaded),
         "hooks": list(map(_build_hook, arguments.hooks)),
+        "environment_variables": {
+            name: str(value) for name, value in arguments.environment_variables.items()
+        },
     } | drop_empty(
-        environment_variables={name: str(value) for name, value in arguments.environment_variables.items()},
         environment_artifact=arguments.container_uri
         and {"containerConfiguration": {"containerUri": arguments.container_uri}},
         authorizer_configuration=arguments.authorizer and _build_authorizer(arguments.authorizer),
@@ -102,18 +105,18 @@ def _build_environment(arguments: HarnessArguments) -> Properties:
     lifetime = arguments.lifetime_seconds or LONGEST_SESSION_SECONDS
     usual_idle = DEFAULT_IDLE_SECONDS if is_token(lifetime) else min(DEFAULT_IDLE_SECONDS, lifetime)
     idle = arguments.idle_seconds or usual_idle
-    network = None
+    network: Properties = {"networkMode": "PUBLIC"}
     if arguments.subnets is not None:
         places = {"subnets": list(arguments.subnets), "securityGroups": list(arguments.security_groups)}
         network = {"networkMode": "VPC", "networkModeConfig": places}
-    return drop_empty(
-        lifecycleConfiguration={"idleRuntimeSessionTimeout": idle, "maxLifetime": lifetime},
-        networkConfiguration=network,
-        filesystemConfigurations=[
+    return {
+        "lifecycleConfiguration": {"idleRuntimeSessionTimeout": idle, "maxLifetime": lifetime},
+        "networkConfiguration": network,
+        "filesystemConfigurations": [
             {mount.kind: drop_empty(mountPath=mount.path, accessPointArn=mount.arn)}
             for mount in arguments.mounts
         ],
-    )
+    }
 
 
 def _build_hook(hook: HookValues) -> Properties:
