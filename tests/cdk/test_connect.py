@@ -9,7 +9,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
-from aws_cdk import App, CfnParameter, NestedStack, Stage
+from aws_cdk import App, CfnParameter, Duration, NestedStack, Stage
 from aws_cdk import aws_lambda as lambda_
 
 from helpers import INSTRUCTION, ROOT
@@ -148,7 +148,7 @@ def test_the_environment_has_a_limit(agent, stack):
 def test_where_no_layer_can_go_connect_says_what_to_do(agent, stack):
     made = agent({"variants/role/a.md": "Be brief."})
     made.connect(lambda_.Function.from_function_arn(stack, "Theirs", FUNCTION_ARN))
-    made.connect(new_function(stack, runtime=lambda_.Runtime.NODEJS_22_X))
+    made.connect(new_function(stack, runtime=lambda_.Runtime.NODEJS_22_X, timeout=Duration.minutes(1)))
     result = Synthesized(stack)
     assert result.warnings == ["connection", "connection"]
     assert "set PROMPTED_AGENT_ARN" in result.messages[0]

@@ -1,5 +1,7 @@
 """A pinned version keeps the rights and the variants that it needs."""
 
+from aws_cdk import Duration
+
 from helpers import NOVA, agent_files
 from prompted_agent import KnowledgeBase, LambdaTools
 from prompted_agent.cli import main
@@ -43,16 +45,18 @@ def test_a_pinned_version_can_keep_what_it_needs_and_diff_says_when_it_does_not(
 
 def test_a_pinned_alias_does_not_get_the_drafts_variants_in_silence(agent, stack):
     made = agent(VARIANT)
-    made.add_alias("beta").connect(new_function(stack, "A"))
+    made.add_alias("beta").connect(new_function(stack, "A", timeout=Duration.minutes(1)))
     assert Synthesized(stack).warnings == []
-    made.add_alias("production", version=1).connect(new_function(stack, "B"))
+    made.add_alias("production", version=1).connect(new_function(stack, "B", timeout=Duration.minutes(1)))
     assert Synthesized(stack).warnings == ["pin-bypassed"]
 
 
 def test_a_pinned_alias_can_be_given_its_own_variants(agent, stack, folder):
     released = folder(agent_files({"variants/role/staff.md.j2": "Give {{ v }} off."}), "v1")
     made = agent({"variants/role/staff.md.j2": "Give all {{ v }} off."}, variables={"v": "1%"})
-    made.add_alias("production", version=1).connect(new_function(stack), prompts=released)
+    made.add_alias("production", version=1).connect(
+        new_function(stack, timeout=Duration.minutes(1)), prompts=released
+    )
     result = Synthesized(stack)
     assert [each["variants"] for each in bundles_of(result).values()] == [
         {"role": {"staff": ["Give 1% off."]}}

@@ -10,7 +10,7 @@ from pathlib import Path
 import botocore
 import botocore.session
 import pytest
-from aws_cdk import CfnParameter, Token
+from aws_cdk import CfnParameter, Duration, Token
 from aws_cdk.aws_bedrockagentcore import CfnHarness
 
 from helpers import INSTRUCTION
@@ -52,7 +52,10 @@ def ask_from_the_layer(result, server, **more):
 @pytest.mark.parametrize("connects_first", [True, False])
 def test_a_variant_adds_to_the_prompt_that_is_deployed(harness, stack, server, edit, connects_first):
     made, text = harness(VARIANT), f"Serve {CfnParameter(stack, 'Shop').value_as_string}."
-    steps = [lambda: made.connect(new_function(stack)), lambda: edit(made.cfn_harness, text)]
+    steps = [
+        lambda: made.connect(new_function(stack, timeout=Duration.minutes(1))),
+        lambda: edit(made.cfn_harness, text),
+    ]
     for step in steps[:: 1 if connects_first else -1]:
         step()
     result = Synthesized(stack)
@@ -62,7 +65,7 @@ def test_a_variant_adds_to_the_prompt_that_is_deployed(harness, stack, server, e
 
 def test_a_prompt_that_cannot_be_followed_is_named(harness, stack):
     made = harness(VARIANT)
-    made.connect(new_function(stack))
+    made.connect(new_function(stack, timeout=Duration.minutes(1)))
     made.cfn_harness.system_prompt = Token.as_any([{"text": "Another."}])
     assert Synthesized(stack).warnings == ["l1-edit"]
 
@@ -74,7 +77,7 @@ def test_the_layer_serves_a_boto3_that_lacks_the_call(harness, stack, server, tm
     old = tmp_path / "old/bedrock-agentcore" / source.parent.name / "service-2.json"
     old.parent.mkdir(parents=True)
     old.write_text(json.dumps(model))
-    harness(VARIANT).connect(new_function(stack))
+    harness(VARIANT).connect(new_function(stack, timeout=Duration.minutes(1)))
     assert ask_from_the_layer(Synthesized(stack), server, AWS_DATA_PATH=str(tmp_path / "old")).endswith(
         "Be brief."
     )

@@ -13,15 +13,17 @@ from aws_cdk import Stack
 from aws_cdk import aws_iam as iam
 
 from prompted_agent._call_site import call_site
-from prompted_agent._tokens import TOKEN_MARKER, known_text
+from prompted_agent._tokens import TOKEN_MARKER, is_token, known_text
 from prompted_agent.cdk._errors import refuse, refuse_argument
 from prompted_agent.cdk._internals import find_function_resource, read_l1_properties
 from prompted_agent.cdk._lazy import aws_cdk
-from prompted_agent.checks import CONNECTION
+from prompted_agent.checks import CALLER_TIMEOUT, CONNECTION
 from prompted_agent.findings import Finding, Location
 from prompted_agent.runtime.prompts import RenderedPrompts, arn_variable, bundle_variable, slot_variable
 
 _MAX_ENVIRONMENT = 4096
+_LAMBDAS_OWN_TIMEOUT = 3
+_SHORTEST_TIMEOUT = 10
 
 
 @dataclass
@@ -68,6 +70,7 @@ def connect_function(
         refuse([CONNECTION.at(where, "The function has five layers already.", "Remove one.")])
     if owned:
         _set_environment(owned, {arn_variable(name): arn}, name, where)
+        _check_timeout(owned, report, where)
     if obstacle:
         steps = [] if owned else [f"set {arn_variable(name)} to the ARN of the alias or endpoint"]
         steps.append("install prompted-agent with its code")
@@ -80,6 +83,19 @@ def connect_function(
     if prompts:
         connection.send_prompts(prompts)
     return connection
+
+
+def _check_timeout(
+    function: aws_cdk.aws_lambda.Function, report: Callable[[Finding], None], where: Location
+) -> None:
+    seconds = read_l1_properties(find_function_resource(function)).get("timeout") or _LAMBDAS_OWN_TIMEOUT
+    if isinstance(seconds, int | float) and not is_token(seconds) and seconds < _SHORTEST_TIMEOUT:
+        message = (
+            f"{function.node.path} times out after {seconds:g} seconds, and an answer often takes longer."
+        )
+        report(
+            CALLER_TIMEOUT.at(where, message, "Give the function timeout=Duration.minutes(2), or the like.")
+        )
 
 
 def _set_environment(

@@ -33,6 +33,7 @@ from prompted_agent.checks._tools import (
 )
 from prompted_agent.checks._wiring import (
     ARGUMENT,
+    CALLER_TIMEOUT,
     COLLABORATION,
     CONNECTION,
     CYCLE,
@@ -45,12 +46,12 @@ from prompted_agent.checks._wiring import (
 )
 
 __all__ = [
-    "AGENTS_NAME", "ARGUMENT", "COLLABORATION", "CONNECTION", "CYCLE", "DENIAL", "DEPLOY_TIME_VALUE",
-    "DUPLICATE_TOOL", "GUARDRAIL_PINNED", "HARNESS_ONLY", "MAX_STACK_BYTES", "MISPLACED", "MOST_PER_FILE",
-    "NAME", "NOT_SERVED", "PIN_BYPASSED", "RANGE", "ROLE_TRUST", "SAFETY_DROPPED", "STACK_SIZE", "ToolLimits",
-    "check_files", "check_groups", "check_hidden_characters", "check_hyphens", "check_ignored",
-    "check_inference", "check_joined_name", "check_leftovers", "check_length", "check_model", "check_name",
-    "check_pattern", "check_range", "check_safety_part", "check_sampling", "check_schema_text",
+    "AGENTS_NAME", "ARGUMENT", "CALLER_TIMEOUT", "COLLABORATION", "CONNECTION", "CYCLE", "DENIAL",
+    "DEPLOY_TIME_VALUE", "DUPLICATE_TOOL", "GUARDRAIL_PINNED", "HARNESS_ONLY", "MAX_STACK_BYTES", "MISPLACED",
+    "MOST_PER_FILE", "NAME", "NOT_SERVED", "PIN_BYPASSED", "RANGE", "ROLE_TRUST", "SAFETY_DROPPED",
+    "STACK_SIZE", "ToolLimits", "check_files", "check_groups", "check_hidden_characters", "check_hyphens",
+    "check_ignored", "check_inference", "check_joined_name", "check_leftovers", "check_length", "check_model",
+    "check_name", "check_pattern", "check_range", "check_safety_part", "check_sampling", "check_schema_text",
     "check_source", "check_stray_placeholders", "check_text", "drop_ignored", "find_expansions",
     "require_model",
 ]  # fmt: skip

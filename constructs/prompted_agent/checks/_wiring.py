@@ -52,6 +52,12 @@ CONNECTION = Rule(
     "`connect` needs a name that is free, and 4 KB of environment. A warning where it cannot add its layer.",
     _evidence.CONSTRUCTS,
 )
+CALLER_TIMEOUT = Rule(
+    "caller-timeout",
+    "warning",
+    "A function that calls an agent waits for the model and its tools. Lambda's default is 3 seconds.",
+    _evidence.CONSTRUCTS,
+)
 ARGUMENT = Rule(
     "argument-invalid",
     "error",
