@@ -20,3 +20,11 @@ def test_a_timeout_that_only_deployment_knows_is_not_judged(agent, stack):
     timeout = Duration.seconds(CfnParameter(stack, "Seconds", type="Number").value_as_number)
     agent(kind=PromptedHarness, timeout=timeout).connect(new_function(stack, timeout=timeout))
     assert Synthesized(stack).warnings == []
+
+
+@pytest.mark.parametrize(
+    ("minutes", "warnings"), [(60, []), (61, ["harness-setting"]), (480, ["harness-setting"])]
+)
+def test_a_harnesss_timeout_beyond_a_streams_hour_gets_a_warning(agent, stack, minutes, warnings):
+    agent(kind=PromptedHarness, timeout=Duration.minutes(minutes))
+    assert Synthesized(stack).warnings == warnings

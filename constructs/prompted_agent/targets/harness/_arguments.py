@@ -47,6 +47,7 @@ ZONES = Rule(
     "https://docs.aws.amazon.com/bedrock-agentcore/latest/devguide/agentcore-vpc.html",
 )
 
+_LONGEST_STREAM_SECONDS = 3600
 _STRATEGIES = ("SEMANTIC", "SUMMARIZATION", "USER_PREFERENCE", "EPISODIC")
 _EVENTS = ("before_invocation", "before_tool_call", "after_tool_call", "after_invocation")
 _FORMATS = {
@@ -72,6 +73,10 @@ def check_harness_arguments(arguments: HarnessArguments, model: ModelRef | None)
     longest = lifetime if lifetime and not is_token(lifetime) else LONGEST_SESSION_SECONDS
     yield from check_range("idle_session_ttl in seconds", arguments.idle_seconds, 60, int(longest), where)
     yield from check_range("timeout in seconds", arguments.timeout_seconds, 1, LONGEST_SESSION_SECONDS, where)
+    if _LONGEST_STREAM_SECONDS < arguments.timeout <= LONGEST_SESSION_SECONDS:
+        message = f"timeout is {arguments.timeout:,g} seconds, and a call's stream is cut after 60 minutes."
+        fix = "Give at most an hour, and split longer work into several calls of one session."
+        yield SETTING.at(where, message, fix, certain=False)
     yield from check_range("max_iterations", arguments.max_iterations, 1, 2**31 - 1, where)
     yield from check_range("max_tokens", arguments.max_tokens, 1, 2**31 - 1, where)
     for check in (_check_memory, _check_hooks, _check_machine, _check_truncation, _check_authorizer):
