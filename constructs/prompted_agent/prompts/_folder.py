@@ -76,6 +76,12 @@ class Folder:
         return Location(self.layers[-1])
 
     @property
+    def user_input(self) -> bool:
+        """Whether agent.toml lets the agent ask the user. Code can switch that on too."""
+        setting = self.settings.get(("user_input",))
+        return setting is not None and setting.value is True
+
+    @property
     def instruction_text(self) -> str:
         return self.instruction.text if self.instruction else ""
 

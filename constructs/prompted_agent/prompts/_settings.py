@@ -62,6 +62,7 @@ _TOP = {
     "base_model": _TEXT,
     "cross_region": _FLAG,
     "target": _TEXT,
+    "user_input": _FLAG,
     "extends": (lambda value: _is_text(value) or _is_texts(value), "a path, or a list of paths"),
     "strategy": _TEXT,
     "ai_prefix": _TEXT,

@@ -112,7 +112,7 @@ class PromptedAgent(PromptedResource, AgentMetrics):
         agent_collaboration: "SUPERVISOR_ROUTER" lets it hand simple requests straight to one of them.
         parser: The Lambda function that reads the output of steps with `custom_parser`.
         custom_orchestration: A Lambda function that takes the place of the ORCHESTRATION step.
-        user_input: Whether the agent may ask the user for what it lacks.
+        user_input: Whether the agent may ask the user for what it lacks. agent.toml can switch it on too.
         code_interpreter: Whether it may write and run code.
         role: A role is created for the agent when left out. Either is granted what the agent needs.
         encryption_key: AWS's own key is used when left out.
@@ -192,7 +192,7 @@ class PromptedAgent(PromptedResource, AgentMetrics):
             knowledge_bases=read_knowledge_bases(knowledge_bases, facts, where),
             key_arn=read_key_arn(encryption_key, where),
             key_is_alias=hasattr(encryption_key, "alias_name"),
-            user_input=user_input,
+            user_input=user_input or folder.user_input,
             memory=read_memory(memory, where),
             code_interpreter=code_interpreter,
             collaborators=tuple(map(_read_collaborator, team)),

@@ -77,7 +77,7 @@ class AgentSpec(Spec):
         return texts
 
     def list_settings(self) -> dict[str, Any]:
-        settings: dict[str, Any] = {}
+        settings = drop_empty(user_input=self.folder.user_input or None)
         for name, step in self.steps.items():
             own = drop_empty(
                 enabled=step.enabled, custom_parser=step.custom_parser or None, model=step.own_model
