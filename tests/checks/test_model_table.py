@@ -60,6 +60,8 @@ THINKING = {"thinking": {"type": "enabled", "budget_tokens": 2000}}
         (SONNET, {"request_fields": THINKING}, []),
         (NOVA, {"inference": {"temperature": 0}, "request_fields": THINKING}, []),
         ("openai.gpt-5.4", {}, ["error model-not-served"]),
+        ("openai.gpt-6-astra", {}, ["error model-not-served"]),
+        ("us.openai.gpt-5.6-sol", {}, []),
     ],
 )
 def test_a_model_and_its_settings_get_the_tables_verdict(found, model, step, expected):

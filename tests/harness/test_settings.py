@@ -37,6 +37,7 @@ from synthesis import (
     errors_of,
     get_weather,
     new_function,
+    new_stack,
 )
 
 AGENTCORE = f"arn:aws:bedrock-agentcore:us-east-1:{ACCOUNT}:"
@@ -275,7 +276,7 @@ def test_memory_keeps_facts_across_sessions(harness, stack):
     ]
 
 
-@pytest.mark.parametrize("model", ["openai.gpt-5.4", "openai.gpt-5.9-next"])
+@pytest.mark.parametrize("model", ["openai.gpt-5.4", "openai.gpt-5.9-next", "openai.gpt-6-astra"])
 def test_gpt_5_gets_the_format_and_rights_that_serve_it(harness, stack, model):
     harness(model=model)
     result = Synthesized(stack)
@@ -289,3 +290,25 @@ def test_gpt_5_gets_the_format_and_rights_that_serve_it(harness, stack, model):
     assert result.grants()["bedrock-mantle:CallWithBearerToken"] == ["*"]
     harness(id="Guarded", model=model, guardrail="abc123")
     assert errors_of(stack) == ["harness-unsupported"]
+
+
+@pytest.mark.parametrize(
+    ("model", "settings", "profile"),
+    [
+        ("us.openai.gpt-5.6-sol", "", "us.openai.gpt-5.6-sol"),
+        ("openai.gpt-6-astra", "cross_region = true", "us.openai.gpt-6-astra"),
+    ],
+)
+def test_a_gpt_models_profile_goes_to_converse(harness, model, settings, profile):
+    stack = new_stack("us-west-2")
+    harness(scope=stack, model=model, settings=settings, guardrail="abc123")
+    result = Synthesized(stack)
+    block, grants = result.one("Harness")["Model"]["BedrockModelConfig"], result.grants()
+    assert (block["ModelId"], block["ApiFormat"], result.warnings) == (profile, "converse_stream", [])
+    assert grants["bedrock:InvokeModel"][0].endswith(f":inference-profile/{profile}")
+    assert "bedrock-mantle:CreateInference" not in grants
+
+
+def test_a_profile_that_is_sent_to_the_responses_api_gets_a_warning(harness, stack):
+    harness(model="global.openai.gpt-6-astra", api_format="responses")
+    assert Synthesized(stack).warnings == ["model-not-served"]

@@ -73,7 +73,8 @@ SAMPLING_REFUSED = Rule(
 NOT_SERVED = Rule(
     "model-not-served",
     "error",
-    "GPT-5 models have only the Responses API. An agent, a guardrail and `ask` need Converse.",
+    "The bare id of a newer GPT model has only the Responses API, which takes no profile. "
+    "An agent, a guardrail and `ask` need Converse.",
     _evidence.HARNESS_MODELS,
     is_guess=True,
 )

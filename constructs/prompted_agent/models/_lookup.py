@@ -33,8 +33,13 @@ class ModelRef:
         return self.facts.family if self.facts else None
 
     @property
+    def is_profile(self) -> bool:
+        return self.awaits_region or self.kind.endswith("inference-profile")
+
+    @property
     def has_converse(self) -> bool:
-        return self.facts is None or self.facts.has_converse
+        """A profile is always called by Converse, since the endpoint of the Responses API takes none."""
+        return self.is_profile or self.facts is None or self.facts.has_converse
 
     @property
     def takes_text(self) -> bool:

@@ -42,7 +42,7 @@ class Model:
     surely_refused: tuple[str, ...] = SAMPLING  # the rest of what `sampling` says is inferred
     prefill: bool = True  # a conversation may end in assistant text
     thinking_budget: bool = True
-    has_converse: bool = True  # otherwise only the Responses API serves it
+    has_converse: bool = True  # otherwise only the Responses API serves its bare id
 
 
 _GREEDY = {"temperature": 0, "top_p": 1, "top_k": 250, "max_tokens": 2048}
@@ -210,12 +210,14 @@ MODELS = (
         "amazon.titan-text-lite-v1:0 amazon.titan-tg1-large",
     ),
     *_alike(
-        _RESPONSES_ONLY,
-        "openai.gpt-5.4 openai.gpt-5.5 openai.gpt-5.6-cyber openai.gpt-5.6-luna openai.gpt-5.6-sol",
-        "openai.gpt-5.6-terra openai.gpt-daybreak-blue-5.6-sol",
+        _RESPONSES_ONLY, "openai.gpt-5.4 openai.gpt-5.5 openai.gpt-5.6-cyber openai.gpt-daybreak-blue-5.6-sol"
+    ),
+    *_alike(replace(_RESPONSES_ONLY, profiles=("us", "global")), "openai.gpt-5.6-sol openai.gpt-6-astra"),
+    *_alike(
+        replace(_RESPONSES_ONLY, profiles=("us", "in", "global")), "openai.gpt-5.6-luna openai.gpt-5.6-terra"
     ),
     # Listed by the CDK. Nothing says which API serves them.
-    *_alike(Model("", UNTUNED), "openai.gpt-6-astra openai.gpt-6-luna openai.gpt-6-sol openai.gpt-6.1-sol"),
+    *_alike(Model("", UNTUNED), "openai.gpt-6-luna openai.gpt-6-sol openai.gpt-6.1-sol"),
     Model("twelvelabs.pegasus-1-2-v1:0", None),
 )
 

@@ -105,7 +105,8 @@ class AgentSpec(Spec):
         ]:
             if model and setting and not model.has_converse:
                 message = f"Bedrock Agents calls its model by Converse, which does not serve {model.id}."
-                yield NOT_SERVED.at(setting.where, message, "Use PromptedHarness, or another model.")
+                fix = "Use the model's inference profile if it has one, PromptedHarness, or another model."
+                yield NOT_SERVED.at(setting.where, message, fix)
         for step in self.steps.values():
             yield from check_step_limits(step)
         for step in self.enabled_steps:

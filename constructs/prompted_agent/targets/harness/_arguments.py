@@ -257,11 +257,14 @@ def _check_provider(arguments: HarnessArguments, model: ModelRef | None) -> Iter
     api_format = arguments.choose_api_format(model)
     if api_format == "converse_stream" and model and not model.has_converse:
         yield NOT_SERVED.at(where, f"Converse does not serve {model.id}.", "Leave api_format out.")
+    if api_format in ("responses", "chat_completions") and model and model.is_profile:
+        message = f"The format {api_format} goes to an endpoint that takes no inference profile."
+        yield NOT_SERVED.at(where, message, "Leave api_format out, or give the bare id.", certain=False)
     if arguments.guardrail and api_format != "converse_stream":
         message = (
             "A guardrail is applied only by Bedrock's Converse, which this model or format does not use."
         )
-        yield UNSUPPORTED.at(where, message, "Choose a model that Converse serves.")
+        yield UNSUPPORTED.at(where, message, "Choose a model, or an inference profile, that Converse serves.")
     if provider is None:
         return
     yield from check_choice("The provider", provider.name, ("openai", "gemini", "litellm"), provider.where)
