@@ -54,7 +54,9 @@ THINKING = {"thinking": {"type": "enabled", "budget_tokens": 2000}}
         ("us.meta.llama3-2-90b-instruct-v1:0", {}, ["warning model-retired"]),
         ("us.anthropic.claude-opus-5", {}, []),
         ("anthropic.claude-opus-5", {}, ["warning model-needs-profile"]),
-        ("us.anthropic.claude-sonnet-5-5", {}, ["warning model-region"]),
+        ("us.anthropic.claude-sonnet-5-5", {}, []),
+        ("eu.anthropic.claude-sonnet-5-5", {}, []),
+        ("eu.anthropic.claude-fable-5-1", {}, ["warning model-region"]),
         ("us.anthropic.claude-opus-5", {"inference": {"temperature": 1}}, ["error sampling-refused"]),
         (SONNET, {"inference": {"temperature": 0}, "request_fields": THINKING}, ["error sampling-refused"]),
         (SONNET, {"request_fields": THINKING}, []),
@@ -82,3 +84,18 @@ def test_every_text_model_that_the_cdk_lists_is_known():
 
     ids = {getattr(Listed, name).model_id for name in dir(Listed) if re.fullmatch("[A-Z][A-Z0-9_]+", name)}
     assert {re.sub(r":\d+k$", "", id) for id in ids if not other_purpose(id)} - KNOWN.keys() == set()
+
+
+@pytest.mark.parametrize(
+    ("model", "most"),
+    [
+        ("us.anthropic.claude-haiku-4-5-20251001-v1:0", 64_000),
+        ("us.anthropic.claude-opus-4-5-20251101-v1:0", 64_000),
+        ("us.anthropic.claude-opus-4-7", 128_000),
+        (NOVA, 10_000),
+    ],
+)
+def test_max_tokens_is_held_to_the_models_exact_limit(found, model, most):
+    assert found(model=model, target="harness", inference={"max_tokens": most}) == []
+    [finding] = found(model=model, target="harness", inference={"max_tokens": most + 1})
+    assert finding.message.endswith(f" {most:,}.")

@@ -37,7 +37,7 @@ class Model:
     bare_in: tuple[str, ...] = ()  # regions where the id works without a profile
     not_bare_in: tuple[str, ...] = ()  # starts of regions where it does not; "" is everywhere
     bare_is_inferred: bool = False  # from a related model
-    max_output: int | None = None
+    max_output: int | None = None  # as Bedrock's refusals give it; a card's 64K is 64,000
     sampling: Literal["any", "not-both", "none"] = "any"  # which of temperature and top_p it takes
     surely_refused: tuple[str, ...] = SAMPLING  # the rest of what `sampling` says is inferred
     prefill: bool = True  # a conversation may end in assistant text
@@ -99,15 +99,15 @@ _NOVA_PRO = "amazon.nova-pro-v1:0"
 _WORLD = ("us", "eu", "au", "jp", "global")
 _NO_JAPAN = ("us", "eu", "au", "global")
 
-_CLAUDE_4_5 = Model("", CLAUDE_4, sampling="not-both")
+_CLAUDE_4_5 = Model("", CLAUDE_4, sampling="not-both", max_output=64_000)
 _CLAUDE_4_6 = replace(
     _CLAUDE_4_5, state="active", bare_in=("eu-west-2",), not_bare_in=("us-", "eu-"), prefill=False
 )
 _NEWEST_CLAUDE = Model("", CLAUDE_4, sampling="none", surely_refused=(), prefill=False)
-_CLAUDE_4_7 = replace(_NEWEST_CLAUDE, state="active", not_bare_in=("",), max_output=128 * 1024)
+_CLAUDE_4_7 = replace(_NEWEST_CLAUDE, state="active", not_bare_in=("",), max_output=128_000)
 _CLAUDE_5 = replace(_CLAUDE_4_7, surely_refused=("temperature",))
 _RESPONSES_ONLY = Model("", UNTUNED, has_converse=False)
-_NOVA_1 = Model("", NOVA, "active", profiles=("us", "eu", "apac"), max_output=5 * 1024)
+_NOVA_1 = Model("", NOVA, "active", profiles=("us", "eu", "apac"), max_output=10_000)
 
 
 def _alike(model: Model, *ids: str) -> list[Model]:
@@ -115,22 +115,22 @@ def _alike(model: Model, *ids: str) -> list[Model]:
 
 
 MODELS = (
-    replace(_CLAUDE_4_6, id=SONNET, profiles=_WORLD, max_output=64 * 1024),
+    replace(_CLAUDE_4_6, id=SONNET, profiles=_WORLD),
     replace(
         _CLAUDE_4_6,
         id="anthropic.claude-opus-4-6-v1",
         profiles=_NO_JAPAN,
-        max_output=128 * 1024,
+        max_output=128_000,
         surely_refused=(),
     ),
-    replace(_CLAUDE_4_5, id=_HAIKU, state="active", profiles=_WORLD, not_bare_in=("",), max_output=64 * 1024),
+    replace(_CLAUDE_4_5, id=_HAIKU, state="active", profiles=_WORLD, not_bare_in=("",)),
     replace(_CLAUDE_4_7, id=_OPUS, profiles=_WORLD, surely_refused=SAMPLING, thinking_budget=False),
     replace(_CLAUDE_5, id="anthropic.claude-sonnet-5", profiles=_NO_JAPAN),
     *_alike(
         replace(_CLAUDE_5, bare_is_inferred=True), "anthropic.claude-opus-4-8", "anthropic.claude-opus-5"
     ),
     *_alike(replace(_CLAUDE_4_7, profiles=_WORLD), "anthropic.claude-opus-5-5", "anthropic.claude-haiku-5-5"),
-    replace(_CLAUDE_4_7, id="anthropic.claude-sonnet-5-5", profiles=("global",)),
+    replace(_CLAUDE_4_7, id="anthropic.claude-sonnet-5-5", profiles=_NO_JAPAN),
     replace(_CLAUDE_5, id="anthropic.claude-fable-5", not_bare_in=()),
     replace(_CLAUDE_4_7, id="anthropic.claude-fable-5-1", profiles=("us", "global")),
     replace(_NEWEST_CLAUDE, id="anthropic.claude-mythos-5"),
