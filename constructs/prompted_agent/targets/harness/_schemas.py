@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from prompted_agent.files import drop_empty, dump_json
+from prompted_agent.files import drop_empty, dump_json, walk_values
 from prompted_agent.tools import FLAT_TYPES, Schema, Tool, build_object_schema, describe_in_words, is_nested
 
 # What a gateway's dialect has no field for, and `describe_in_words` does not say.
@@ -18,7 +18,7 @@ _IN_WORDS = {
 
 
 def build_inline_schema(tool: Tool) -> dict[str, Any]:
-    """An inline function takes any JSON Schema."""
+    """An inline function takes any JSON Schema, but CloudFormation may not deliver every one."""
     properties = {}
     for name, schema in tool.properties.items():
         properties[name] = dict(schema)
@@ -28,7 +28,35 @@ def build_inline_schema(tool: Tool) -> dict[str, Any]:
                 properties[name]["items"] = {"type": "string", **schema.get("items", {})}
             else:
                 properties[name].pop("items", None)
-    return {**tool.parameters, "properties": properties}
+        properties[name] = _put_numbers_in_words(properties[name], is_described=not is_nested(schema))
+    return _put_numbers_in_words({**tool.parameters, "properties": properties})
+
+
+def _put_numbers_in_words(schema: object, *, is_described: bool = False) -> dict[str, Any]:
+    """CloudFormation has turned the numbers and flags of free-form JSON into text, which breaks a schema.
+
+    `is_described` says that the description has the limits and choices already.
+    """
+    kept: dict[str, Any] = {}
+    moved: dict[str, Any] = {}
+    for key, value in schema.items() if isinstance(schema, Mapping) else ():
+        if key in ("properties", "patternProperties", "$defs", "definitions") and isinstance(value, Mapping):
+            kept[key] = {name: _put_numbers_in_words(each) for name, each in value.items()}
+        elif key in ("anyOf", "oneOf", "allOf", "prefixItems") and isinstance(value, list):
+            kept[key] = list(map(_put_numbers_in_words, value))
+        elif key in ("items", "additionalProperties") and isinstance(value, Mapping):
+            kept[key] = _put_numbers_in_words(value, is_described=is_described and key == "items")
+        elif not any(isinstance(each, int | float) for _, each in walk_values(value, ())):
+            kept[key] = value
+        elif key != "additionalProperties":  # a model needs no telling to keep to the listed ones
+            moved[key] = value
+    notes = [] if is_described else [describe_in_words(moved)]
+    for key, value in moved.items():
+        if not describe_in_words({key: value}):
+            notes.append(f"{_IN_WORDS.get(key, key)}: {dump_json(value)}.")
+    if any(notes):
+        kept["description"] = " ".join(filter(None, [kept.get("description"), *notes]))
+    return kept
 
 
 def build_gateway_schema(schema: Schema, *, is_described: bool = False) -> dict[str, Any]:
