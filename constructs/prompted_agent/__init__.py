@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from prompted_agent.cdk.agents import AgentAlias, PromptedAgent, PromptedAgentOptions
     from prompted_agent.cdk.harness import HarnessEndpoint, PromptedHarness, PromptedHarnessOptions
     from prompted_agent.findings import Finding, PromptError
-    from prompted_agent.prompts import Inference, PromptSources, Step
+    from prompted_agent.prompts import Documents, Inference, PromptSources, Step
     from prompted_agent.targets import Prompts
     from prompted_agent.tools import ApiKey, McpServer, ToolSpec
 
@@ -37,7 +37,7 @@ _HOMES = {
     "cdk.agents": "AgentAlias PromptedAgent PromptedAgentOptions",
     "cdk.harness": "HarnessEndpoint PromptedHarness PromptedHarnessOptions",
     "findings": "Finding PromptError",
-    "prompts": "Inference PromptSources Step",
+    "prompts": "Documents Inference PromptSources Step",
     "targets": "Prompts",
     "tools": "ApiKey McpServer ToolSpec",
 }
@@ -47,6 +47,7 @@ __all__ = [
     "ApiKey",
     "ClientTools",
     "Collaborator",
+    "Documents",
     "ExistingMemory",
     "FileSystem",
     "Finding",

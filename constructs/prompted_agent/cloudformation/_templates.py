@@ -11,7 +11,7 @@ from typing import Any
 from prompted_agent.cloudformation._document import Document, Node, read_document
 
 # The keys of a resource's metadata that hold texts.
-NOTED_TEXTS = {"variants": "prompted-agent:variants", "skills": "prompted-agent:skills"}
+NOTED_TEXTS = {kind: f"prompted-agent:{kind}" for kind in ("variants", "skills", "documents")}
 AGENT = "AWS::Bedrock::Agent"
 HARNESS = "AWS::BedrockAgentCore::Harness"
 _ALIAS_TYPES = {

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from prompted_agent.diffing._effects import list_effects
@@ -11,7 +11,7 @@ from prompted_agent.diffing._view import Prose, Secret, Values, View
 from prompted_agent.prompts import STEPS
 
 _LONG = 60
-_OF_A_FOLDER = ("instruction", "system prompt", "model", "skills/", *STEPS)
+_OF_A_FOLDER = ("instruction", "system prompt", "model", "skills/", "documents/documents/", *STEPS)
 
 
 @dataclass
@@ -89,6 +89,8 @@ def _change(old: View | None, new: View | None) -> Change | None:
         before, after = before | _open_dependencies(old, new), after | _open_dependencies(new, old)
     for name in {**before, **after} if new else ():
         was, now = before.get(name), after.get(name)
+        if name.startswith("documents/"):
+            continue
         if name == "variants" or (was == now if isinstance(now, Secret) else _shown(was) == _shown(now)):
             continue
         if all(isinstance(value, str | None) for value in (was, now)) and any(map(_is_prose, (was, now))):
@@ -98,15 +100,26 @@ def _change(old: View | None, new: View | None) -> Change | None:
     rights = _describe_rights(old.rights if old else set(), new.rights) if new else []
     if not (old and new):
         return replace(change, effects=rights)
+    documents = list(_describe_documents(before, after))
     effects = list(list_effects(old, new))
-    if not (change.texts or change.settings or rights or any(happens for happens, _ in effects)):
+    if not (change.texts or change.settings or documents or rights or any(happens for happens, _ in effects)):
         return None
-    change.effects = [text for _, text in effects] + rights
+    change.effects = documents + [text for _, text in effects] + rights
     if any(name.startswith("variants/") for name in change.texts):
         change.effects.append("Variants reach callers with each connected function, not through an alias.")
     if any(name.startswith("GatewayTargets") for name in (*change.texts, *change.settings)):
         change.effects.append("A gateway has no versions, so its change reaches every endpoint at once.")
     return change
+
+
+def _describe_documents(before: Values, after: Values) -> Iterator[str]:
+    names = [name for name in sorted({*before, *after}) if name.startswith("documents/")]
+    changed = [name for name in names if before.get(name) != after.get(name)]
+    for name in changed:
+        state = "added" if name not in before else "changed" if name in after else "removed"
+        yield f"The document {name.removeprefix('documents/')} is {state}."
+    if changed:
+        yield "A knowledge base has no versions, so that reaches every caller at once."
 
 
 def _describe_rights(old: set[str], new: set[str]) -> list[str]:

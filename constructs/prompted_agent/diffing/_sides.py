@@ -132,8 +132,16 @@ def _view_spec(spec: Spec, label: str) -> View:
     model = spec.folder.model
     values = drop_empty(model=spec.prompts.model, cross_region=(model and model.awaits_region) or None)
     values |= {name: as_prose(text) for name, text in spec.list_texts().items()} | spec.list_settings()
+    bases = {
+        each.name: {"description": each.description, "embedding_model": each.embedding_model}
+        for each in spec.folder.documents
+    }
     # The order of a template's keys shows in no value, but it is part of the alias's digest.
-    versioned = dict(values), dict(spec.prompts.templates)
+    # A harness's version holds only that it has a base. All else is its gateway's.
+    versioned = dict(values), dict(spec.prompts.templates), bases if spec.target == "agent" else list(bases)
+    for each in spec.folder.documents:
+        values |= {f"{each.name}.{key}": value for key, value in bases[each.name].items()}
+        values |= {f"documents/{name}": digest for name, digest in each.list_digests().items()}
     for key, texts in spec.folder.variant_texts.items():
         values |= {f"variants/{key}/{value}": Prose(text) for value, text in texts.items()}
     return View(spec.target, label, values, None, None, {"live": Alias("live", None, versioned)}, versioned)

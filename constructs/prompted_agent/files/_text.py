@@ -48,9 +48,10 @@ class TextFile:
         return Location(self.file, self.text.count("\n", 0, offset) + 1, column)
 
 
-def read_text(path: str | os.PathLike[str], limit: int = MAX_FILE_BYTES) -> str:
+def read_text(path: str | os.PathLike[str] | Traversable, limit: int = MAX_FILE_BYTES) -> str:
     """The text of a user's file, with LF line ends. Raises `PromptError` where there is none."""
-    return _decode(_read_bytes(Path(path), limit), str(path))
+    file = Path(path) if isinstance(path, str | os.PathLike) else path
+    return _decode(_read_bytes(file, limit), str(path))
 
 
 def replace_file(path: Path, data: bytes) -> None:
@@ -133,7 +134,8 @@ def _decode(data: bytes, file: str) -> str:
     except UnicodeDecodeError as error:
         line = len(_LINE_END.split(error.object[: error.start].decode(error.encoding, "replace")))
         raise PromptError([ENCODING.at(Location(file, line), "This is not UTF-8.", _SAVE_AS)]) from None
-    text = _LINE_END.sub("\n", text.lstrip("\ufeff"))
+    text = text.lstrip("\ufeff")
+    text = _LINE_END.sub("\n", text) if "\r" in text else text
     for signature, kind in _DOCUMENTS.items():
         if text.startswith(signature):
             raise PromptError([ENCODING.at(Location(file), f"This is {kind}, not plain text.", _SAVE_AS)])

@@ -2,6 +2,8 @@
 
 from prompted_agent.prompts import _jinja_rules  # noqa: F401  so that `ignore` knows these rules
 from prompted_agent.prompts._discovery import find_folders
+from prompted_agent.prompts._document_files import Document
+from prompted_agent.prompts._documents import DOCUMENTS, Documents, DocumentSet
 from prompted_agent.prompts._examples import Turn, check_examples
 from prompted_agent.prompts._folder import Folder, FolderStep, PromptFile
 from prompted_agent.prompts._layers import STRATEGIES, PromptSources, read_strategy, strategy_named
@@ -34,55 +36,12 @@ from prompted_agent.prompts._variables import LANGCHAIN_VARIABLES, SPEAKERS, UNU
 from prompted_agent.prompts._writing import write_new_files
 
 __all__ = [
-    "ALL_PLACEHOLDERS",
-    "ESSENTIAL",
-    "INVALID_SETTING",
-    "INVALID_SKILL",
-    "KNOWLEDGE_BASE",
-    "LANGCHAIN_VARIABLES",
-    "MEMORY",
-    "NO_INSTRUCTION",
-    "OFF_BY_DEFAULT",
-    "ORCHESTRATION",
-    "PACKAGE",
-    "PARTS",
-    "PLACEHOLDER",
-    "PLACEHOLDERS",
-    "POST_PROCESSING",
-    "PRE_PROCESSING",
-    "ROUTING",
-    "SPEAKERS",
-    "STEPS",
-    "STRATEGIES",
-    "UNKNOWN_SETTING",
-    "UNUSED_VARIABLE",
-    "Folder",
-    "FolderStep",
-    "Inference",
-    "Parts",
-    "Piece",
-    "PromptFile",
-    "PromptSources",
-    "ReadOptions",
-    "RegionSource",
-    "Setting",
-    "Skill",
-    "Step",
-    "Turn",
-    "check_examples",
-    "check_link",
-    "check_secret_name",
-    "check_variable",
-    "find_folders",
-    "find_in_package",
-    "is_jinja",
-    "is_remote_skill",
-    "list_case_files",
-    "merge_inference",
-    "paragraphs",
-    "read_folder",
-    "read_strategy",
-    "step_named",
-    "strategy_named",
-    "write_new_files",
+    "ALL_PLACEHOLDERS", "DOCUMENTS", "ESSENTIAL", "INVALID_SETTING", "INVALID_SKILL", "KNOWLEDGE_BASE",
+    "LANGCHAIN_VARIABLES", "MEMORY", "NO_INSTRUCTION", "OFF_BY_DEFAULT", "ORCHESTRATION", "PACKAGE", "PARTS",
+    "PLACEHOLDER", "PLACEHOLDERS", "POST_PROCESSING", "PRE_PROCESSING", "ROUTING", "SPEAKERS", "STEPS",
+    "STRATEGIES", "UNKNOWN_SETTING", "UNUSED_VARIABLE", "Document", "DocumentSet", "Documents", "Folder",
+    "FolderStep", "Inference", "Parts", "Piece", "PromptFile", "PromptSources", "ReadOptions", "RegionSource",
+    "Setting", "Skill", "Step", "Turn", "check_examples", "check_link", "check_secret_name", "check_variable",
+    "find_folders", "find_in_package", "is_jinja", "is_remote_skill", "list_case_files", "merge_inference",
+    "paragraphs", "read_folder", "read_strategy", "step_named", "strategy_named", "write_new_files",
 ]  # fmt: skip

@@ -14,6 +14,7 @@ from prompted_agent._spelling import suggestion
 from prompted_agent.files import Reader
 from prompted_agent.findings import Location, PromptError, Rule
 from prompted_agent.models import ModelRef, look_up
+from prompted_agent.prompts._documents import Documents, list_document_sets
 from prompted_agent.prompts._folder import Folder, FolderStep, PromptFile
 from prompted_agent.prompts._layers import STRATEGIES, Layers, PromptSources, read_layers, strategy_named
 from prompted_agent.prompts._listing import INSTRUCTION, MISNAMED, PARTS, split_name
@@ -37,6 +38,7 @@ class ReadOptions:
     variants_only: bool = False  # the rest is neither read nor judged
     reader: Reader = field(default_factory=Reader)
     skills: Sequence[str] = ()  # beside those of agent.toml
+    documents: Sequence[Documents] = ()  # likewise
     region: RegionSource | None = None  # where the model will be called
     beneath: Sequence[str] = ()  # layers under the folder
     relocate: Callable[[Traversable], Traversable] = lambda folder: folder  # where each layer is really read
@@ -65,6 +67,7 @@ def read_folder(sources: PromptSources, options: ReadOptions) -> Folder:
     local = {source: where for source, where in listed.items() if not is_remote_skill(source)}
     folders = [] if options.variants_only else [listing.folder for listing in layers.listings]
     skills = read_skills(folders, local, options.reader) if folders else {}
+    documents = list_document_sets(layers, options.documents)
     # A file that a template includes is read, whatever it is called.
     findings = [f for f in findings if f.rule != MISNAMED.id or f.file not in renderer.included]
     if not options.stand_ins:
@@ -83,6 +86,7 @@ def read_folder(sources: PromptSources, options: ReadOptions) -> Folder:
         variants=MappingProxyType(variants),
         listed_skills=MappingProxyType(listed),
         skills=MappingProxyType(skills),
+        documents=tuple(documents),
         case_files=tuple(layers.listings[-1].cases),
         other_yaml_files=tuple(layers.listings[-1].other_yaml),
         findings=tuple(findings),

@@ -73,7 +73,9 @@ _TOP = {
     "variables": _TABLE,
     "inference": _TABLE,
     "steps": _TABLE,
+    "documents": (_TABLE[0], 'a table: a line [documents], and under it description = "..."'),
 }
+_DOCUMENTS = {"description": _TEXT, "embedding_model": _TEXT}
 _STEP = {
     "enabled": _FLAG,
     "inference": _TABLE,
@@ -146,6 +148,10 @@ class _SettingsReader:
                     self._put(("variables", str(variable)), content, (*path, variable))
             elif name == "inference":
                 self._inference(ORCHESTRATION, value, path)
+            elif name == "documents":
+                self._put((name,), True, path)
+                for key, content, key_path in self._entries(value, _DOCUMENTS, path):
+                    self._put((name, key), content, key_path)
             elif name == "steps":
                 for step, content, step_path in self._entries(value, dict.fromkeys(STEPS, _TABLE), path):
                     self._step(step, content, step_path)
@@ -206,6 +212,7 @@ def _home_of(name: str, siblings: Iterable[str]) -> str:
         (_TOP, "Move it to the top of the file, above the first [table]."),
         (_INFERENCE, "Move it under [inference], or under [steps.STEP.inference]."),
         (_STEP, "Move it under [steps.STEP]."),
+        (_DOCUMENTS, "Move it under [documents]."),
         (STEPS, f"Write it as [steps.{name}]."),
     )
     if not nearest(name, siblings):

@@ -122,7 +122,7 @@ def _unused(folder: Folder, steps: Mapping[str, BuiltStep], attached: AgentArgum
         message = (
             "The service ignores the instruction of an agent that has one knowledge base and nothing else."
         )
-        fix = 'Pass user_input=True, or set strategy = "docstore" in agent.toml.'
+        fix = 'Set user_input = true, or strategy = "docstore", in agent.toml.'
         yield INSTRUCTION_IGNORED.at(
             folder.instruction.start if folder.instruction else folder.where, message, fix
         )

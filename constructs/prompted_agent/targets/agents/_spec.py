@@ -4,7 +4,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
-from prompted_agent.checks import HARNESS_ONLY, NOT_SERVED, check_hyphens, check_model, check_sampling
+from prompted_agent.checks import (
+    HARNESS_ONLY,
+    NOT_SERVED,
+    check_documents,
+    check_hyphens,
+    check_model,
+    check_sampling,
+)
 from prompted_agent.files import drop_empty
 from prompted_agent.findings import Finding
 from prompted_agent.prompts import ORCHESTRATION, Folder
@@ -39,6 +46,7 @@ class AgentSpec(Spec):
             name: build_step(step, folder, abilities.supervisor, findings)
             for name, step in folder.steps.items()
         }
+        findings += (finding for each in folder.documents for finding in each.findings)
         uses_parts = ORCHESTRATION in steps and steps[ORCHESTRATION].parts
         instruction = folder.instruction_text
         if folder.variants:
@@ -91,6 +99,7 @@ class AgentSpec(Spec):
         folder, orchestration = self.folder, self.steps.get(ORCHESTRATION)
         yield from check_instruction(folder, self.instruction)
         yield from self.expansions
+        yield from check_documents(folder, region)
         if listed := folder.settings.get(("skills",)):
             message = "Bedrock Agents has no skills, so they are left out."
             yield HARNESS_ONLY.at(

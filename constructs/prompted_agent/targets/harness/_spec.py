@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
 from prompted_agent import _evidence
-from prompted_agent.checks import check_inference, check_model, check_sampling
+from prompted_agent.checks import check_documents, check_inference, check_model, check_sampling
 from prompted_agent.files import drop_empty
 from prompted_agent.findings import Finding, Rule
 from prompted_agent.models import ModelRef
@@ -51,7 +51,9 @@ class HarnessSpec(ChatSpec):
             folder = replace(folder, model=ModelRef(folder.model.text, "provided"))
         spec = super().build(folder, abilities)
         skills = [finding for skill in list_own_skills(folder).values() for finding in skill.findings]
-        return replace(spec, build_findings=(*spec.build_findings, *skills), provider=abilities.provider)
+        documents = [finding for each in folder.documents for finding in each.findings]
+        findings = (*spec.build_findings, *skills, *documents)
+        return replace(spec, build_findings=findings, provider=abilities.provider)
 
     @property
     def lacking(self) -> tuple[str, ...]:
@@ -90,6 +92,7 @@ class HarnessSpec(ChatSpec):
         folder = self.folder
         yield from super()._check(region, arguments)
         yield from self.expansions
+        yield from check_documents(folder, region)
         if region and region not in _REGIONS.split():
             yield REGION.at(
                 folder.where, f"Harness is not documented for {region}.", "Check that AWS offers it there."
