@@ -16,6 +16,7 @@ from runtime_support.services import (
     converse_reply,
     read_chat,
     read_converse,
+    says_after_retrieving,
 )
 
 __all__ = [
@@ -33,4 +34,5 @@ __all__ = [
     "read_chat",
     "read_converse",
     "refusal",
+    "says_after_retrieving",
 ]

@@ -149,6 +149,16 @@ class Harness:
         return [(one["content"][0]["text"], one["status"] == "error") for one in results]
 
 
+def says_after_retrieving(service, found):
+    if service is Agents:
+        lookup = Agents.trace(invocationInput={"knowledgeBaseLookupInput": {"knowledgeBaseId": "ABCDE12345"}})
+        observed = Agents.trace(observation={"knowledgeBaseLookupOutput": {"retrievedReferences": found}})
+        return [lookup, observed, *Agents.says("Yes")]
+    use = Harness.tool_use(1, "u", "documents___Retrieve", {"query": "a"}, "mcp_tool_use")
+    result = Harness.tool_result("u", json.dumps({"retrievalResults": found}))
+    return [*Harness.begins(), *use, *Harness.ends("tool_use"), *result, *Harness.says("Yes")]
+
+
 def chat_completion(text=None, call=None):
     """An OpenAI-compatible reply, with text or with one (name, arguments)."""
     message = {"role": "assistant", "content": text}

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import re
+import unicodedata
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
@@ -167,6 +168,10 @@ class CaseFile:
             return self._parts(path)
         if kind == "never_calls":
             return [self._check_tool_name(name, path) for name in self._texts(path)]
+        if kind == "sources":
+            # As Windows spells a path, or as macOS spells a name.
+            names = (unicodedata.normalize("NFC", name.replace("\\", "/")) for name in self._texts(path))
+            return [name.removeprefix("./") for name in names]
         if kind == "matches":
             return self._patterns(path)
         if kind == "calls":

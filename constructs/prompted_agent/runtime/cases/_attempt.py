@@ -84,6 +84,7 @@ class Attempt:
         self._learn_names()
         self._check_names()
         self._check_variants()
+        self._check_sources()
         try:
             for turn in self._case.turns:
                 self._line = turn.line
@@ -119,6 +120,12 @@ class Attempt:
                 self._notes.append(
                     f"It is not known whether the agent has a tool {name}. If not, never_calls cannot fail."
                 )
+
+    def _check_sources(self) -> None:
+        for turn in self._case.turns:
+            for name in turn.expects.get("sources", ()):
+                if reason := self._caller.backend.explain_unsearchable(name):
+                    raise _Stop("error", turn.lines["sources"], reason)
 
     def _check_variants(self) -> None:
         wanted, sent = self._subject.variants, self._caller.prompts.variants
@@ -168,6 +175,7 @@ class Attempt:
             _judge_failure(turn, seen, error)
         else:
             seen = self._read(turn, answer.text, answer.trace, answer.stop_reason, handed_over)
+            seen = replace(seen, sources=[source.location for source in answer.sources])
         served_here = {self._names.own(call.name) for call in handed_over if call.needs_result}
         for name in scripted.keys() - served_here:
             if any(call.is_of(name) for call in seen.calls):

@@ -156,6 +156,12 @@ def _check_never_calls(names: Sequence[str], seen: Seen) -> Iterator[str]:
         _require_ids(name, seen)
 
 
+def _check_sources(names: Sequence[str], seen: Seen) -> Iterator[str]:
+    retrieved = set(map(_compose, (*seen.documents, *seen.sources)))
+    for name in (name for name in names if _compose(name) not in retrieved):
+        yield f"that {name} is retrieved, and the sources were {show(seen.documents)}"
+
+
 def _require_ids(name: str, seen: Seen) -> None:
     """`name` may be the id of an operation that was called, and of which only the path is known."""
     unnamed = [call.name for call in seen.calls if is_operation(call.name) and not call.other_names]
@@ -170,6 +176,7 @@ _CHECKS: dict[str, Callable[[Any, Seen], Iterator[str]]] = {
     "stop_reason": _check_stop_reason,
     "calls": _check_calls,
     "never_calls": _check_never_calls,
+    "sources": _check_sources,
     "equals": _check_equals,
     "contains": _check_contains,
     "lacks": _check_lacks,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections import Counter
 from collections.abc import Container, Sequence
 from dataclasses import dataclass
@@ -42,6 +43,12 @@ class Seen:
     calls: Sequence[MadeCall]
     stop_reason: str
     output_tokens: int | None  # None where the service reported none
+    sources: Sequence[str] = ()  # the location of each document that was retrieved
+
+    @property
+    def documents(self) -> list[str]:
+        """Each source without its bucket, which differs from stack to stack."""
+        return list(dict.fromkeys(re.sub("^(s3|local)://[^/]*/", "", each) for each in self.sources))
 
 
 def read_turn(question: str, text: str, trace: Trace, stop_reason: str, calls: Sequence[MadeCall]) -> Seen:
@@ -65,6 +72,8 @@ def read_calls(
         others = [ids[step.name]] if step.name in ids else []
         if step.name.endswith("___ask"):  # a harness asks a collaborator
             others = ["ask", step.name.removesuffix("___ask")]
+        elif step.name.startswith("knowledge base "):
+            others = ["Retrieve"]  # as on a harness, since a base's id differs from stack to stack
         may_be_a_servers = not (step.name in callers_own or names.knows(step.name) or "___" in step.name)
         if servers is not None and may_be_a_servers:
             others = [step.name, *list_without_server(step.name, servers)]

@@ -149,6 +149,10 @@ class Backend(ABC):
         """The own name of each tool that the model is offered, by each spelling. None if not known."""
         return None
 
+    def explain_unsearchable(self, document: str) -> str | None:
+        """Why no search can retrieve that document, where it is known that none can."""
+        return None
+
     def watch_attempt(self, case: str, number: int, total: int) -> AbstractContextManager[object]:
         """Entered around each attempt at a case. It is left with an exception where that has no verdict."""
         return nullcontext()
