@@ -67,7 +67,16 @@ def put_alias(path, properties):
 
 def create_knowledge_base(name, properties, stack):
     base = call("PUT", "/knowledgebases/", properties)["knowledgeBase"]
-    return base["knowledgeBaseId"], {"KnowledgeBaseArn": base["knowledgeBaseArn"]}
+    return base["knowledgeBaseId"], {
+        "KnowledgeBaseId": base["knowledgeBaseId"],
+        "KnowledgeBaseArn": base["knowledgeBaseArn"],
+    }
+
+
+def create_data_source(name, properties, stack):
+    path = f"/knowledgebases/{properties['KnowledgeBaseId']}/datasources/"
+    id = call("PUT", path, properties)["dataSource"]["dataSourceId"]
+    return f"{properties['KnowledgeBaseId']}|{id}", {"DataSourceId": id}
 
 
 def create_guardrail(name, properties, stack):
@@ -95,6 +104,10 @@ HANDLERS = {
     "AWS::Bedrock::KnowledgeBase": {
         "create": create_knowledge_base,
         "delete": lambda id, properties: call("DELETE", f"/knowledgebases/{id}"),
+    },
+    "AWS::Bedrock::DataSource": {
+        "create": create_data_source,
+        "delete": lambda id, old: call("DELETE", "/knowledgebases/{}/datasources/{}".format(*id.split("|"))),
     },
     "AWS::Bedrock::Guardrail": {
         "create": create_guardrail,

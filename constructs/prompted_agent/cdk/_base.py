@@ -9,9 +9,20 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any, cast
 
 import jsii
-from aws_cdk import Annotations, Aws, CfnResource, RemovalPolicies, RemovalPolicy, Resource
+from aws_cdk import (
+    Annotations,
+    AspectPriority,
+    Aspects,
+    Aws,
+    CfnDeletionPolicy,
+    CfnResource,
+    IAspect,
+    RemovalPolicies,
+    RemovalPolicy,
+    Resource,
+)
 from aws_cdk import aws_iam as iam
-from constructs import Construct, IValidation, Node
+from constructs import Construct, IConstruct, IValidation, Node
 
 from prompted_agent._accepted import FunctionLike, GuardrailLike, KnowledgeBaseLike, ModelLike
 from prompted_agent._call_site import call_site
@@ -48,6 +59,7 @@ if TYPE_CHECKING:
 
 _TOOLS = LambdaTools, ClientTools, McpServer, GatewayTools
 _MOST_NOTED = 30_000  # characters of text in a resource's metadata; more would crowd the template
+_MOST_NOTED_DOCUMENTS = 1000  # likewise
 
 
 @jsii.implements(IValidation)
@@ -57,6 +69,17 @@ class _Validation:
 
     def validate(self) -> list[str]:
         return self._resource._validate()
+
+
+@jsii.implements(IAspect)
+class _LetBucketStay:
+    """The CDK refuses to retain a bucket that empties itself. Here, what empties it is retained too."""
+
+    def visit(self, node: IConstruct) -> None:
+        if isinstance(node, CfnResource) and node.cfn_resource_type == "AWS::S3::Bucket":
+            policy = node.cfn_options.deletion_policy or CfnDeletionPolicy.DELETE
+            node.add_override("DeletionPolicy", policy.name.title().replace("_", ""))
+            node.cfn_options.deletion_policy = CfnDeletionPolicy.DELETE
 
 
 @jsii.implements(iam.IGrantable)
@@ -69,6 +92,7 @@ class PromptedResource(Resource):
         self._state, self._spec, self._facts = state, state.spec, state.facts
         self._where: Location = state.given.where
         self._gate: GateResource | None = None
+        self._buckets: list[Construct] = []  # of skills and documents
         self.node.add_validation(_Validation(self))
 
     @property
@@ -120,7 +144,12 @@ class PromptedResource(Resource):
 
     def apply_removal_policy(self, policy: RemovalPolicy) -> None:
         """Apply the policy to the agent and to all that it needs to work, such as its aliases and role."""
+        self._cover_with(policy)
+
+    def _cover_with(self, policy: RemovalPolicy) -> None:
         RemovalPolicies.of(self).apply(policy)
+        for bucket in self._buckets:
+            Aspects.of(bucket).add(_LetBucketStay(), priority=AspectPriority.DEFAULT)
 
     def _finish(self, tools: Sequence[Tools] | None, removal_policy: RemovalPolicy | None) -> None:
         """A constructor's last step. It calls nothing public: a subclass may not be ready for that."""
@@ -128,9 +157,10 @@ class PromptedResource(Resource):
         self._note_texts(
             "variants", {f"{key}/{value}": text for key in variants for value, text in variants[key].items()}
         )
+        self._note_texts("documents", self._list_document_digests())
         self._add_tools(read_list("tools", tools, _TOOLS, self._where))
         if removal_policy:
-            RemovalPolicies.of(self).apply(removal_policy)
+            self._cover_with(removal_policy)
         if self._spec.folder.case_files:
             self._compare_local_target()
 
@@ -144,6 +174,31 @@ class PromptedResource(Resource):
                 f'{SERVICES[choice.target]}. Put target = "{own}" in agent.toml, or pass --target {own}.'
             )
             Annotations.of(self).add_info_v2("prompted-agent:local-target", disarm_tokens(message))
+
+    def _create_bases(self) -> list[Construct]:
+        """Make a knowledge base of each set of documents. Returns what is done once they can be found."""
+        if not (sets := self._spec.folder.documents):
+            return []
+        from prompted_agent.cdk.documents import DocumentBase
+
+        state = self._state
+        key = None if state.given.key_is_alias else state.encryption_key
+        bases = [DocumentBase(self, each, self._facts, key) for each in sets]
+        for base in bases:
+            self._buckets.append(base.bucket)
+            state.own_bases.append(base.values)
+            state.report(*base.findings)
+        return [base.ingestion for base in bases]
+
+    def _list_document_digests(self) -> dict[str, str]:
+        digests = {
+            name: digest
+            for each in self._spec.folder.documents
+            for name, digest in each.list_digests().items()
+        }
+        if len(digests) > _MOST_NOTED_DOCUMENTS:
+            return {"*": hashlib.sha256(json.dumps(digests).encode()).hexdigest()[:12]}
+        return digests
 
     def _create_gate(self, gate: Gate, candidate: Candidate, live: Construct) -> None:
         from prompted_agent.cdk.gate import GateResource, name_by_content

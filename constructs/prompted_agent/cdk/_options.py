@@ -17,7 +17,7 @@ from prompted_agent._accepted import (
 from prompted_agent.cdk._features import ClientTools, Collaborator, Gate, KnowledgeBase, LambdaTools, Memory
 from prompted_agent.cdk._harness_features import ExistingMemory, GatewayTools
 from prompted_agent.cdk._lazy import aws_cdk
-from prompted_agent.prompts import Inference, Step
+from prompted_agent.prompts import Documents, Inference, Step
 from prompted_agent.targets import Check
 from prompted_agent.tools import McpServer
 
@@ -31,7 +31,7 @@ class CommonOptions(TypedDict, total=False):
     inference: Inference | None
     steps: Mapping[str, Step] | None
     variables: Mapping[str, object] | None
-    knowledge_bases: Sequence[KnowledgeBase] | None
+    knowledge_bases: Sequence[KnowledgeBase | Documents] | None
     guardrail: GuardrailLike | None
     guardrail_version: VersionLike | None
     user_input: bool

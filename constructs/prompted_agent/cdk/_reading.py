@@ -20,6 +20,7 @@ from prompted_agent.cdk._references import read_duration, read_knowledge_base, r
 from prompted_agent.cdk._stack import StackFacts
 from prompted_agent.findings import Location
 from prompted_agent.prompts import (
+    Documents,
     Folder,
     Inference,
     PromptSources,
@@ -45,6 +46,7 @@ def read_prompts(
     inference: Inference | None,
     steps: Mapping[str, Step] | None,
     variables: Mapping[str, object] | None,
+    knowledge_bases: Sequence[KnowledgeBase | Documents] | None,
     skills: Sequence[str] = (),
     is_on_bedrock: bool = True,
 ) -> Folder:
@@ -62,7 +64,15 @@ def read_prompts(
     }
     by_step = {name: _table(f"steps[{name!r}]", step, Step, where) for name, step in (steps or {}).items()}
     region = RegionSource(lambda: facts.known_region, _NAME_THE_REGION) if is_on_bedrock else None
-    options = ReadOptions([top, {"steps": by_step}], where, reader=facts.reader, skills=skills, region=region)
+    documents = [each for each in _list_bases(knowledge_bases, where) if isinstance(each, Documents)]
+    options = ReadOptions(
+        [top, {"steps": by_step}],
+        where,
+        reader=facts.reader,
+        skills=skills,
+        documents=documents,
+        region=region,
+    )
     return read_folder(prompts, options)
 
 
@@ -86,10 +96,17 @@ def read_key_arn(key: aws_cdk.aws_kms.IKey | None, where: Location) -> str | Non
 
 
 def read_knowledge_bases(
-    bases: Sequence[KnowledgeBase] | None, facts: StackFacts, where: Location
+    bases: Sequence[KnowledgeBase | Documents] | None, facts: StackFacts, where: Location
 ) -> tuple[KnowledgeBaseValues, ...]:
-    entries = read_list("knowledge_bases", bases, KnowledgeBase, where)
+    """Those that exist already. `Documents` are read with the folder."""
+    entries = (each for each in _list_bases(bases, where) if isinstance(each, KnowledgeBase))
     return tuple(read_knowledge_base(entry, facts) for entry in entries)
+
+
+def _list_bases(
+    bases: Sequence[KnowledgeBase | Documents] | None, where: Location
+) -> list[KnowledgeBase | Documents]:
+    return read_list("knowledge_bases", bases, (KnowledgeBase, Documents), where)
 
 
 def read_memory(memory: Memory | None, where: Location) -> MemoryValues | None:

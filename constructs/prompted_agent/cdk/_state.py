@@ -17,7 +17,7 @@ from prompted_agent.checks import require_model
 from prompted_agent.findings import Finding, Location, has_errors
 from prompted_agent.prompts import PromptSources, ReadOptions, read_folder
 from prompted_agent.runtime.prompts import RenderedPrompts
-from prompted_agent.targets import Abilities, Arguments, Check, Spec, run_team_rules
+from prompted_agent.targets import Abilities, Arguments, Check, KnowledgeBaseValues, Spec, run_team_rules
 from prompted_agent.targets.chat import ChatSpec
 from prompted_agent.tools import ToolGroup
 
@@ -48,13 +48,15 @@ class ConstructState(Generic[Given]):
         self.findings = list(run_team_rules(checks, spec.prompts, given.where))
         self.name = given.name
         self.groups: list[ToolGroup] = []
+        self.own_bases: list[KnowledgeBaseValues] = []  # made of documents
         self.dependencies = Dependencies(construct)
         self.connections: list[Connection] = []  # the functions whose prompts follow the deployed ones
 
     @property
     def arguments(self) -> Given:
         """As they stand now."""
-        return replace(self.given, name=self.name, groups=tuple(self.groups))
+        bases = (*self.given.knowledge_bases, *self.own_bases)
+        return replace(self.given, name=self.name, groups=tuple(self.groups), knowledge_bases=bases)
 
     def report(self, *findings: Finding) -> None:
         """Keep findings for the synthesis to show."""

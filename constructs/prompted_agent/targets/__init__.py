@@ -1,7 +1,10 @@
 """Each target builds a folder into a frozen spec, and owns its limits and rules. None uses the CDK."""
 
 from prompted_agent.targets._arguments import (
+    DEFAULT_MAX_ITERATIONS,
+    DEFAULT_MAX_TOKENS,
     DEFAULT_MEMORY_DAYS,
+    DEFAULT_TIMEOUT_SECONDS,
     Arguments,
     GuardrailValues,
     KnowledgeBaseValues,
@@ -21,20 +24,8 @@ from prompted_agent.targets._survey import check_folders
 from prompted_agent.targets._team_rules import Check, run_team_rules
 
 __all__ = [
-    "DEFAULT_MEMORY_DAYS",
-    "DROPPED",
-    "TARGETS",
-    "Abilities",
-    "Arguments",
-    "Check",
-    "GuardrailValues",
-    "KnowledgeBaseValues",
-    "MemoryValues",
-    "Prompts",
-    "Properties",
-    "Spec",
-    "build_spec",
-    "check_folders",
-    "find_target",
+    "DEFAULT_MAX_ITERATIONS", "DEFAULT_MAX_TOKENS", "DEFAULT_MEMORY_DAYS", "DEFAULT_TIMEOUT_SECONDS",
+    "DROPPED", "TARGETS", "Abilities", "Arguments", "Check", "GuardrailValues", "KnowledgeBaseValues",
+    "MemoryValues", "Prompts", "Properties", "Spec", "build_spec", "check_folders", "find_target",
     "run_team_rules",
 ]  # fmt: skip

@@ -23,6 +23,8 @@ STRATEGY_NEEDS = Rule(
     _evidence.LAYERS,
 )
 DEFAULT_MEMORY_DAYS = 30
+# Of a harness, and of a local run on either target.
+DEFAULT_MAX_ITERATIONS, DEFAULT_MAX_TOKENS, DEFAULT_TIMEOUT_SECONDS = 20, 32_000, 300
 
 
 @dataclass(frozen=True)

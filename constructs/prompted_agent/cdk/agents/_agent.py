@@ -61,7 +61,7 @@ from prompted_agent.cdk.agents._metrics import AgentMetrics
 from prompted_agent.checks import HARNESS_ONLY
 from prompted_agent.findings import Finding, Location
 from prompted_agent.models import ModelRef
-from prompted_agent.prompts import Inference, PromptSources, Step
+from prompted_agent.prompts import Documents, Inference, PromptSources, Step
 from prompted_agent.targets import Abilities, Check, KnowledgeBaseValues, Properties
 from prompted_agent.targets.agents import (
     AgentArguments,
@@ -104,7 +104,7 @@ class PromptedAgent(PromptedResource, AgentMetrics):
         steps: Settings for each step, by its name.
         variables: Values for the `.j2` files, over agent.toml's. They may be CDK tokens.
         tools: Groups of tools. `add_tools` adds more.
-        knowledge_bases: What the agent can search.
+        knowledge_bases: What the agent can search, beside the documents that agent.toml lists.
         guardrail: An id, an ARN or a construct.
         guardrail_version: The guardrail's working draft is used when left out.
         memory: Summaries of earlier sessions. Nothing outlasts a session when left out.
@@ -145,7 +145,7 @@ class PromptedAgent(PromptedResource, AgentMetrics):
         steps: Mapping[str, Step] | None = None,
         variables: Mapping[str, object] | None = None,
         tools: Sequence[LambdaTools | ClientTools] | None = None,
-        knowledge_bases: Sequence[KnowledgeBase] | None = None,
+        knowledge_bases: Sequence[KnowledgeBase | Documents] | None = None,
         guardrail: GuardrailLike | None = None,
         guardrail_version: VersionLike | None = None,
         memory: Memory | None = None,
@@ -177,6 +177,7 @@ class PromptedAgent(PromptedResource, AgentMetrics):
             inference=inference,
             steps=steps,
             variables=variables,
+            knowledge_bases=knowledge_bases,
         )
         team = read_list("collaborators", collaborators, Collaborator, where)
         if agent_collaboration not in (None, "SUPERVISOR", "SUPERVISOR_ROUTER"):
@@ -206,10 +207,12 @@ class PromptedAgent(PromptedResource, AgentMetrics):
         super().__init__(scope, id, ConstructState(self, facts, spec, arguments, checks, encryption_key))
         self._api_schemas: dict[str, Properties] = {}
         self._aliases: dict[str, AgentAlias] = {}
+        ingestions = self._create_bases()
         self._create_agent(role, self._list_rights(team))
         self._alias = self._create_alias("live", None)
         if gate is not None:
             self._guard_live(gate)
+        self._make_callers_wait(self._alias.cfn_alias, *ingestions)
         self._attach_function("parser", parser, arguments.parser_arn)
         self._attach_function("custom_orchestration", custom_orchestration, arguments.orchestrator_arn)
         self._finish(tools, removal_policy)
@@ -271,7 +274,7 @@ class PromptedAgent(PromptedResource, AgentMetrics):
         for member in filter(None, members):
             state.dependencies.delegates_to(member.dependencies)
         keys = [member.encryption_key if member else None for member in members]
-        return list(list_statements(self._spec, state.given, keys, self._facts))
+        return list(list_statements(self._spec, state.arguments, keys, self._facts))
 
     def _create_agent(self, role: iam.IRole | None, rights: list[Statement]) -> None:
         facts, guardrail = self._facts, self._state.arguments.guardrail

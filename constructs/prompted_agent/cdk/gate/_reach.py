@@ -23,6 +23,7 @@ _ATTACHED_BY = {
     "AWS::IAM::ManagedPolicy": "roles",
     "AWS::S3::BucketPolicy": "bucket",
     "Custom::CDKBucketDeployment": "destinationbucketname",
+    "Custom::PromptedAgentIngestion": "knowledgebaseid",
 }
 
 
@@ -39,7 +40,7 @@ class Reach:
         seen, waiting = {agent}, deque([agent])
         while waiting:
             self.used.append(resource := waiting.popleft())
-            found = list(self._refers_to(resource))
+            found = self._list_used_by(resource)
             for each in attachments.get(resource, ()):
                 # What another agent attaches to a shared role is that agent's own affair.
                 if each in seen or find_owner(each) not in (None, find_owner(resource), find_owner(agent)):
@@ -66,6 +67,12 @@ class Reach:
             for each in (*self.used, *self.too_late)
         }
         return hashlib.sha256(json.dumps(described, sort_keys=True).encode()).hexdigest()[:32]
+
+    def _list_used_by(self, resource: CfnResource) -> list[CfnResource]:
+        if not resource.cfn_resource_type.startswith("Custom::"):
+            return list(self._refers_to(resource))
+        # What deploys a custom resource often serves the whole stack, and the agent never calls it.
+        return self._find_resources(_read_properties(resource) | {"servicetoken": None}, resource)
 
     def _comes_too_late(self, attachment: CfnResource, to: CfnResource) -> bool:
         if attachment.stack is self._gate.stack:

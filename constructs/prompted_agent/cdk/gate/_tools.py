@@ -48,6 +48,7 @@ def read_tool_names(
     else:
         arguments = cast(AgentArguments, arguments)
         names += (f"knowledge base {base.id}" for base in arguments.knowledge_bases)
+        names += ["Retrieve"] if arguments.knowledge_bases else []
         names += ["code interpreter"] if arguments.code_interpreter else []
         key, count = "actionGroups", len(state.groups) + len(arguments.built_in_groups)
         has_others = any(group.in_s3 for group in state.groups)

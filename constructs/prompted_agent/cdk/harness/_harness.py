@@ -30,6 +30,7 @@ from prompted_agent.cdk._harness_features import (
 )
 from prompted_agent.cdk._internals import acknowledge
 from prompted_agent.cdk._lazy import aws_cdk
+from prompted_agent.cdk._nag import acknowledge_retention_helper
 from prompted_agent.cdk._options import CommonOptions, MemoryLike, Tools
 from prompted_agent.cdk._reading import (
     read_key_arn,
@@ -59,7 +60,6 @@ from prompted_agent.cdk.harness._l1 import (
     read_deployed,
 )
 from prompted_agent.cdk.harness._metrics import HarnessMetrics
-from prompted_agent.cdk.harness._nag import acknowledge_retention_helper
 from prompted_agent.cdk.harness._network import place_in_vpc
 from prompted_agent.cdk.harness._reading import (
     read_arn,
@@ -79,11 +79,16 @@ from prompted_agent.cdk.harness._state import HarnessState
 from prompted_agent.checks import CONNECTION, check_pattern
 from prompted_agent.findings import Finding, Location
 from prompted_agent.models import ModelRef
-from prompted_agent.prompts import Inference, PromptSources, Step
-from prompted_agent.targets import DROPPED, Abilities, Check, KnowledgeBaseValues
-from prompted_agent.targets.harness import (
+from prompted_agent.prompts import Documents, Inference, PromptSources, Step
+from prompted_agent.targets import (
     DEFAULT_MAX_ITERATIONS,
     DEFAULT_MAX_TOKENS,
+    DROPPED,
+    Abilities,
+    Check,
+    KnowledgeBaseValues,
+)
+from prompted_agent.targets.harness import (
     UNSUPPORTED,
     HarnessArguments,
     HarnessSpec,
@@ -158,7 +163,7 @@ class PromptedHarness(PromptedResource, HarnessMetrics):
         tools: Also `McpServer` and `GatewayTools`.
         memory: Also an AgentCore memory of your own, its ARN, or `ExistingMemory`.
         collaborators: Harnesses or agents. Each becomes a tool.
-        encryption_key: Encrypts the managed memory and the gateway.
+        encryption_key: Encrypts the managed memory, the gateway and the documents.
         user_input: Adds a sentence that tells the model to ask for what it lacks.
         idle_session_ttl: A session ends after 15 idle minutes when left out.
         max_lifetime: A session ends after 8 hours in all when left out.
@@ -206,7 +211,7 @@ class PromptedHarness(PromptedResource, HarnessMetrics):
         steps: Mapping[str, Step] | None = None,
         variables: Mapping[str, object] | None = None,
         tools: Sequence[Tools] | None = None,
-        knowledge_bases: Sequence[KnowledgeBase] | None = None,
+        knowledge_bases: Sequence[KnowledgeBase | Documents] | None = None,
         guardrail: GuardrailLike | None = None,
         guardrail_version: VersionLike | None = None,
         memory: MemoryLike | None = None,
@@ -260,6 +265,7 @@ class PromptedHarness(PromptedResource, HarnessMetrics):
             inference=inference,
             steps=steps,
             variables=variables,
+            knowledge_bases=knowledge_bases,
             skills=[os.fspath(skill) for skill in skills if not isinstance(skill, GitSkill)],
             is_on_bedrock=not provider,
         )
@@ -308,12 +314,13 @@ class PromptedHarness(PromptedResource, HarnessMetrics):
         self._endpoints: dict[str, HarnessEndpoint] = {}
         self._take_name(40, "_")
         self._state.placement = place_in_vpc(self, vpc, vpc_subnets, security_groups, mounts, where)
-        upload = self._upload_skills()
+        upload, ingestions = self._upload_skills(), self._create_bases()
         self._create_harness(role, upload)
         self._create_live_endpoint()
         self._grant_role(upload)
         if gate is not None:
             self._guard_live(gate)
+        self._make_callers_wait(self._live, *ingestions)
         self._wait_for_rights(upload)
         self._attach_hooks(hooks)
         self._attach_team(team)
@@ -406,7 +413,9 @@ class PromptedHarness(PromptedResource, HarnessMetrics):
             return None
         from prompted_agent.cdk.harness._skills import SkillUpload
 
-        return SkillUpload(self, "Skills", skills)
+        upload = SkillUpload(self, "Skills", skills)
+        self._buckets.append(upload.bucket)
+        return upload
 
     def _create_harness(self, role: iam.IRole | None, upload: SkillUpload | None) -> None:
         # The narrower source `harness/*` has failed the service's own test of the role.

@@ -2,7 +2,12 @@
 
 from prompted_agent.targets.harness._arguments import UNSUPPORTED, check_endpoint
 from prompted_agent.targets.harness._deployed import L1_EDIT, check_deployed
-from prompted_agent.targets.harness._gateway import Adapter, GatewayTarget, list_gateway_targets
+from prompted_agent.targets.harness._gateway import (
+    Adapter,
+    GatewayTarget,
+    describe_base,
+    list_gateway_targets,
+)
 from prompted_agent.targets.harness._properties import build_harness_properties
 from prompted_agent.targets.harness._schemas import build_inline_schema
 from prompted_agent.targets.harness._skills import list_own_skills
@@ -10,10 +15,7 @@ from prompted_agent.targets.harness._spec import HarnessSpec
 from prompted_agent.targets.harness._tool_rules import BUILT_INS
 from prompted_agent.targets.harness._tools import build_allowed_tools, build_harness_tools, list_patterns
 from prompted_agent.targets.harness._values import (
-    DEFAULT_MAX_ITERATIONS,
-    DEFAULT_MAX_TOKENS,
     DEFAULT_MESSAGES_COUNT,
-    DEFAULT_TIMEOUT_SECONDS,
     ApiKeyValues,
     AuthorizerValues,
     CollaboratorValues,
@@ -27,10 +29,10 @@ from prompted_agent.targets.harness._values import (
 )
 
 __all__ = [
-    "BUILT_INS", "DEFAULT_MAX_ITERATIONS", "DEFAULT_MAX_TOKENS", "DEFAULT_MESSAGES_COUNT",
-    "DEFAULT_TIMEOUT_SECONDS", "L1_EDIT", "UNSUPPORTED", "Adapter", "ApiKeyValues", "AuthorizerValues",
-    "CollaboratorValues", "GatewayTarget", "GitSkillValues", "HarnessArguments", "HarnessSpec", "HookValues",
-    "MountValues", "OwnMemoryValues", "ProviderValues", "ServerValues", "build_allowed_tools",
-    "build_harness_properties", "build_harness_tools", "build_inline_schema", "check_deployed",
-    "check_endpoint", "list_gateway_targets", "list_own_skills", "list_patterns",
+    "BUILT_INS", "DEFAULT_MESSAGES_COUNT", "L1_EDIT", "UNSUPPORTED", "Adapter", "ApiKeyValues",
+    "AuthorizerValues", "CollaboratorValues", "GatewayTarget", "GitSkillValues", "HarnessArguments",
+    "HarnessSpec", "HookValues", "MountValues", "OwnMemoryValues", "ProviderValues", "ServerValues",
+    "build_allowed_tools", "build_harness_properties", "build_harness_tools", "build_inline_schema",
+    "check_deployed", "check_endpoint", "describe_base", "list_gateway_targets", "list_own_skills",
+    "list_patterns",
 ]  # fmt: skip

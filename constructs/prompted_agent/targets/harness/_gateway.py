@@ -66,7 +66,7 @@ class GatewayTarget:
 
 def list_gateway_targets(arguments: HarnessArguments) -> list[GatewayTarget]:
     return [
-        *(_describe_base(base, number) for number, base in enumerate(arguments.knowledge_bases, 1)),
+        *(describe_base(base, number) for number, base in enumerate(arguments.knowledge_bases, 1)),
         *map(_describe_collaborator, arguments.collaborators),
         *(
             _describe_group(group, group.function_arn, arguments)
@@ -76,7 +76,7 @@ def list_gateway_targets(arguments: HarnessArguments) -> list[GatewayTarget]:
     ]
 
 
-def _describe_base(base: KnowledgeBaseValues, number: int) -> GatewayTarget:
+def describe_base(base: KnowledgeBaseValues, number: int) -> GatewayTarget:
     label = base.name or f"kb-{base.construct_id or (number if is_token(base.id) else base.id)}"
     target = GatewayTarget(label, base.description, base.where, base.arn, knowledge_base=base)
     if base.type in (None, "MANAGED"):

@@ -9,12 +9,9 @@ from typing import Any
 from prompted_agent.checks import check_pattern
 from prompted_agent.findings import Finding, Location
 from prompted_agent.models import ModelRef
-from prompted_agent.targets._arguments import Arguments
+from prompted_agent.targets._arguments import DEFAULT_TIMEOUT_SECONDS, Arguments
 
 # What a harness gets where its code says nothing. An update keeps whatever it omits, so all are deployed.
-DEFAULT_MAX_ITERATIONS = 20
-DEFAULT_MAX_TOKENS = 32_000
-DEFAULT_TIMEOUT_SECONDS = 300
 DEFAULT_IDLE_SECONDS = 900
 DEFAULT_MESSAGES_COUNT = 150
 DEFAULT_STRATEGIES = ("SEMANTIC", "SUMMARIZATION")  # only SEMANTIC's facts are found from a later session
