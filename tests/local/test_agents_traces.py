@@ -1,5 +1,6 @@
 """Our loop against what the service itself did, in traces that others recorded. They skip without those."""
 
+import hashlib
 import json
 import re
 from base64 import b64decode
@@ -12,18 +13,21 @@ from prompted_agent.cli import main
 from prompted_agent.prompts import PLACEHOLDERS
 from prompted_agent.runtime import MissingToolError
 from prompted_agent.traces import read_reply
-from runtime_support import converse_reply
+from runtime_support import converse_reply, read_converse
 
 CLAUDE_3 = "anthropic.claude-3-sonnet-20240229-v1:0"
 STEPS = {"PRE_PROCESSING/prefix.md": "Sort it.", "POST_PROCESSING/prefix.md": "Polish it."}
 PREFILL = {"role": "assistant", "content": [{"text": "Thought: <thinking>\n(1)"}]}
 NOVA_TEMPLATE = json.dumps((base := json.loads(template())) | {"messages": [*base["messages"], PREFILL]})
 SERVICES_OWN = re.compile(r"406: .*?</stdout>", re.S)
+DOCUMENTS = 'user_input = {}\n[documents]\ndescription = "The pages."'
+BASE_ID = "knowledgebase_" + hashlib.sha256(b"documents").hexdigest()[:10].upper()
 
 
 class Recorded:
     def __init__(self, path):
-        self.events = json.loads((path / "events.json").read_text("utf-8"))
+        text = re.sub("knowledgebase_[0-9A-Z]{10}", BASE_ID, (path / "events.json").read_text("utf-8"))
+        self.events = json.loads(text)
 
     def parts(self, name, stages=("preProcessingTrace", "orchestrationTrace", "postProcessingTrace")):
         traces = (event["trace"]["trace"] for event in self.events if "trace" in event)
@@ -32,7 +36,19 @@ class Recorded:
     @property
     def prompts(self):
         inputs = self.parts("modelInvocationInput", ["orchestrationTrace"])
-        return [json.loads(each["text"])["messages"] for each in inputs]
+        texts = (each["text"].replace("\\ ", "\\\\n") for each in inputs if each["type"] == "ORCHESTRATION")
+        return [json.loads(text)["messages"] for text in texts]
+
+    @property
+    def documents(self):
+        """Each retrieved passage as a file, short enough to stay one passage."""
+        [found] = (
+            each["knowledgeBaseLookupOutput"]
+            for each in self.parts("observation")
+            if each["type"] == "KNOWLEDGE_BASE"
+        )
+        texts = (each["content"]["text"][:1000].strip() for each in found["retrievedReferences"])
+        return {f"documents/{number}.txt": text for number, text in enumerate(texts)}
 
     @property
     def replies(self):
@@ -40,7 +56,12 @@ class Recorded:
 
     @property
     def calls(self):
-        return [each["actionGroupInvocationInput"] for each in self.parts("invocationInput")]
+        calls = []
+        for each in self.parts("invocationInput"):
+            query = [{"name": "query", "value": each.get("knowledgeBaseLookupInput", {}).get("text")}]
+            search = {"function": f"knowledge base {BASE_ID[-10:]}", "parameters": query}
+            calls.append(each.get("actionGroupInvocationInput", search))
+        return calls
 
     @property
     def answer(self):
@@ -67,6 +88,14 @@ def squeeze(text):
     return "".join(SERVICES_OWN.sub("", text).split())
 
 
+def read_result(text):
+    """Of search results, not the service's lead-in. Passages are compared apart, as ranking differs."""
+    _, tag, inside = text.partition("<search_result>")
+    if tag and "\\n" not in inside:
+        inside = re.sub(r"(?s)(<text>|<source>).*?(</text>|</source>)", r"\1\2", inside)
+    return squeeze(inside) if tag else text
+
+
 def read_theirs(message):
     """Role, text, calls and results, out of the way in which Java prints a message's blocks."""
     content = message["content"]
@@ -75,7 +104,7 @@ def read_theirs(message):
     texts = re.findall(r"^\[\{text=(.*?)(?:, type=text)?\}(?:\]$|, \{)", content, re.S)
     calls = re.findall(r"input=\{(.*?)\}, name=(\w+)", content)
     results = re.findall(r"source=null, text=(.*?), reasoningText", content, re.S)
-    return message["role"], squeeze("".join(texts)), calls, results
+    return message["role"], squeeze("".join(texts)), calls, list(map(read_result, results))
 
 
 def read_ours(message):
@@ -85,7 +114,12 @@ def read_ours(message):
         for use in (block["toolUse"] for block in blocks if "toolUse" in block)
     ]
     results = [block["toolResult"]["content"][0]["text"] for block in blocks if "toolResult" in block]
-    return message["role"], squeeze("".join(block.get("text", "") for block in blocks)), calls, results
+    return (
+        message["role"],
+        squeeze("".join(block.get("text", "") for block in blocks)),
+        calls,
+        list(map(read_result, results)),
+    )
 
 
 def assert_same(recorded, requests, trace):
@@ -108,8 +142,8 @@ def load(shared):
 def test_every_trace_with_raw_output_is_replayed_here_or_needs_a_feature_that_the_loop_lacks(shared):
     files = (shared / "cases/loops").glob("*/events.json")
     with_output = {file.parent.name[:2] for file in files if "rawResponse" in file.read_text("utf-8")}
-    collaborators_or_code, knowledge_bases = {"02", "03", "09"}, {"08", "11"}
-    assert with_output - collaborators_or_code - knowledge_bases == {"01", "04", "07", "10", "14"}
+    collaborators_or_code = {"02", "03", "09"}
+    assert with_output - collaborators_or_code == {"01", "04", "07", "08", "10", "11", "14"}
 
 
 def test_claude_3_with_two_malformed_calls_and_both_further_steps(server, loop, load):
@@ -168,6 +202,45 @@ def test_nova_with_its_prefill(server, loop, load):
     question = recorded.prompts[0][0]["content"][7:-2]
     answer = loop({"ORCHESTRATION.json": NOVA_TEMPLATE}, model=NOVA, tools=tools).ask(question)
     assert_same(recorded, server.requests, answer.trace)
+    assert answer.text == recorded.answer
+
+
+def test_claude_3_5_with_a_search_its_generation_step_and_a_function(server, loop, load):
+    def create_booking(date: str, hour: str, name: str, num_guests: int):
+        return recorded.parts("observation")[1]["actionGroupInvocationOutput"]["text"]
+
+    recorded = load("08")
+    server.queue(*recorded.replies)
+    tools = [ClientTools(functions=[create_booking], name="TableBookingsActionGroup")]
+    client = loop(recorded.documents, DOCUMENTS.format("true"), model=CLAUDE_3_5, tools=tools)
+    answer = client.ask(re.match(r"\[\{text=(.*), type=text", recorded.prompts[0][0]["content"])[1])
+    first, generation, *later = server.requests
+    assert_same(recorded, [first, *later], answer.trace)
+    assert [step.stage for step in answer.trace if step.kind == "prompt"] == [
+        each["type"] for each in recorded.parts("modelInvocationInput")
+    ]
+    theirs = recorded.parts("modelInvocationInput")[1]
+    dinner = f"<search_result><content>{squeeze(recorded.documents['documents/0.txt'])}</content><source>"
+    assert dinner in squeeze(theirs["text"])
+    assert dinner in squeeze(read_converse(generation)[0][1])
+    settings = theirs["inferenceConfiguration"]
+    assert generation.body["inferenceConfig"]["stopSequences"] == settings["stopSequences"]
+    assert answer.text == recorded.answer
+
+
+def test_nova_with_one_base_and_nothing_else_searches_before_it_is_called(server, loop, load):
+    recorded = load("11")
+    server.queue(*recorded.replies)
+    answer = loop(recorded.documents, DOCUMENTS.format("false"), model=NOVA).ask(
+        recorded.prompts[0][0]["content"][7:-2]
+    )
+    [request] = server.requests
+    # The folder has no template, so the prefill is that of our stand-in.
+    request.body["messages"][-1] = PREFILL
+    assert_same(recorded, [request], answer.trace)
+    result = request.body["messages"][2]["content"][0]["toolResult"]
+    assert f"toolUseId={result['toolUseId']}," in recorded.prompts[0][2]["content"]
+    assert all(text in result["content"][0]["text"] for text in recorded.documents.values())
     assert answer.text == recorded.answer
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 from prompted_agent._call_site import call_site
 from prompted_agent.local.backend import LocalBackend
@@ -14,10 +14,11 @@ from prompted_agent.local.plan import Plan, Setup, read_plan
 from prompted_agent.local.recordings import Recordings
 from prompted_agent.local.region import find_own_region
 from prompted_agent.local.tools import sort_tools
-from prompted_agent.prompts import Inference, PromptSources, ReadOptions, Step
+from prompted_agent.prompts import Documents, Inference, PromptSources, ReadOptions, Step
 from prompted_agent.runtime import AgentClient, ConfigurationError
 from prompted_agent.runtime.conversation import Backend, Confirm
 from prompted_agent.runtime.prompts import RenderedPrompts
+from prompted_agent.targets import DEFAULT_MAX_ITERATIONS, DEFAULT_MAX_TOKENS, DEFAULT_TIMEOUT_SECONDS
 
 
 class LocalAgent(AgentClient):
@@ -36,6 +37,7 @@ class LocalAgent(AgentClient):
             results that a case scripts. On a harness they need the extra `local`.
         model: In place of the one in agent.toml. With `base_url` it says only who answers.
         base_url: An OpenAI-compatible server, in place of Bedrock. It is sent OPENAI_API_KEY, if that is set.
+        knowledge_bases: `Documents` to search, beside those that agent.toml lists.
         inference: As on the constructs. So are `variables`, `steps`, `skills` and `user_input`.
         max_iterations: How often one question may call the model.
         max_tokens: How many tokens the model may write for one question.
@@ -53,6 +55,7 @@ class LocalAgent(AgentClient):
         inline: bool = False,
         recordings: Literal["record", "replay"] | None = None,
         tools: Iterable[Any] = (),
+        knowledge_bases: Sequence[Documents] = (),
         model: str | None = None,
         base_url: str | None = None,
         inference: Inference | None = None,
@@ -60,9 +63,9 @@ class LocalAgent(AgentClient):
         variables: Mapping[str, object] | None = None,
         skills: Sequence[str] = (),
         user_input: bool = False,
-        max_iterations: int = 20,
-        max_tokens: int = 32_000,
-        timeout: Any = 300,
+        max_iterations: int = DEFAULT_MAX_ITERATIONS,
+        max_tokens: int = DEFAULT_MAX_TOKENS,
+        timeout: Any = DEFAULT_TIMEOUT_SECONDS,
         dynamic_prompt: Callable[[Any], str | None] | None = None,
         confirm: Confirm | None = None,
         boto_session: Any = None,
@@ -83,6 +86,7 @@ class LocalAgent(AgentClient):
                 overrides,
                 where,
                 skills=[skills] if isinstance(skills, str) else [*map(os.fspath, skills)],
+                documents=_read_documents(knowledge_bases),
                 region=find_own_region(boto_session),
             ),
             target=target,
@@ -139,6 +143,16 @@ class LocalAgent(AgentClient):
 
     def _choose_backend(self) -> Backend:
         return self._backend
+
+
+def _read_documents(given: Sequence[Documents] | None) -> list[Documents]:
+    entries = list(given) if isinstance(given, list | tuple) else [given] if given else []
+    for entry in entries:
+        if not isinstance(entry, Documents):
+            raise ConfigurationError(
+                f"A local run searches only Documents(...), and knowledge_bases has a {type(entry).__name__}."
+            )
+    return cast(list[Documents], entries)
 
 
 def _as_table(step: Step) -> object:

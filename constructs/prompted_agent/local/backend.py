@@ -13,6 +13,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from prompted_agent.local.documents import explain_unsearchable
 from prompted_agent.local.model import ConverseModel, Model, ModelRequest, OpenAiModel, write_message
 from prompted_agent.local.plan import Plan
 from prompted_agent.local.recordings import RecordedModel, Source
@@ -79,6 +80,9 @@ class LocalBackend(Backend):
 
     def list_tool_names(self) -> dict[str, str]:
         return {tool.name: tool.name for tool in self.plan.setup.tools.described}
+
+    def explain_unsearchable(self, document: str) -> str | None:
+        return explain_unsearchable(self.plan.spec.folder.documents, document)
 
     def make_judge(self, model: str | None) -> Callable[[str, str], str]:
         start = self.plan.start_request("judge", self.plan.spec.folder.model, {}, {})

@@ -10,7 +10,7 @@ import logging
 import os
 import re
 import uuid
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cache
 from typing import Any
 
@@ -76,16 +76,24 @@ def _read_reply(payload: Any) -> Any:
 
 
 def search_knowledge_base(routes: Mapping[str, Any], arguments: Mapping[str, Any], context: Any) -> Any:
+    return answer_search(arguments, _retrieve)
+
+
+def answer_search(arguments: Mapping[str, Any], retrieve: Callable[[str], list[dict[str, Any]]]) -> Any:
     if not isinstance(query := arguments.get("query"), str) or not query.strip():
         return {"error": "query is required: give the text to search for."}
+    return {"retrievalResults": retrieve(query)}
+
+
+def _retrieve(query: str) -> list[dict[str, Any]]:
     client = _connect("bedrock-agent-runtime", "retrieve")
-    reply = unless_throttled(
+    results: list[dict[str, Any]] = unless_throttled(
         lambda: client.retrieve(knowledgeBaseId=os.environ[TARGET_VARIABLE], retrievalQuery={"text": query})
-    )
+    )["retrievalResults"]
     # An image comes as bytes, which a tool's result cannot hold.
-    for result in reply["retrievalResults"]:
+    for result in results:
         result.get("content", {}).pop("byteContent", None)
-    return {"retrievalResults": reply["retrievalResults"]}
+    return results
 
 
 def ask_collaborator(routes: Mapping[str, Any], arguments: Mapping[str, Any], context: Any) -> Any:

@@ -99,7 +99,7 @@ def _parsed(text: str) -> dict[str, Any]:
 
 
 def _restore_line_break(found: re.Match[str]) -> str:
-    r"""The service takes each `\n` out of a prompt's JSON, also that of `\\n`, which leaves half an escape."""
+    r"""The service takes each `\n` out of a prompt's JSON, also that of `\\n`. Half an escape stays."""
     return found[0] if found[1] else r"\\n"
 
 

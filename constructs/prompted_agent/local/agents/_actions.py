@@ -10,6 +10,7 @@ from typing import Any
 
 from prompted_agent.files import drop_empty
 from prompted_agent.local.agents import _wording
+from prompted_agent.local.documents import LocalBase
 from prompted_agent.local.model import ToolDefinition
 from prompted_agent.tools import build_object_schema
 
@@ -21,9 +22,16 @@ class Action:
     description: str
     parameters: Mapping[str, Mapping[str, Any]]  # each with its type, description and whether it is required
     needs_confirmation: bool = False
+    base: LocalBase | None = None  # that it searches
+
+    @property
+    def is_the_services(self) -> bool:
+        """Whether the service runs it itself. Such a tool has one parameter."""
+        return self is ASK_USER or self.base is not None
 
     def name(self, is_xml: bool) -> str:
-        return f"{self.group}{'::' if is_xml else '__'}{self.function}"
+        verb = ["GET"] if self.base else []
+        return ("::" if is_xml else "__").join([*verb, self.group, self.function])
 
     def define(self) -> ToolDefinition:
         properties = {
@@ -96,7 +104,7 @@ def as_parameters(action: Action, arguments: Mapping[str, Any]) -> list[dict[str
 
 def redact(answer: str, actions: Sequence[Action]) -> str:
     """The service hides tools' names from the user. Whether it hides a plain word is not known."""
-    own = [action for action in actions if action is not ASK_USER]
+    own = [action for action in actions if not action.is_the_services]
     names = {action.name(is_xml) for action in own for is_xml in (True, False)}
     names |= {name for action in own for name in (action.group, action.function) if "_" in name}
     if not names:

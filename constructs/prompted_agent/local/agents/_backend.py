@@ -11,10 +11,16 @@ from prompted_agent.local.agents._actions import ASK_USER
 from prompted_agent.local.agents._deployment import Deployment
 from prompted_agent.local.agents._service import AgentsService
 from prompted_agent.local.backend import LocalBackend
+from prompted_agent.local.documents import list_differences
 from prompted_agent.local.plan import Plan
 from prompted_agent.prompts import ORCHESTRATION, POST_PROCESSING, PRE_PROCESSING
 from prompted_agent.runtime.backends import AgentsExchange, name_session
 from prompted_agent.runtime.conversation import Call, Exchange, Request, Transcript
+
+_IGNORED = (
+    "The instruction is not sent: the service ignores it where an agent has one knowledge base and nothing "
+    "else. If the deployed agent has tools, give them to this run. If not, set user_input = true."
+)
 
 
 class LocalAgentsBackend(LocalBackend):
@@ -33,8 +39,11 @@ class LocalAgentsBackend(LocalBackend):
 
     def list_not_run(self) -> list[str]:
         sentences = [*self.list_obstacles(), *self._agent.list_idle_steps()]
+        sentences += list_differences(self.plan.spec.folder.documents)
         for step in self._agent.steps.values():
-            if not step.is_overridden:
+            if self._agent.ignores_instruction and step.name == ORCHESTRATION:
+                sentences.append(_IGNORED)
+            elif not step.is_overridden:
                 sentences.append(
                     f"The folder has no {step.name} template, so our own wording stands in for AWS's."
                 )
@@ -56,6 +65,8 @@ class LocalAgentsBackend(LocalBackend):
             places.append("the tool that asks the user")
         if any(action.needs_confirmation for action in agent.actions):
             places.append("a call that is not approved")
+        if agent.spec.folder.documents:
+            places.append("the request to cite, and the lead-in of search results")
         if PRE_PROCESSING in agent.steps:
             places.append("the answer to a rejected input")
         if (
@@ -67,7 +78,8 @@ class LocalAgentsBackend(LocalBackend):
             yield f"Our own wording stands in for the service's in {', '.join(places)}."
 
     def list_tool_names(self) -> dict[str, str]:
-        return {action.function: action.function for action in self._agent.actions if action is not ASK_USER}
+        actions = (action for action in self._agent.actions if action is not ASK_USER)
+        return {name: name for name in ("Retrieve" if each.base else each.function for each in actions)}
 
     def start_exchange(self, request: Request, transcript: Transcript, system: str) -> Exchange:
         # Tools run in the caller here. Like a Lambda tool, they see what earlier turns left in the session.

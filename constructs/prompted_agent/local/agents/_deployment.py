@@ -9,9 +9,12 @@ from dataclasses import dataclass
 from typing import Any, cast
 
 from prompted_agent.local.agents._actions import list_actions
+from prompted_agent.local.agents._searching import describe_search
 from prompted_agent.local.agents._template import Template
+from prompted_agent.local.documents import LocalBase
 from prompted_agent.local.model import ModelRequest
 from prompted_agent.local.plan import Plan
+from prompted_agent.models import LLAMA, NOVA
 from prompted_agent.prompts import (
     KNOWLEDGE_BASE,
     MEMORY,
@@ -49,10 +52,18 @@ class Deployment:
         orchestration = self.spec.steps.get(ORCHESTRATION) or build_stand_in(self.spec.folder)
         family = orchestration.family
         self.is_xml = bool(family and family.tools_in_prompt)
+        searches = [describe_search(LocalBase(each)) for each in self.spec.folder.documents]
+        # With one base and nothing else, the service searches for the question before it calls a model.
+        self.searches_first = len(searches) == 1 and not (self.action_groups or self.spec.steps)
+        self.ignores_instruction = self.searches_first and family is not NOVA
+        generation = self.spec.steps.get(KNOWLEDGE_BASE)
+        if not generation and (self.ignores_instruction or not (self.searches_first or family is LLAMA)):
+            generation = build_stand_in(self.spec.folder, KNOWLEDGE_BASE)
         self.steps: dict[str, RunningStep] = {}
         for step in (
             self.spec.steps.get(PRE_PROCESSING),
             orchestration,
+            generation if searches else None,
             self.spec.steps.get(POST_PROCESSING),
         ):
             if step and (step.enabled or step is orchestration):
@@ -67,15 +78,17 @@ class Deployment:
         self._takes_text = (
             bool(family and family.shape == "text") or self.steps[ORCHESTRATION].template.is_text
         )
-        self._deployed_actions = list_actions(self.action_groups) if orchestration.enabled else []
-        self.actions = [] if self._takes_text else self._deployed_actions
+        self._deployed_actions = (
+            [*list_actions(self.action_groups), *searches] if orchestration.enabled else []
+        )
+        self.actions = [] if self._takes_text and not self.ignores_instruction else self._deployed_actions
 
     def build_properties(self) -> dict[str, Any]:
         return _spell_for_api(build_agent_properties(self.spec, self._arguments, json.dumps))
 
     def list_idle_steps(self) -> Iterator[str]:
         for step in self.spec.enabled_steps:
-            if step.name in _NEVER_RUN:
+            if step.name in _NEVER_RUN and step.name not in self.steps:
                 yield f"{step.name} is not run, since this run has no {_NEVER_RUN[step.name]}."
 
     def list_custom_parsers(self) -> Iterator[str]:
@@ -84,7 +97,7 @@ class Deployment:
                 yield f"The custom parser of {step.name} is not run, and the service's own takes its place."
 
     def list_lost_tools(self) -> Iterator[str]:
-        if self._takes_text and self._deployed_actions:
+        if self._deployed_actions and not self.actions:
             yield "The tools are not offered, since how a plain-text template calls them is not on record."
 
 
@@ -92,7 +105,7 @@ def _build_arguments(plan: Plan) -> AgentArguments:
     return AgentArguments(
         where=plan.setup.options.caller,
         groups=tuple(plan.setup.tools.groups),
-        user_input=plan.setup.user_input,
+        user_input=plan.setup.user_input or plan.spec.folder.user_input,
         name=None,
         description=None,
         idle_seconds=None,

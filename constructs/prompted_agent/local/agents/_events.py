@@ -9,12 +9,14 @@ from typing import Any
 from prompted_agent.files import drop_empty
 from prompted_agent.local.agents._actions import Action, as_parameters
 from prompted_agent.local.agents._reading import ModelCall
+from prompted_agent.local.documents import Passage
 from prompted_agent.local.model import ModelRequest, Reply
+from prompted_agent.prompts import KNOWLEDGE_BASE, ORCHESTRATION
 from prompted_agent.runtime.backends import TRACE_STAGES
 from prompted_agent.targets.agents import API_NAMES
 
 Event = dict[str, Any]
-_TRACE_KEYS = {stage: key for key, stage in TRACE_STAGES.items()}
+_TRACE_KEYS = {stage: key for key, stage in TRACE_STAGES.items()} | {KNOWLEDGE_BASE: "orchestrationTrace"}
 
 
 def trace(stage: str, trace_id: str, part: str, **fields: Any) -> Event:
@@ -68,6 +70,18 @@ def trace_call(stage: str, trace_id: str, invocation: str, action: Action, call:
     )
 
 
+def trace_search(trace_id: str, base_id: str, query: str) -> Event:
+    lookup = {"knowledgeBaseLookupInput": {"knowledgeBaseId": base_id, "text": query}}
+    return trace(ORCHESTRATION, trace_id, "invocationInput", invocationType="KNOWLEDGE_BASE", **lookup)
+
+
+def trace_retrieved(trace_id: str, passages: Sequence[Passage]) -> Event:
+    found = {"retrievedReferences": [each.as_reference() for each in passages]}
+    return trace(
+        ORCHESTRATION, trace_id, "observation", type="KNOWLEDGE_BASE", knowledgeBaseLookupOutput=found
+    )
+
+
 def return_control(invocation: str, calls: Sequence[tuple[Action, ModelCall]]) -> Event:
     inputs = [
         {
@@ -87,5 +101,6 @@ def trace_failure(trace_id: str, stop_reason: str, advice: str) -> Event:
     return {"trace": {"trace": {"failureTrace": failure}}}
 
 
-def chunk(text: str) -> Event:
-    return {"chunk": {"bytes": text.encode(errors="replace")}}
+def chunk(text: str, citations: Sequence[dict[str, Any]] = ()) -> Event:
+    attribution = {"attribution": {"citations": list(citations)}} if citations else {}
+    return {"chunk": {"bytes": text.encode(errors="replace"), **attribution}}

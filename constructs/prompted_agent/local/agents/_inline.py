@@ -14,6 +14,7 @@ from prompted_agent.prompts import MEMORY
 from prompted_agent.runtime.backends import AgentsBackend
 from prompted_agent.runtime.conversation import Exchange, Request, Transcript
 
+_NO_BASE = "An inline run has no knowledge base, so no document is searched."
 _ONLY_WHEN_DEPLOYED = ("actionGroupState", "skipResourceInUseCheckOnDelete")
 
 
@@ -44,7 +45,11 @@ class InlineBackend(LocalBackend):
         return list(self._agent.list_custom_parsers())
 
     def list_not_run(self) -> list[str]:
-        return [*self.list_obstacles(), *self._agent.list_idle_steps()]
+        unsearched = [_NO_BASE] if self.plan.spec.folder.documents else []
+        return [*self.list_obstacles(), *unsearched, *self._agent.list_idle_steps()]
+
+    def explain_unsearchable(self, document: str) -> str | None:
+        return _NO_BASE
 
     def list_notes(self) -> list[str]:
         return []

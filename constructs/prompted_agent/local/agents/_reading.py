@@ -45,7 +45,7 @@ def read_orchestration(reply: Reply, *, is_xml: bool) -> Reading:
     if is_xml and text.rfind(_CALLS) > text.rfind(_ANSWER):
         calls = list(_read_xml_calls(text.partition(_CALLS)[2]))
     thought = _read_thought(re.split(f"{_ANSWER}|{_CALLS}", text)[0], first_only=is_xml)
-    return Reading(thought, calls, _read_answer(text))
+    return Reading(thought, calls, read_answer(text))
 
 
 def read_category(text: str) -> tuple[bool, str]:
@@ -70,7 +70,7 @@ def _read_thought(text: str, *, first_only: bool) -> str:
     return (after if opening else before).strip()
 
 
-def _read_answer(text: str) -> str:
+def read_answer(text: str) -> str:
     """Without <answer>, all the text is the answer. That is how reasoning leaks."""
     if _ANSWER in text:
         text = text.partition(_ANSWER)[2].partition("</answer>")[0]

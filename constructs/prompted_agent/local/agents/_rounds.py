@@ -91,7 +91,9 @@ def _write_result(round: Round) -> str:
 
 
 def _flatten(round: Round) -> str:
-    """The service escapes a result's line breaks."""
+    """The service escapes the line breaks of a tool's result, and keeps those that it writes itself."""
+    if round.action and round.action.base:
+        return round.result or ""
     return (round.result or "").lstrip(" ").replace("\n", "\\n")
 
 

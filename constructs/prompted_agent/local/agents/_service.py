@@ -14,6 +14,7 @@ from prompted_agent.local.agents._events import Event
 from prompted_agent.local.agents._reading import (
     ModelCall,
     cut_at_stop,
+    read_answer,
     read_category,
     read_final_response,
     read_orchestration,
@@ -26,19 +27,29 @@ from prompted_agent.local.agents._rounds import (
     write_rounds,
     write_turns,
 )
+from prompted_agent.local.agents._searching import (
+    QUERY,
+    read_citations,
+    write_as_result,
+    write_for_generation,
+    write_generated,
+)
 from prompted_agent.local.backend import RESUME_ONCE
+from prompted_agent.local.documents import Passage
 from prompted_agent.local.model import Budget, Message, Model, OutOfBudget, Reply
 from prompted_agent.local.sessions import Sessions
-from prompted_agent.prompts import ORCHESTRATION, POST_PROCESSING, PRE_PROCESSING
+from prompted_agent.prompts import KNOWLEDGE_BASE, ORCHESTRATION, POST_PROCESSING, PRE_PROCESSING
 from prompted_agent.runtime import ConfigurationError
 
 _MOST_CALLS = 5  # in one return of control
+_PREFETCH_ID = "toolu_bdrk_01KBprefetchWithoutLLM00"  # of the search that the service makes by itself
 
 
 @dataclass
 class Session:
     attributes: dict[str, str] = field(default_factory=dict)
     turns: list[Turn] = field(default_factory=list)
+    retrieved: dict[str, Passage] = field(default_factory=dict)  # by the id that the model cites
     waiting: _Question | None = None
 
 
@@ -52,7 +63,7 @@ class AgentsService:
             return
         session, state = self.sessions.open(request["sessionId"]), request.get("sessionState", {})
         if "invocationId" not in state:
-            session.waiting = _Question(agent, self._model, session.turns, request["inputText"])
+            session.waiting = _Question(agent, self._model, session, request["inputText"])
         elif session.waiting and session.waiting.invocation == state["invocationId"]:
             session.waiting.take_results(state["returnControlInvocationResults"])
         else:
@@ -68,8 +79,9 @@ class AgentsService:
 class _Question:
     """One question, through all of its returns of control."""
 
-    def __init__(self, agent: Deployment, model: Model, earlier: list[Turn], text: str) -> None:
-        self._agent, self._earlier, self._turn = agent, earlier, Turn(text)
+    def __init__(self, agent: Deployment, model: Model, session: Session, text: str) -> None:
+        self._agent, self._earlier, self._turn = agent, session.turns, Turn(text)
+        self._retrieved, self._final_reply = session.retrieved, ""
         self._budget = Budget(model, agent.limits)
         self._id, self._number = str(uuid.uuid4()), -1
         self._handed_over: list[Round] = []
@@ -91,10 +103,12 @@ class _Question:
             if not self.invocation and not (yield from self._pre_process()):
                 yield _events.chunk(_wording.REJECTED)
                 return True
-            while not (due := [round for round in self._turn.rounds if round.result is None]):
-                if (yield from self._orchestrate()):
-                    yield from self._deliver()
-                    return True
+            is_answered = self._agent.searches_first and (yield from self._search_first())
+            while not (is_answered or (due := [each for each in self._turn.rounds if each.result is None])):
+                is_answered = yield from self._orchestrate()
+            if is_answered:
+                yield from self._deliver()
+                return True
         except OutOfBudget as error:
             yield _events.trace_failure(self._trace_id, error.stop_reason, str(error))
             return True
@@ -132,12 +146,49 @@ class _Question:
         if new and not asking:
             new[0].thought = thought
             new[0].reasoning = [block for block in reply.content if "reasoningContent" in block]
+            for number, round in enumerate(new):
+                yield from self._search(round, number)
             turn.rounds += new
             return False
-        turn.thought, turn.answer = thought, str(asking[0]) if asking else answer
-        ending = {"type": "ASK_USER" if asking else "FINISH", "finalResponse": {"text": turn.answer}}
-        yield _events.trace(ORCHESTRATION, self._trace_id, "observation", **ending)
+        turn.thought = thought
+        yield self._finish(reply, str(asking[0]) if asking else answer, "ASK_USER" if asking else "FINISH")
         return True
+
+    def _finish(self, reply: Reply, answer: str, kind: str) -> Event:
+        self._final_reply, self._turn.answer = reply.text, answer
+        return _events.trace(
+            ORCHESTRATION, self._trace_id, "observation", type=kind, finalResponse={"text": answer}
+        )
+
+    def _search_first(self) -> Generator[Event, None, bool]:
+        """The question is the query. Returns whether the turn now has its answer."""
+        self._number += 1
+        for action in self._agent.actions:
+            call = ModelCall(action.name(self._agent.is_xml), {QUERY: self._turn.question}, _PREFETCH_ID)
+            if reply := (yield from self._search(round := Round(call, action), 0)):
+                yield self._finish(reply, read_answer(reply.text), "FINISH")
+                return True
+            self._turn.rounds.append(round)
+        return False
+
+    def _search(self, round: Round, number: int) -> Generator[Event, None, Reply | None]:
+        """Give a search its result. Returns the generation step's reply, if that ran."""
+        if not (round.action and round.action.base):
+            return None
+        query = str(round.call.arguments[QUERY])
+        yield _events.trace_search(self._trace_id, round.action.base.id, query)
+        passages = round.action.base.search(query)
+        self._retrieved |= {passage.id: passage for passage in passages}
+        yield _events.trace_retrieved(self._trace_id, passages)
+        if KNOWLEDGE_BASE not in self._agent.steps:
+            round.result = write_as_result(passages)
+            return None
+        trace_id = f"{self._id}-KB-{self._number}-{number}"
+        values = {"query": query, "search_results": write_for_generation(passages)}
+        reply = yield from self._call_model(KNOWLEDGE_BASE, trace_id, values=values)
+        yield _events.trace_reply(KNOWLEDGE_BASE, trace_id, reply)
+        round.result = write_generated(reply.text)
+        return reply
 
     def _start_round(self, call: ModelCall) -> Round:
         """A malformed call has its result at once, and only the next prompt shows it."""
@@ -147,8 +198,8 @@ class _Question:
             mistake = _wording.NO_SUCH_TOOL.format(names=", ".join(actions)) if actions else _wording.NO_TOOLS
         elif not isinstance(call.arguments, dict):
             mistake = _wording.NOT_AN_OBJECT
-        elif action is ASK_USER and not call.arguments.get("question"):
-            mistake = _wording.NO_QUESTION
+        elif action.is_the_services and not call.arguments.get(needed := next(iter(action.parameters))):
+            mistake = _wording.NO_ARGUMENT.format(name=needed)
         else:
             return Round(call, action)
         return Round(call, None, result=mistake, failed=True)
@@ -174,17 +225,23 @@ class _Question:
             yield _events.trace_failure(trace_id, "post_processing_unreadable", advice)
             return
         self._earlier.append(self._turn)
-        yield _events.chunk(redact(answer, self._agent.actions))
+        answer = redact(answer, self._agent.actions)
+        yield _events.chunk(answer, list(read_citations(self._final_reply, answer, self._retrieved)))
 
     def _replay_turns(self, turns: Sequence[Turn]) -> list[Message]:
         prefill = self._agent.steps[ORCHESTRATION].template.prefill
         return [message for turn in turns for message in replay_turn(turn, self._agent.is_xml, prefill)]
 
     def _call_model(
-        self, name: str, trace_id: str, earlier: Sequence[Message] = (), rounds: Sequence[Message] = ()
+        self,
+        name: str,
+        trace_id: str,
+        earlier: Sequence[Message] = (),
+        rounds: Sequence[Message] = (),
+        values: Mapping[str, str] | None = None,
     ) -> Generator[Event, None, Reply]:
         agent, step = self._agent, self._agent.steps[name]
-        system, messages = step.template.fill(self._list_values(name), earlier, rounds)
+        system, messages = step.template.fill(values or self._list_values(name), earlier, rounds)
         is_native = name == ORCHESTRATION and not agent.is_xml
         tools = [action.define() for action in agent.actions] if is_native else []
         request = replace(step.request, system=system, messages=messages, tools=tools)
@@ -211,6 +268,12 @@ class _Question:
             values["ask_user_missing_information"] = _wording.ASK_USER.format(
                 name=ASK_USER.name(agent.is_xml)
             )
+        if any(action.base for action in agent.actions):
+            places = (
+                "knowledge_base_additional_guideline",
+                "respond_to_user_knowledge_base_additional_guideline",
+            )
+            values |= dict.fromkeys(["knowledge_base_guideline"] if agent.is_xml else places, _wording.CITE)
         if self.attributes:
             lines = "".join(f"{key} : {value}\n" for key, value in self.attributes.items())
             values["prompt_session_attributes"] = _wording.ATTRIBUTES.format(lines=lines)

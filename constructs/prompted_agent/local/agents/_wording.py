@@ -11,10 +11,17 @@ ATTRIBUTES = """These values are already known:
 {lines}</provided_argument_values>
 Where a function takes one of them as an argument, pass it in the form that the function asks for."""
 
+SEARCH_PARAMETER = "What to search for."
+SEARCH_RESULTS = "The search found this:"
+GENERATED = "Use this result word for word:"
+CITE = """When your reply rests on a search result, write each claim in this form inside <answer>:
+<answer_part><text>THE CLAIM</text><sources><source>ITS SOURCE</source></sources></answer_part>
+If the results do not hold the answer, say so."""
+
 NO_SUCH_TOOL = "That is not the name of a tool. Call one of these by its whole name: {names}."
 NO_TOOLS = "There are no tools. Answer without one."
 NOT_AN_OBJECT = "The arguments are not one JSON object. Make the call again."
-NO_QUESTION = "The call needs the argument question. Make it again."
+NO_ARGUMENT = "The call needs the argument {name}. Make it again."
 
 # These need no feature, so they are always filled.
 GUIDELINES = {

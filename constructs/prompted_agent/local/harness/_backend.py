@@ -35,7 +35,8 @@ class LocalHarnessBackend(LocalBackend):
 
     def list_tool_names(self) -> dict[str, str]:
         skills = {"skills": "skills"} if self._harness.skills else {}
-        return super().list_tool_names() | self._service.servers.list_names() | skills
+        search = {"Retrieve": "Retrieve"} if self._harness.searches else {}
+        return super().list_tool_names() | self._service.servers.list_names() | skills | search
 
     def check_request(self, request: Request) -> None:
         super().check_request(request)

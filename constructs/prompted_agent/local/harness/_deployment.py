@@ -6,13 +6,14 @@ from collections.abc import Iterator
 from importlib.util import find_spec
 from typing import cast
 
+from prompted_agent.local.documents import list_differences
+from prompted_agent.local.harness._searching import SearchTool
 from prompted_agent.local.plan import Plan
 from prompted_agent.prompts import is_remote_skill
 from prompted_agent.runtime import ConfigurationError
 from prompted_agent.targets.chat import spell_as_request_field
 from prompted_agent.targets.harness import HarnessSpec, list_own_skills
 
-MOST_MESSAGES = 150  # of a session, as on the harness
 _EXTRA = "the extra `local`, which is: pip install 'strands-agents>=1.70,<2'"
 
 
@@ -32,12 +33,14 @@ class Deployment:
         )
         skills = [skill.text.text for skill in list_own_skills(folder).values() if skill.text]
         has_strands = find_spec("strands") is not None
-        if (self.tools or tools.servers) and not has_strands:
-            raise ConfigurationError(f"A harness's tools run on Strands, which needs {_EXTRA}")
+        self.searches = [SearchTool(each, folder.model) for each in folder.documents]
+        if (self.tools or tools.servers or self.searches) and not has_strands:
+            raise ConfigurationError(f"A harness's tools and searches run on Strands, which needs {_EXTRA}")
         self.skills = skills if has_strands else []  # the text of each SKILL.md
-        self.has_loop = bool(self.tools or tools.servers or self.skills)
+        self.has_loop = bool(self.tools or tools.servers or self.searches or self.skills)
 
     def list_not_run(self) -> Iterator[str]:
+        yield from list_differences(self._folder.documents)
         for source in filter(is_remote_skill, self._folder.listed_skills):
             yield f"The skill {source} is not fetched."
         for skill in list_own_skills(self._folder).values():

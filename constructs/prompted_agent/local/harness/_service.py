@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 from prompted_agent.local.backend import RESUME_ONCE
 from prompted_agent.local.harness import _events
-from prompted_agent.local.harness._deployment import MOST_MESSAGES, Deployment
+from prompted_agent.local.harness._deployment import Deployment
 from prompted_agent.local.harness._events import Event
 from prompted_agent.local.harness._servers import Servers
 from prompted_agent.local.model import Budget, Message, Model, ModelRequest, OutOfBudget, join_text
 from prompted_agent.local.sessions import Sessions
 from prompted_agent.runtime import ConfigurationError
+from prompted_agent.targets.harness import DEFAULT_MESSAGES_COUNT
 from prompted_agent.tools import McpServer
 
 if TYPE_CHECKING:
@@ -67,5 +68,5 @@ def _call_once(budget: Budget, start: ModelRequest, session: _Session, message: 
     reply = yield from _events.relay_text(budget.send(replace(start, messages=messages)))
     if reply.text.strip() and not reply.calls:
         answered: Message = {"role": "assistant", "content": reply.content}
-        session.messages = [*messages, answered][-MOST_MESSAGES:]
+        session.messages = [*messages, answered][-DEFAULT_MESSAGES_COUNT:]
     yield from _events.end_reply(reply)

@@ -25,13 +25,13 @@ from strands.types.exceptions import (
 )
 
 from prompted_agent.local.harness import _events
-from prompted_agent.local.harness._deployment import MOST_MESSAGES, Deployment
+from prompted_agent.local.harness._deployment import Deployment
 from prompted_agent.local.harness._events import Event
 from prompted_agent.local.harness._strands_model import StrandsModel
 from prompted_agent.local.model import Budget, Message, ModelRequest, OutOfBudget, Reply
 from prompted_agent.runtime import AgentError, ConfigurationError, ServiceError
 from prompted_agent.runtime.cases import NoVerdict
-from prompted_agent.targets.harness import build_inline_schema
+from prompted_agent.targets.harness import DEFAULT_MESSAGES_COUNT, build_inline_schema
 from prompted_agent.tools import Tool
 
 # Strands' own spans hold every message. Under a parent that is not sampled, they are dropped.
@@ -71,14 +71,16 @@ class Question:
         self._agent = Agent(
             StrandsModel(start, self._call_model),
             history,
-            [*map(self._declare, harness.tools), *served],
+            [*map(self._declare, harness.tools), *served, *(each.declare() for each in harness.searches)],
             start.system,
             callback_handler=None,
             plugins=[AgentSkills([*map(Skill.from_content, harness.skills)])] if harness.skills else None,
             tool_executor=SequentialToolExecutor(),
             retry_strategy=None,
         )
-        cast(SlidingWindowConversationManager, self._agent.conversation_manager).window_size = MOST_MESSAGES
+        cast(
+            SlidingWindowConversationManager, self._agent.conversation_manager
+        ).window_size = DEFAULT_MESSAGES_COUNT
         self._agent.hooks.add_callback(BeforeToolCallEvent, self._hand_over)
 
     def take_results(self, results: Sequence[Mapping[str, Any]], has_tools: bool) -> bool:

@@ -35,13 +35,15 @@ def list_filled(step: str, family: Family | None) -> set[str]:
     return names
 
 
-def build_stand_in(folder: Folder) -> BuiltStep:
-    """The default ORCHESTRATION prompt is AWS's text, so `react` stands in for it, with its settings."""
+def build_stand_in(folder: Folder, step: str = ORCHESTRATION) -> BuiltStep:
+    """A default prompt is AWS's text, so ours stands in for it, with its settings. That is `react`."""
     model = folder.model
     family = (model and model.family) or UNTUNED
-    parts = Parts(read_strategy("react", names_speaker=False), folder.speakers)
+    parts = Parts(
+        read_strategy("react", names_speaker=False) if step == ORCHESTRATION else {}, folder.speakers
+    )
     return BuiltStep(
-        name=ORCHESTRATION,
+        name=step,
         where=folder.where,
         settings={},
         given={},
@@ -49,7 +51,7 @@ def build_stand_in(folder: Folder) -> BuiltStep:
         model=model,
         whole_file=None,
         part_files={},
-        inference=effective_inference(ORCHESTRATION, model.facts if model else None, {}),
-        content=build_template(ORCHESTRATION, parts, UNTUNED if family.shape == "text" else family),
+        inference=effective_inference(step, model.facts if model else None, {}),
+        content=build_template(step, parts, UNTUNED if family.shape == "text" else family),
         is_json=True,
     )

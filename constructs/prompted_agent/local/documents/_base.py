@@ -1,0 +1,109 @@
+"""Cuts a set of documents into passages, and retrieves some for a question."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import re
+import threading
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from html.parser import HTMLParser
+from typing import Any
+
+from prompted_agent._spelling import suggestion
+from prompted_agent.findings import PromptError
+from prompted_agent.local.documents._index import Index
+from prompted_agent.prompts import Document, DocumentSet
+from prompted_agent.runtime import ConfigurationError
+
+_MOST_RESULTS = 5  # the service's default
+# Near the service's 300 tokens. It ends at a paragraph or a word where it can.
+_PASSAGE = re.compile(r".{1,1200}\Z|.{400,1200}\n\n|.{400,1200}[\s。]|.{1200}", re.S)
+_INDEXING = threading.Lock()  # so that cases that start together make one index
+
+
+@dataclass(frozen=True)
+class Passage:
+    location: str
+    text: str
+    metadata: dict[str, Any]
+
+    @property
+    def id(self) -> str:
+        """What the model cites it by. It is the same in every run, so that a recording fits."""
+        return hashlib.sha256(f"{self.location} {self.text}".encode(errors="replace")).hexdigest()[:4]
+
+    def as_reference(self) -> dict[str, Any]:
+        return {
+            "content": {"text": self.text, "type": "TEXT"},
+            "location": {"type": "S3", "s3Location": {"uri": self.location}},
+            "metadata": self.metadata,
+        }
+
+
+class LocalBase:
+    def __init__(self, documents: DocumentSet) -> None:
+        self.documents, self.description = documents, documents.description
+        self.id = hashlib.sha256(documents.name.encode(errors="replace")).hexdigest()[:10].upper()
+
+    def search(self, question: str) -> list[Passage]:
+        try:
+            with _INDEXING:
+                passages, index = _index_documents(self.documents.name, tuple(self.documents.uploads))
+        except PromptError as error:
+            raise ConfigurationError(f"A document has changed since the folder was read. {error}") from None
+        return [passages[number] for number in index.rank(question, _MOST_RESULTS)]
+
+
+def list_differences(sets: Sequence[DocumentSet]) -> Iterator[str]:
+    if sets:
+        yield "Documents are searched by keyword here, and by meaning on AWS, so the ranking differs."
+    unread = [document.name for each in sets for document in each.documents if not document.is_text]
+    if unread:
+        more = f" and {len(unread) - 20:,} more" if len(unread) > 20 else ""
+        yield f"Only text is read here, so these documents are not searched: {', '.join(unread[:20])}{more}."
+
+
+def explain_unsearchable(sets: Sequence[DocumentSet], name: str) -> str | None:
+    """Why no search of this run can retrieve the document, if none can."""
+    known = {document.name: document.is_text for each in sets for document in each.documents}
+    if name not in known:
+        fix = suggestion(name, known) if known else "List them under [documents], or test the deployed agent."
+        return f"This run has no document {name}. {fix}"
+    return None if known[name] else f"{name} is not text, so it cannot be read here. Test the deployed agent."
+
+
+@lru_cache(maxsize=8)
+def _index_documents(name: str, uploads: tuple[Document, ...]) -> tuple[list[Passage], Index]:
+    by_name, passages = {each.name: each for each in uploads}, list[Passage]()
+    for document in uploads:
+        if document.is_text and not document.name.endswith(".json"):
+            text, sidecar = document.read_text(), by_name.get(f"{document.name}.metadata.json")
+            text = _strip_tags(text) if document.name.lower().endswith(".html") else text
+            metadata = json.loads(sidecar.read_text(), strict=False)["metadataAttributes"] if sidecar else {}
+            location = f"local://{name.replace('/', '-')}/{document.name}"
+            parts = filter(None, map(str.strip, _PASSAGE.findall(text)))
+            passages += (Passage(location, part, metadata) for part in parts)
+    return passages, Index(passage.text for passage in passages)
+
+
+class _TextOfPage(HTMLParser):
+    def __init__(self) -> None:
+        super().__init__()
+        self.parts: list[str] = []
+
+    def handle_starttag(self, tag: str, attrs: object) -> None:
+        self.parts.append("" if tag in ("a", "b", "em", "i", "span", "strong") else "\n")
+
+    def handle_data(self, data: str) -> None:
+        if not self.cdata_elem:  # inside <script> or <style>
+            self.parts.append(data)
+
+
+def _strip_tags(page: str) -> str:
+    parser = _TextOfPage()
+    parser.feed(page)
+    parser.close()
+    return re.sub(r"\s*\n\s*", "\n", "".join(parser.parts))

@@ -1,0 +1,1 @@
+from local.conftest import local, loop  # noqa: F401
