@@ -10,7 +10,7 @@ from examples import support_resources
 from examples.support_tools.orders import order_status
 
 import prompted_agent
-from prompted_agent import Gate, KnowledgeBase, LambdaTools, Memory
+from prompted_agent import Gate, LambdaTools, Memory
 
 
 def examples_stack(app: App, service: str) -> Stack:
@@ -21,13 +21,11 @@ def examples_stack(app: App, service: str) -> Stack:
     gate = Gate() if app.node.try_get_context("gate") in (True, "true") else None
     keywords = Agent(stack, "Keywords", prompts="prompts/keywords", gate=gate)
     weather = Agent(stack, "Weather", prompts="prompts/weather")
-    help_pages = support_resources.help_pages(stack, managed=on_harness)
     support = Agent(
         stack,
         "Support",
         prompts="prompts/support",
         tools=[LambdaTools(support_resources.orders_function(stack), functions=[order_status])],
-        knowledge_bases=[KnowledgeBase(help_pages, description="Rules on delivery and returns.")],
         guardrail=support_resources.guardrail(stack),
         memory=Memory(),
         **({"skills": ["skills/returns"]} if on_harness else {}),

@@ -4,10 +4,12 @@ from collections import Counter
 from importlib import import_module
 
 import pytest
+from aws_cdk.aws_bedrock import CfnKnowledgeBase
 
 from helpers import ROOT
 from synthesis import Synthesized, new_stack
 
+ROLE_ARN = "arn:aws:iam::123456789012:role/pages"
 PROMPTS = ROOT / "benchmarks/contenders/prompts"
 
 
@@ -53,7 +55,13 @@ def test_the_support_agent_is_the_same_in_half_the_lines():
         resources = (
             given.orders_function(stack),
             order_status,
-            given.help_pages(stack, managed=False),
+            CfnKnowledgeBase(
+                stack,
+                "Pages",
+                name="pages",
+                role_arn=ROLE_ARN,
+                knowledge_base_configuration={"type": "VECTOR"},
+            ),
             given.guardrail(stack),
         )
         import_module(f"contenders.{name}").support(stack, "Agent", PROMPTS, *resources)

@@ -32,7 +32,7 @@ def test_deploy_edit_a_prompt_and_a_skill_destroy(emulator, cdk, project, tmp_pa
     original = skill.read_text()
     assert read_skill(first) == original
     assert sorted(target["name"] for target in state()["targets"].values()) == [
-        "kb-ManagedHelpPages",
+        "documents",
         "order-status",
     ]
 
