@@ -5,7 +5,8 @@ from __future__ import annotations
 import functools
 import posixpath
 import re
-from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sized
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence, Sized
+from itertools import accumulate
 from typing import Any, NoReturn, cast
 
 from jinja2 import StrictUndefined, nodes
@@ -59,6 +60,28 @@ def unmark(value: Any) -> Any:
     if type(value) in (list, tuple):
         return type(value)(map(unmark, value))
     return {key: unmark(item) for key, item in value.items()} if type(value) is dict else value
+
+
+def _mark_again(result: str, block: str, name: str) -> str:
+    """A filter's result, with the marks that the block had before it. They are matched by their order."""
+    for mark, plain in ((VALUE_BREAK, "\n"), (VALUE_QUOTE, '"'), (VALUE_BACKSLASH, "\\")):
+        before = [each for each in block if each in (mark, plain)]
+        first, *rest = result.split(plain)
+        if mark not in before or not rest:
+            continue
+        if len(before) != len(rest):
+            if mark != VALUE_BREAK:
+                raise ValueError(f"after {name}, a value's quotes cannot be told from those of the JSON")
+            # Lines were added or removed. The file's own breaks are where they were among the words.
+            own = set(_place_breaks(block))
+            before = [plain if place in own else mark for place in _place_breaks(result)]
+        result = first + "".join(each + part for each, part in zip(before, rest, strict=True))
+    return result
+
+
+def _place_breaks(text: str) -> list[int]:
+    """For each line break that is not a value's, how many visible characters come before it."""
+    return list(accumulate(len("".join(unmark(line).split())) for line in text.split("\n")[:-1]))
 
 
 class Token:
@@ -181,14 +204,21 @@ class Sandbox(ImmutableSandboxedEnvironment):
     def _watched(self, name: str, function: Any) -> Callable[..., Any]:
         @functools.wraps(function)
         def watched(*args: Any, **kwargs: Any) -> Any:
-            keeps_marks = name not in _ESCAPING and any(isinstance(each, _Block) for each in args)
-            if not keeps_marks:
-                args = tuple(
-                    unmark(each) if name in _ESCAPING or isinstance(each, str) else each for each in args
-                )
-            given = [*args, *kwargs.values()]
-            result = _opaque(*given) or self._computed(name, given, lambda: function(*args, **kwargs))
-            return _Block(result) if keeps_marks and isinstance(result, str) else result
+            def apply(arguments: Sequence[Any]) -> Any:
+                given = [*arguments, *kwargs.values()]
+                return _opaque(*given) or self._computed(name, given, lambda: function(*arguments, **kwargs))
+
+            result = apply(
+                [unmark(each) if name in _ESCAPING or isinstance(each, str) else each for each in args]
+            )
+            block = next((each for each in args if isinstance(each, _Block)), None)
+            if block is None or name in _ESCAPING:
+                return result
+            # With its marks a value is no longer the same text, so this may not be what Jinja gives.
+            marked = apply(args) if _MARK.search(block) else result
+            if not isinstance(result, str):
+                return marked
+            return _Block(marked if unmark(marked) == result else _mark_again(result, block, name))
 
         return watched
 
