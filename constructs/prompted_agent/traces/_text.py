@@ -99,7 +99,7 @@ def _parsed(text: str) -> dict[str, Any]:
 
 
 def _restore_line_break(found: re.Match[str]) -> str:
-    r"""The service takes each `\n` out of a prompt's JSON, also that of `\\n`. Half an escape stays."""
+    r"""The service takes each `\n` out of a prompt's JSON. Of `\\n`, that leaves half an escape."""
     return found[0] if found[1] else r"\\n"
 
 

@@ -62,7 +62,7 @@ def convert_arguments(
         for name in given
         if name not in names
     ]
-    values = {}
+    values: dict[str, Any] = {}
     for parameter in parameters:
         value, shape = given.get(parameter.name), parameter.shape
         if value is None or (not parameter.required and _stands_for_nothing(shape, value)):
