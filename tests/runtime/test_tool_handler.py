@@ -195,7 +195,7 @@ def test_an_api_operation_gets_a_reply_of_its_own_shape():
     [
         (lambda: tool_handler(), "at least one"),
         (lambda: tool_handler([taking(int)]), "Pass each one itself"),
-        (lambda: tool_handler(taking(dict)), "value has the type dict"),
+        (lambda: tool_handler(taking(bytes)), "value has the type bytes"),
         (lambda: tool_handler(taking(int))({"key1": "value1"}, None), "from neither"),
     ],
 )
