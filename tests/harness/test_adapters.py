@@ -100,3 +100,38 @@ def test_a_collaborator_is_asked_and_can_be_followed_up(call, server, service):
     assert (first["answer"], service.question(server.requests[0])) == ("Paid.", "Bill 7?")
     assert one == two != three
     assert "another" not in three
+
+
+@pytest.mark.parametrize(
+    ("place", "fields", "argument"),
+    [("path", ["label"], "body_label"), ("query", ["label", "body_label"], "body_body_label")],
+)
+def test_a_parameter_and_a_field_of_one_name_are_two_arguments(call, server, stack, place, fields, argument):
+    parameter = {
+        "name": "label",
+        "in": place,
+        "required": True,
+        "description": "Now.",
+        "schema": {"type": "integer"},
+    }
+    body = {"properties": {name: {"type": "string"} for name in fields}, "required": ["label"]}
+    operation = {
+        "operationId": "rename",
+        "description": "Rename a shelf.",
+        "parameters": [parameter],
+        "requestBody": {"content": {"application/json": {"schema": body}}},
+        "responses": {"200": {"description": "OK"}},
+    }
+    path = "/shelves/{label}" if place == "path" else "/shelves"
+    tools = [
+        LambdaTools(FUNCTION_ARN, openapi=SCHEMA | {"paths": {path: {"patch": operation}}}, name="loans")
+    ]
+    server.queue(Json({"response": {}}))
+    call("rename", {"label": 7, argument: "Poetry"}, tools=tools)
+    event = server.requests[0].body
+    assert event["parameters"] == [{"name": "label", "type": "integer", "value": "7"}]
+    assert event["requestBody"]["content"]["application/json"]["properties"] == [
+        {"name": "label", "type": "string", "value": "Poetry"}
+    ]
+    target = Synthesized(stack).one("GatewayTarget")["TargetConfiguration"]["Mcp"]["Lambda"]
+    assert target["ToolSchema"]["InlinePayload"][0]["InputSchema"]["Required"] == ["label", argument]

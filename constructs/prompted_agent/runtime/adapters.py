@@ -33,7 +33,7 @@ def forward_to_function(routes: Mapping[str, Any], arguments: Mapping[str, Any],
         given = ((name, arguments[name]) for name in types if arguments.get(name) is not None)
         return [
             {
-                "name": name,
+                "name": route.get("fields", {}).get(name, name),  # a body's field may have been renamed
                 "type": types[name],
                 "value": value if isinstance(value, str) else json.dumps(value, ensure_ascii=False),
             }

@@ -97,8 +97,9 @@ class ApiSchema:
             if parameter.get("required"):
                 required.append(name)
         _, body = self.find_body(operation)
-        properties = body.get("properties", {}) | properties
-        required += (name for name in body.get("required", ()) if name in properties)
+        arguments = self.name_body_arguments(operation)
+        properties = {name: body["properties"][field] for field, name in arguments.items()} | properties
+        required += (arguments[field] for field in body.get("required", ()) if field in arguments)
         content = operation.content
         description = (
             content.get("description")
@@ -112,6 +113,19 @@ class ApiSchema:
             where,
             True,
         )
+
+    def name_body_arguments(self, operation: Operation) -> dict[str, str]:
+        """The argument for each field of the body. Where a parameter has its name, it starts with body_."""
+        parameters = {str(parameter.get("name")) for _, parameter in self.list_parameters(operation)}
+        fields = self.find_body(operation)[1].get("properties", {})
+        arguments: dict[str, str] = {}
+        for field in fields:
+            name = field
+            if field in parameters:
+                while name in {*parameters, *fields, *arguments.values()}:
+                    name = f"body_{name}"
+            arguments[field] = name
+        return arguments
 
     def find_body(self, operation: Operation) -> tuple[str | None, dict[str, Any]]:
         """The media type, and a schema for an object. A body of another type is that object's `body`."""

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from prompted_agent._tokens import is_token, known_text
+from prompted_agent.files import drop_empty
 from prompted_agent.findings import Location
 from prompted_agent.models import NOVA, ModelRef
 from prompted_agent.targets._arguments import KnowledgeBaseValues
@@ -138,12 +139,13 @@ def _route_operation(api: ApiSchema, operation: Operation, tool: Tool) -> dict[s
         "address": {"apiPath": operation.path, "httpMethod": operation.verb.upper()},
         "parameters": _list_types(tool, names),
     }
-    media_type, body = api.find_body(operation)
-    return (
-        route | {"mediaType": media_type, "body": _list_types(tool, body["properties"])}
-        if media_type
-        else route
-    )
+    media_type, _ = api.find_body(operation)
+    if media_type is None:
+        return route
+    arguments = api.name_body_arguments(operation)
+    renamed = {name: field for field, name in arguments.items() if name != field}
+    body = _list_types(tool, arguments.values())
+    return route | {"mediaType": media_type, "body": body} | drop_empty(fields=renamed)
 
 
 def _list_types(tool: Tool, names: Iterable[str]) -> dict[str, str]:
