@@ -85,6 +85,22 @@ def test_a_skill_that_needs_a_tool_that_is_off_is_named(harness, stack, file, op
     assert Synthesized(stack).warnings == warnings
 
 
+@pytest.mark.parametrize(
+    ("sentence", "file", "options", "warnings"),
+    [
+        ("Fill in templates/letter.md.", "templates/letter.md", {}, ["skill-unusable"]),
+        ("See [the fees](./FEES.md).", "FEES.md", {}, ["skill-unusable"]),
+        ("Take one of forms/.", "forms/a.txt", {}, ["skill-unusable"]),
+        ("Fill in templates/letter.md.", "templates/letter.md", {"built_ins": ["read"]}, []),
+        ("Be brief.", "LICENSE.txt", {}, []),
+    ],
+)
+def test_any_file_that_a_skill_points_to_needs_a_tool(harness, stack, sentence, file, options, warnings):
+    text = SKILL.replace("\n---", "\nlicense: See LICENSE.txt\n---") + f"\n{sentence}"
+    harness({FILE: text, f"skills/loans/{file}": "Text."}, LISTED, **options)
+    assert Synthesized(stack).warnings == warnings
+
+
 def test_a_skill_that_nothing_lists_is_not_deployed(harness, stack):
     harness({FILE: SKILL})
     result = Synthesized(stack)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import posixpath
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
@@ -20,7 +21,7 @@ from prompted_agent.targets.harness._values import HarnessArguments
 SKILL_UNUSABLE = Rule(
     "skill-unusable",
     "warning",
-    "A skill is deployed only when it is listed. Its references need `read`, and its scripts `shell`.",
+    "A skill is deployed only when it is listed. The files that it names need `read`, and its scripts `shell`.",
     _evidence.HARNESS_SKILLS,
 )
 
@@ -100,18 +101,26 @@ def _check_tools(skill: Skill, arguments: HarnessArguments) -> Iterator[Finding]
         for each in (*arguments.built_ins, *arguments.allowed_tools)
     ]
     patterns += ["read"] if "file_operations" in patterns else []
-    # The shell can read files too.
-    for subfolder, tools in (
-        ("references", ("read", "shell")),
-        ("assets", ("read", "shell")),
-        ("scripts", ("shell",)),
-    ):
-        is_on = any(fnmatchcase(tool, pattern) for tool in tools for pattern in patterns)
-        if not is_on and any(path.startswith(f"{subfolder}/") for path in skill.files):
-            message = (
-                f"The skill {skill.name} has {subfolder}/, "
-                f"which the model cannot use while {tools[0]} is off."
-            )
-            yield SKILL_UNUSABLE.at(
-                skill.where, message, f'Pass built_ins=["{tools[0]}"], or move what matters into SKILL.md.'
-            )
+    available = {tool for tool in ("read", "shell") if any(fnmatchcase(tool, each) for each in patterns)}
+    if "shell" in available:  # it can read files too
+        return
+    needed: dict[str, str] = {}  # the first file that needs each tool
+    for path in _list_used_files(skill):
+        needed.setdefault("shell" if path.startswith("scripts/") else "read", path)
+    for tool in sorted(needed.keys() - available):
+        message = (
+            f"The skill {skill.name} has {needed[tool]}, which the model cannot use while {tool} is off."
+        )
+        fix = f'Pass built_ins=["{tool}"], or move what matters into SKILL.md.'
+        yield SKILL_UNUSABLE.at(skill.where, message, fix)
+
+
+def _list_used_files(skill: Skill) -> Iterator[str]:
+    """Those in the specification's folders, and those that the instructions name, or whose folder they do."""
+    # Not the front matter, which often names the licence's file.
+    instructions = skill.text.text.split("\n---", 1)[-1] if skill.text else ""
+    for path in skill.files:
+        folder, name = posixpath.split(path)
+        is_named = ("." in name and name in instructions) or (folder and f"{folder}/" in instructions)
+        if is_named or path.startswith(("references/", "assets/", "scripts/")):
+            yield path
