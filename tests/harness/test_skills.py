@@ -31,6 +31,12 @@ FILE = "skills/loans/SKILL.md"
             SKILL.replace("description", "descripton"),
             ["error skill-invalid SKILL.md:1", "warning skill-invalid SKILL.md:3"],
         ),
+        (SKILL.replace("a loan.", "form #12"), ["warning skill-invalid SKILL.md:3"]),
+        (
+            SKILL.replace("\n---", "\nmetadata:\n  colour: red #f00\n---"),
+            ["warning skill-invalid SKILL.md:5"],
+        ),
+        (SKILL.replace("Use it to renew a loan.", '"Fills in form #12"  # a comment'), []),
         (SKILL + "\nStep." * 500, ["warning skill-invalid SKILL.md:1"]),
     ],
 )

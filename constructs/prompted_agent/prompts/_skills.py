@@ -11,7 +11,7 @@ from pathlib import Path
 
 from prompted_agent._spelling import suggestion
 from prompted_agent._tokens import is_token
-from prompted_agent.files import Reader, TextFile, locate_value, parse_yaml
+from prompted_agent.files import Reader, TextFile, find_yaml_slips, locate_value, parse_yaml
 from prompted_agent.findings import Finding, Location, PromptError, Rule
 from prompted_agent.prompts._listing import entries, split_name
 from prompted_agent.prompts._uploads import check_link, check_secret_name
@@ -135,6 +135,8 @@ def _check_front_matter(text: TextFile, folder_name: str) -> Iterator[Finding]:
     def report(key: str, message: str, fix: str, certain: bool = True) -> Finding:
         return INVALID_SKILL.at(locate_value(source, (key,)), message, fix, certain=certain)
 
+    for slip in find_yaml_slips(source):
+        yield INVALID_SKILL.at(slip.where, slip.message, slip.fix, certain=False)
     for key in (key for key in ("name", "description") if table.get(key) in (None, "")):
         yield report(key, f"The skill has no {key}.", f"Add {key}: to the front matter.")
     for key, value in table.items():
