@@ -211,6 +211,9 @@ def test_a_template_that_loses_what_is_attached(agent, stack):
     ("files", "settings", "options", "expected"),
     [
         ({}, "", {"knowledge_bases": [BASE]}, ["instruction-ignored"]),
+        ({}, "", {"knowledge_bases": [BASE], "model": NOVA}, []),
+        ({}, "", {"knowledge_bases": [BASE], "model": "us.amazon.nova-lite-v1:0"}, []),
+        ({}, "user_input = true", {"knowledge_bases": [BASE]}, []),
         ({}, "", {"knowledge_bases": [BASE], "tools": [TOOLS]}, []),
         ({}, 'strategy = "docstore"', {"tools": [TOOLS]}, ["strategy-needs-search"]),
         ({}, 'strategy = "self-ask"', {}, ["strategy-needs-search"]),

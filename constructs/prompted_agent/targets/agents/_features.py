@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from prompted_agent import _evidence
 from prompted_agent.findings import Finding, Rule
+from prompted_agent.models import NOVA
 from prompted_agent.prompts import KNOWLEDGE_BASE, MEMORY, ORCHESTRATION, ROUTING, Folder
 from prompted_agent.targets._spec import BuiltStep
 from prompted_agent.targets.agents._arguments import AgentArguments
@@ -30,7 +31,8 @@ PARSER = Rule(
 INSTRUCTION_IGNORED = Rule(
     "instruction-ignored",
     "warning",
-    "With one knowledge base, default prompts, no tools and no user input, the instruction is ignored.",
+    "With one knowledge base, default prompts, no tools and no user input, the instruction is ignored. "
+    "Nova is the exception.",
     _evidence.CREATE_AGENT,
 )
 STEP_UNUSED = Rule(
@@ -116,9 +118,10 @@ def _unused(folder: Folder, steps: Mapping[str, BuiltStep], attached: AgentArgum
     if step_off and not step_off.enabled and (acts or attached.knowledge_bases):
         message = "With ORCHESTRATION disabled, no tool, knowledge base or collaborator is used."
         yield STEP_UNUSED.at(step_off.where, message, "Enable the step, or detach them.")
-    if len(attached.knowledge_bases) == 1 and not (
-        acts or steps or attached.user_input or attached.orchestrator_arn
-    ):
+    has_more = acts or steps or attached.user_input or attached.orchestrator_arn
+    # Nova's traces show the search made first, and then a call that has the instruction.
+    is_nova = folder.model is not None and folder.model.family is NOVA
+    if len(attached.knowledge_bases) == 1 and not (has_more or is_nova):
         message = (
             "The service ignores the instruction of an agent that has one knowledge base and nothing else."
         )
