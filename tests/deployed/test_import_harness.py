@@ -330,3 +330,30 @@ def test_published_harnesses_keep_each_value_or_the_notes_say_why_not(run, share
     assert [each for each in lost if not any(key in each for key in NOTED[number])] == []
     assert all(said in code for said in NOTED[number].values())
     assert ("harness-setting" in result.warnings) == (number == 2)
+
+
+REPOSITORY = "https://git.example.com/skills.git"
+
+
+def from_cli(**settings):
+    return {
+        "name": "desk",
+        "model": {"provider": "bedrock", "modelId": SONNET},
+        "systemPrompt": INSTRUCTION,
+    } | settings
+
+
+@pytest.mark.parametrize(
+    ("skill", "deployed"),
+    [
+        ({"s3Uri": "s3://shelf/loans/"}, {"S3": {"Uri": "s3://shelf/loans/"}}),
+        ({"gitUrl": REPOSITORY}, {"Git": {"Url": REPOSITORY}}),
+        ({"gitUrl": REPOSITORY, "path": "loans"}, {"Git": {"Url": REPOSITORY, "Path": "loans"}}),
+        ({"path": "skills"}, {"Path": "skills"}),
+        (".agents/skills/xlsx", {"Path": ".agents/skills/xlsx"}),
+    ],
+)
+def test_each_kind_of_the_clis_skills_is_carried(adopt, save, skill, deployed):
+    result, code = adopt(save(from_cli(skills=[skill])))
+    assert result.one("Harness")["Skills"] == [deployed]
+    assert "The property" not in code

@@ -79,19 +79,21 @@ class HarnessCall(HarnessTools):
         if isinstance(skill.value, str):  # agentcore-cli's first format
             yield f"file://{skill.shown()}"
             return
-        if uri := self._text(skill["S3"]["Uri"]):
+        if uri := self._text(skill["S3"]["Uri"] or skill["s3Uri"]):
             yield uri
-        if path := skill["Path"].word():
+        # agentcore-cli puts a repository's settings beside its address.
+        git = skill if skill["gitUrl"] else skill["Git"]
+        if not skill["gitUrl"] and (path := skill["Path"].word()):
             yield f"file://{path}"
         if skill["AwsSkills"].value is not None:
             yield from [f"aws:{each.shown()}" for each in skill["AwsSkills"]["Paths"].items()] or ["aws:*"]
-        if git := skill["Git"]:
+        if git:
             key = self._text(git["Auth"]["CredentialArn"])
             if name := git["Auth"]["credentialName"].shown():
                 key = self._ask_for("CREDENTIAL_PROVIDER_ARN", f"The credential {name}")
             yield self._ours(
                 "GitSkill",
-                self._text(git["Url"].required()),
+                self._text(git["gitUrl"] or git["Url"].required()),
                 path=self._text(git["Path"]),
                 api_key=self._api_key(key),
                 username=self._text(git["Auth"]["Username"]),

@@ -85,6 +85,9 @@ def _check_address(source: str, where: Location, *, only_git: bool = False) -> I
     if source.startswith("s3://") and (widening := re.search(r"[*?]|\$\{", known_text(source))):
         message = f"S3 takes the {widening[0]} in this address literally, and the role's policy would not."
         yield INVALID_SKILL.at(where, message, "List each skill's folder by its own address.")
+    elif not only_git and re.match("file://[^/]", source) and not is_token(source):
+        message = f"{source:.200} is a relative path, which starts at the session's working directory."
+        yield INVALID_SKILL.at(where, message, "Give the whole path, as file:///PATH.", certain=False)
     elif not is_token(source) and not re.fullmatch(git if only_git else f"{git}|{others}", source):
         fix = (
             "Give a skill's folder as s3://BUCKET/PREFIX/, https://REPOSITORY with no password, "
