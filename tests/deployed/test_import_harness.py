@@ -357,3 +357,24 @@ def test_each_kind_of_the_clis_skills_is_carried(adopt, save, skill, deployed):
     result, code = adopt(save(from_cli(skills=[skill])))
     assert result.one("Harness")["Skills"] == [deployed]
     assert "The property" not in code
+
+
+@pytest.mark.parametrize(
+    ("memory", "strategies", "days", "noted"),
+    [
+        ({"strategies": ["USER_PREFERENCE"]}, ["USER_PREFERENCE"], 30, ["retention: 30 days"]),
+        (
+            {"eventExpiryDuration": 7},
+            ["SEMANTIC", "SUMMARIZATION"],
+            7,
+            ["strategies: SEMANTIC and SUMMARIZATION"],
+        ),
+    ],
+)
+def test_the_note_on_memory_names_only_the_defaults_that_the_call_takes(
+    adopt, save, memory, strategies, days, noted
+):
+    result, code = adopt(save(from_cli(memory={"mode": "managed", **memory})))
+    managed = result.one("Harness")["Memory"]["ManagedMemoryConfiguration"]
+    assert managed == {"Strategies": strategies, "EventExpiryDuration": days}
+    assert re.findall(r"Memory states the default (.*)\.", code) == noted

@@ -138,8 +138,10 @@ class HarnessCall(HarnessTools):
         managed["Arn"].finish()
         strategies = [word for each in managed["Strategies"].items() if (word := each.word())]
         retention = self._duration("days", managed["EventExpiryDuration"])
-        if not (strategies and retention):
-            self._notes.append("Memory states the defaults: SEMANTIC and SUMMARIZATION, for 30 days.")
+        if not strategies:
+            self._notes.append("Memory states the default strategies: SEMANTIC and SUMMARIZATION.")
+        if not retention:
+            self._notes.append("Memory states the default retention: 30 days.")
         return {
             "memory": self._ours("Memory", retention=retention, strategies=strategies),
             "encryption_key": self._key(managed["EncryptionKeyArn"]),
