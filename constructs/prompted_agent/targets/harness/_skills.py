@@ -21,7 +21,7 @@ from prompted_agent.targets.harness._values import HarnessArguments
 SKILL_UNUSABLE = Rule(
     "skill-unusable",
     "warning",
-    "A skill is deployed only when it is listed. The files that it names need `read`, and its scripts `shell`.",
+    "A skill is deployed only when it is listed. Files that it names need `read`, and its scripts `shell`.",
     _evidence.HARNESS_SKILLS,
 )
 
