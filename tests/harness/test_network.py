@@ -52,3 +52,17 @@ def test_subnets_that_are_chosen_without_regard_to_zones_get_a_warning(harness, 
     vpc = ec2.Vpc(stack, "Vpc")
     harness(vpc=vpc, vpc_subnets=choose(vpc))
     assert Synthesized(stack).warnings == warnings
+
+
+def test_a_closed_security_group_may_reach_the_file_system_and_a_users_own_rule_is_not_doubled(
+    harness, stack
+):
+    vpc = ec2.Vpc(stack, "Vpc", max_azs=1)
+    files = efs.FileSystem(stack, "Files", vpc=vpc)
+    closed = ec2.SecurityGroup(stack, "Closed", vpc=vpc, allow_all_outbound=False)
+    made = harness(
+        vpc=vpc, security_groups=[closed], file_systems=[FileSystem("/mnt/a", files.add_access_point("A"))]
+    )
+    assert Synthesized(stack).one("SecurityGroupEgress")["ToPort"] == 2049
+    files.connections.allow_default_port_from(made.connections)
+    assert Synthesized(stack).one("SecurityGroupIngress")["ToPort"] == 2049

@@ -66,14 +66,28 @@ def place_in_vpc(
         refuse_argument("vpc", vpc, "a VPC, or else the ids of the subnets as vpc_subnets=[...]", where)
     if vpc is not None and not members:
         members = [ec2.SecurityGroup(scope, "SecurityGroup", vpc=vpc, description="Sessions of a harness")]
-    connections = ec2.Connections(security_groups=members)
     for file_system in filter(None, map(_find_file_system, mounts)):
-        # From this side, so that the rule is in the harness's stack, which refers to the other already.
-        connections.allow_to_default_port(file_system)
+        for group in file_system.connections.security_groups:
+            _open_nfs(group, members)
         dependencies.append(file_system.mount_targets_available)
+    connections = ec2.Connections(security_groups=members)
     return Placement(
         ids, [group.security_group_id for group in members], connections, dependencies, names_zones
     )
+
+
+def _open_nfs(
+    server: aws_cdk.aws_ec2.ISecurityGroup, clients: Sequence[aws_cdk.aws_ec2.ISecurityGroup]
+) -> None:
+    """Not `connections.allow_to`, which warns of a group that allows all outbound traffic already."""
+    from aws_cdk.aws_ec2 import Port
+
+    port = Port.tcp(2049)
+    for client in clients:
+        # A remote rule is in the harness's stack, which refers to the file system's already.
+        server.add_ingress_rule(client, port, remote_rule=True)
+        if not client.allow_all_outbound:
+            client.add_egress_rule(server, port)
 
 
 def _find_file_system(mount: FileSystem) -> aws_cdk.aws_efs.IFileSystem | None:
