@@ -302,7 +302,7 @@ NOTED = {
     0: {"NetworkConfiguration": "The VPC", "Ref": "replaced by its default"},
     1: {"code-interpreter": "is renamed", "MyHarnessMemory": "MEMORY_ARN"},
     2: {"code-interpreter": "is renamed"},
-    3: {"allowedTools": "names each tool as @NAME"},
+    3: {"allowedTools": "names each tool as @NAME", "additionalProperties": "without numbers and flags"},
 }
 # agentcore-cli says with these which member of a union is meant.
 SELECTORS = ("provider", "mode", "authorizerType")
@@ -378,3 +378,14 @@ def test_the_note_on_memory_names_only_the_defaults_that_the_call_takes(
     managed = result.one("Harness")["Memory"]["ManagedMemoryConfiguration"]
     assert managed == {"Strategies": strategies, "EventExpiryDuration": days}
     assert re.findall(r"Memory states the default (.*)\.", code) == noted
+
+
+@pytest.mark.parametrize(("limit", "is_noted"), [({"maximum": 4}, True), ({}, False)])
+def test_a_limit_that_moves_into_a_description_is_noted(adopt, save, limit, is_noted):
+    schema = {
+        "type": "object",
+        "properties": {"weeks": {"type": "integer", "description": "How long.", **limit}},
+    }
+    function = {"inlineFunction": {"description": "Renew a loan.", "inputSchema": schema}}
+    _, code = adopt(save(from_cli(tools=[{"type": "inline_function", "name": "renew", "config": function}])))
+    assert ("The schema of renew is deployed without numbers" in code) == is_noted

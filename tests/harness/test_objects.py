@@ -86,7 +86,10 @@ def test_an_inline_function_gets_the_whole_schema(harness, stack):
     schema = Synthesized(stack).one("Harness")["Tools"][0]["Config"]["InlineFunction"]["InputSchema"]
     fields = schema["properties"]["lines"]["items"]["properties"]
     assert fields["cover"] == {"type": "string", "enum": ["hard", "soft"]}
-    assert fields["prices"]["items"]["properties"]["coins"] == {"type": "integer", "exclusiveMinimum": 0}
+    assert fields["prices"]["items"]["properties"]["coins"] == {
+        "type": "integer",
+        "description": "Allowed: more than 0.",
+    }
 
 
 def test_bedrock_agents_refuses_an_object_by_name(agent, stack):

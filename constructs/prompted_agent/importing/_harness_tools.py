@@ -7,6 +7,7 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from prompted_agent.cloudformation import Node
+from prompted_agent.files import walk_values
 from prompted_agent.importing._call import ConstructCall
 from prompted_agent.importing._writers import PythonCall
 from prompted_agent.targets.harness import BUILT_INS
@@ -60,6 +61,11 @@ class HarnessTools(ConstructCall):
         schema.finish()
         if not isinstance(schema.value, dict | None):
             raise schema.wrong("a JSON Schema")
+        if any(isinstance(each, int | float) for _, each in walk_values(schema.value, ())):
+            self._notes.append(
+                f"The schema of {name} is deployed without numbers and flags, which CloudFormation may turn "
+                "into text. Limits go into the descriptions."
+            )
         parameters = [{"type": "object", **schema.value}] if schema.value else []
         return self._ours("ToolSpec", name, self._text(function["Description"]) or "", *parameters)
 
