@@ -8,7 +8,18 @@ import botocore
 import botocore.session
 import jsii
 import pytest
-from aws_cdk import App, AspectPriority, Aspects, CfnCondition, Fn, IAnyProducer, IAspect, Lazy, Tags
+from aws_cdk import (
+    App,
+    AspectPriority,
+    Aspects,
+    CfnCondition,
+    Duration,
+    Fn,
+    IAnyProducer,
+    IAspect,
+    Lazy,
+    Tags,
+)
 from aws_cdk.aws_bedrockagentcore import CfnHarness
 
 from helpers import INSTRUCTION
@@ -57,7 +68,7 @@ def test_an_aspects_edits_are_followed_whatever_its_priority(harness, stabilizes
         resource.add_property_override("SystemPrompt.1.Text", "Be kind.")
 
     stack = new_stack(app=App(context={"@aws-cdk/core:aspectStabilization": stabilizes}))
-    harness(VARIANT, scope=stack).connect(new_function(stack))
+    harness(VARIANT, scope=stack).connect(new_function(stack, timeout=Duration.minutes(1)))
     Aspects.of(stack).add(EditHarness(edit), priority=priority)
     result = Synthesized(stack)
     [bundle] = result.directory.glob("asset.*/python/prompted_agent_bundles/*.json")
@@ -93,7 +104,7 @@ def test_a_prompt_edited_too_late_for_connected_functions_is_warned_of(harness, 
             made.cfn_harness.add_property_override("SystemPrompt.1.Text", "Be kind.")
             put_docs_first(made.cfn_harness)
 
-    made, function = harness(VARIANT), new_function(stack)
+    made, function = harness(VARIANT), new_function(stack, timeout=Duration.minutes(1))
     made.connect(function)
     Aspects.of(function.node.default_child).add(EditFromAfar())
     result = Synthesized(stack)
