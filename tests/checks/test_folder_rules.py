@@ -32,7 +32,7 @@ MISTAKES = [
     (system("x" * 100_000), f"error template-length {O}:1", "100,000"),
     (toml("[inference]\ntemperature = 1.5"), "error inference-range agent.toml:3", "0 to 1"),
     (toml("[inference]\ntop_k = -1"), "error inference-range agent.toml:3", "0 to 500"),
-    (toml("[inference]\nmax_tokens = 9000"), "warning inference-range agent.toml:3", "5,120"),
+    (toml("[inference]\nmax_tokens = 12000"), "warning inference-range agent.toml:3", "10,000"),
     (
         toml("inference.stop_sequences = ['a','b','c','d','e']"),
         "error inference-range agent.toml:2",
