@@ -68,8 +68,8 @@ def test_the_package_is_python_alone_and_uses_jsii_by_its_public_names():
     assert [path.name for path in files if re.search(r"jsii(\.| import )_", path.read_text("utf-8"))] == []
 
 
-def test_no_keyword_of_a_construct_travels_through_locals():
-    assert [path.name for path in SOURCE.glob("cdk/**/*.py") if "locals()" in path.read_text("utf-8")] == []
+def test_no_keyword_travels_through_locals():
+    assert [path.name for path in SOURCE.glob("**/*.py") if "locals()" in path.read_text("utf-8")] == []
 
 
 def test_every_public_hint_resolves():

@@ -6,14 +6,14 @@ import copy
 import reprlib
 import time
 import uuid
-from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self, TypedDict, TypeVar, Unpack
 
 from prompted_agent.runtime._errors import ConfigurationError
 from prompted_agent.runtime.backends import TIMEOUT, BearerToken, choose_backend
-from prompted_agent.runtime.clients._files import read_files, read_filters
+from prompted_agent.runtime.clients._files import FileSource, FileUse, read_files, read_filters
 from prompted_agent.runtime.conversation import (
     AsyncConfirm,
     Backend,
@@ -128,9 +128,22 @@ class Client:
     def _write_dynamic_prompt(self, context: Any) -> object:
         return self._dynamic_prompt(context) if self._dynamic_prompt else None
 
-    def _read_question(self, given: Mapping[str, Any], *, streaming: bool) -> Request:
-        """`given` holds the arguments of `ask`."""
-        question, session, memory_id = given["question"], given["session"], given["memory_id"]
+    def _read_question(
+        self,
+        question: str,
+        context: Any,
+        session: str | None,
+        memory_id: str | None,
+        session_attributes: Mapping[str, str] | None,
+        prompt_session_attributes: Mapping[str, str] | None,
+        output: type[Any] | None,
+        files: Sequence[FileSource] | None,
+        files_for: FileUse,
+        knowledge_base_filter: Mapping[str, Mapping[str, Any]] | None,
+        *,
+        streaming: bool,
+    ) -> Request:
+        """Takes the arguments of `ask`, in their order."""
         if not isinstance(question, str) or not question.strip():
             raise ConfigurationError(
                 f"The question must be text that is not blank, and is {reprlib.repr(question)}."
@@ -138,34 +151,38 @@ class Client:
         if "" in (session, memory_id):
             # Taken as a name, it would put every such caller in one conversation.
             raise ConfigurationError("session and memory_id cannot be empty. Pass None for neither.")
-        if REQUEST_ATTRIBUTE in (given["prompt_session_attributes"] or {}):
+        if REQUEST_ATTRIBUTE in (prompt_session_attributes or {}):
             raise ConfigurationError(f"The attribute {REQUEST_ATTRIBUTE} is taken. Use dynamic_prompt.")
-        context = {} if given["context"] is None else given["context"]
-        chosen = choose_variants(self._caller.prompts.variants, context)
+        known = {} if context is None else context
+        chosen = choose_variants(self._caller.prompts.variants, known)
         request = Request(
             question=question,
             # With its hyphens a UUID is long enough for a harness.
             session=str(uuid.uuid4() if session is None else session),
-            added_text=added_text(self._caller.prompts.variants, chosen, self._write_dynamic_prompt(context)),
+            added_text=added_text(self._caller.prompts.variants, chosen, self._write_dynamic_prompt(known)),
             variants=chosen,
             memory_id=None if memory_id is None else str(memory_id),
-            session_attributes=as_attributes(given["session_attributes"]),
-            prompt_session_attributes=as_attributes(given["prompt_session_attributes"]),
+            session_attributes=as_attributes(session_attributes),
+            prompt_session_attributes=as_attributes(prompt_session_attributes),
             streaming=streaming,
-            context=given["context"],
-            filters=read_filters(given["knowledge_base_filter"]),
-            files=read_files(given["files"] or (), given["files_for"]),
-            output=None if given["output"] is None else WantedOutput(given["output"]),
+            context=context,
+            filters=read_filters(knowledge_base_filter),
+            files=read_files(files or (), files_for),
+            output=None if output is None else WantedOutput(output),
         )
         self._caller.backend.check_request(request)
         return request
 
     def _read_resumption(
-        self, given: Mapping[str, Any], *, streaming: bool
+        self,
+        pending: str,
+        approve: bool | AsyncConfirm,
+        context: Any,
+        output: type[Any] | None,
+        *,
+        streaming: bool,
     ) -> tuple[Request, Pending, AsyncConfirm]:
-        """`given` holds the arguments of `resume`."""
-        approve, context, output = given["approve"], given["context"], given["output"]
-        request, waiting = read_pending(given["pending"], self._caller.backend, output is not None)
+        request, waiting = read_pending(pending, self._caller.backend, output is not None)
         request = replace(
             request,
             streaming=streaming,

@@ -44,7 +44,11 @@ class AgentClient(Client):
             files_for: Whether the model reads the files, or the code interpreter gets them.
             knowledge_base_filter: A metadata filter for each knowledge base's id. Bedrock Agents only.
         """
-        return wait_for_answer(converse(self._caller, self._read_question(locals(), streaming=False)))
+        request = self._read_question(
+            question, context, session, memory_id, session_attributes, prompt_session_attributes,
+            output, files, files_for, knowledge_base_filter, streaming=False,
+        )  # fmt: skip
+        return wait_for_answer(converse(self._caller, request))
 
     def stream(
         self,
@@ -61,7 +65,11 @@ class AgentClient(Client):
         knowledge_base_filter: Mapping[str, Mapping[str, Any]] | None = None,
     ) -> Generator[Event, None, None]:
         """Like `ask`, but yields events as they arrive. The last is `Finished`, which has the answer."""
-        return converse(self._caller, self._read_question(locals(), streaming=True))
+        request = self._read_question(
+            question, context, session, memory_id, session_attributes, prompt_session_attributes,
+            output, files, files_for, knowledge_base_filter, streaming=True,
+        )  # fmt: skip
+        return converse(self._caller, request)
 
     def resume(
         self,
@@ -77,7 +85,8 @@ class AgentClient(Client):
         without it. One client runs each call once, however often it is resumed. `pending` holds no class,
         so pass `output` again, and `context` unless it was a dict of JSON values.
         """
-        return wait_for_answer(converse(self._caller, *self._read_resumption(locals(), streaming=False)))
+        resumed = self._read_resumption(pending, approve, context, output, streaming=False)
+        return wait_for_answer(converse(self._caller, *resumed))
 
     def stream_resume(
         self,
@@ -88,7 +97,8 @@ class AgentClient(Client):
         output: type[Any] | None = None,
     ) -> Generator[Event, None, None]:
         """Like `resume`, but yields events as they arrive."""
-        return converse(self._caller, *self._read_resumption(locals(), streaming=True))
+        resumed = self._read_resumption(pending, approve, context, output, streaming=True)
+        return converse(self._caller, *resumed)
 
     def end_session(self, session: str, *, memory_id: str | None = None) -> None:
         """End a session now, so that Bedrock Agents writes it to memory. A harness needs no such call."""

@@ -42,7 +42,11 @@ class AsyncAgentClient(Client):
         knowledge_base_filter: Mapping[str, Mapping[str, Any]] | None = None,
     ) -> Answer[Output]:
         """See `AgentClient.ask`."""
-        return await _wait_for_answer(self._converse(self._read_question(locals(), streaming=False)))
+        request = self._read_question(
+            question, context, session, memory_id, session_attributes, prompt_session_attributes,
+            output, files, files_for, knowledge_base_filter, streaming=False,
+        )  # fmt: skip
+        return await _wait_for_answer(self._converse(request))
 
     def stream(
         self,
@@ -59,7 +63,11 @@ class AsyncAgentClient(Client):
         knowledge_base_filter: Mapping[str, Mapping[str, Any]] | None = None,
     ) -> AsyncGenerator[Event, None]:
         """Like `ask`, but for `async for`. The last event is `Finished`, which has the answer."""
-        return self._converse(self._read_question(locals(), streaming=True))
+        request = self._read_question(
+            question, context, session, memory_id, session_attributes, prompt_session_attributes,
+            output, files, files_for, knowledge_base_filter, streaming=True,
+        )  # fmt: skip
+        return self._converse(request)
 
     async def resume(
         self,
@@ -70,9 +78,8 @@ class AsyncAgentClient(Client):
         output: type[Output] | None = None,
     ) -> Answer[Output]:
         """See `AgentClient.resume`."""
-        return await _wait_for_answer(
-            converse_async(self._caller, *self._read_resumption(locals(), streaming=False), self._threads)
-        )
+        resumed = self._read_resumption(pending, approve, context, output, streaming=False)
+        return await _wait_for_answer(converse_async(self._caller, *resumed, self._threads))
 
     def stream_resume(
         self,
@@ -83,7 +90,8 @@ class AsyncAgentClient(Client):
         output: type[Any] | None = None,
     ) -> AsyncGenerator[Event, None]:
         """Like `resume`, but for `async for`."""
-        return converse_async(self._caller, *self._read_resumption(locals(), streaming=True), self._threads)
+        resumed = self._read_resumption(pending, approve, context, output, streaming=True)
+        return converse_async(self._caller, *resumed, self._threads)
 
     async def end_session(self, session: str, *, memory_id: str | None = None) -> None:
         """See `AgentClient.end_session`."""
