@@ -147,7 +147,7 @@ def test_a_powertools_api_deploys_its_routes_and_answers(agent, stack):
     [
         (
             functions,
-            {"functions": [hours], "agents_event": True},
+            {"functions": [hours]},
             ("openingHours", "Say when the library opens."),
             {"day": "Monday"},
             "Monday at nine",

@@ -17,6 +17,7 @@ from prompted_agent.cdk._references import read_function_arn
 from prompted_agent.checks import ARGUMENT, check_schema_text
 from prompted_agent.files import Reader, dump_json
 from prompted_agent.findings import Finding, Location
+from prompted_agent.runtime.tools import find_registration
 from prompted_agent.tools import (
     OpenApiSource,
     ToolGroup,
@@ -68,7 +69,8 @@ def read_group(tools: LambdaTools | ClientTools, reader: Reader, dependencies: D
         confirm,
         tuple(findings),
         in_s3,
-        getattr(tools, "agents_event", False),
+        # Powertools' resolver reads only the event of Bedrock Agents.
+        isinstance(tools, LambdaTools) and (tools.agents_event or any(map(find_registration, given))),
     )
 
 
