@@ -43,7 +43,9 @@ class Synthesized:
         self.directory = Path(assembly.directory)
         self.template = json.loads(Path(artifact.template_full_path).read_text("utf-8"))
         self.resources = self.template["Resources"]
-        self.messages = [str(message.entry.data) for message in artifact.messages]
+        said = [(message.level.name == "INFO", str(message.entry.data)) for message in artifact.messages]
+        self.messages = [text for is_info, text in said if not is_info]
+        self.infos = [text for is_info, text in said if is_info]
         self.warnings = sorted(re.findall(r"\[ack: prompted-agent:([\w-]+)\]", " ".join(self.messages)))
 
     def all(self, kind):

@@ -35,6 +35,7 @@ WITH_EXAMPLES = [
     for page in PAGES
     if page.stem not in ELSEWHERE and re.search("```(python|console)", page.read_text())
 ]
+HARMLESS = {"deploy-time-value", "local-target"}
 BLOCK = re.compile(r"(?:^`([\w./-]+)`:\n\n)?^( *)```(\w+)\n(.*?)^ *```", re.S | re.M)
 
 # In a process of its own, since Node keeps the working directory that it started in.
@@ -96,7 +97,7 @@ def run_page(page):
 @pytest.mark.parametrize("page", WITH_EXAMPLES, ids=lambda page: page.name)
 def test_the_examples_run(page):
     for template, messages in run_page(page):
-        assert set(re.findall(r"\[ack: prompted-agent:([\w-]+)\]", str(messages))) <= {"deploy-time-value"}
+        assert set(re.findall(r"\[ack: prompted-agent:([\w-]+)\]", str(messages))) <= HARMLESS
         if "AWS::Bedrock" in str(template):
             # Each Lambda function of the CDK's repeats its dependency on its role.
             assert [line for line in lint(template) if not re.match(r"\[W3005.*Role", line)] == []

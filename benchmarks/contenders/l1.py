@@ -94,6 +94,10 @@ def harness(stack, id, prompts):
             resources=[f"{start}:logs:{here}:log-group:/aws/bedrock-agentcore/runtimes/*"],
         ),
         iam.PolicyStatement(
+            actions=["logs:PutResourcePolicy"],
+            resources=[f"{start}:logs:{here}:log-group:/aws/bedrock-agentcore/runtimes/*"],
+        ),
+        iam.PolicyStatement(
             actions=["logs:DescribeLogGroups"], resources=[f"{start}:logs:{here}:log-group:*"]
         ),
         iam.PolicyStatement(

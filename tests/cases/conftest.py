@@ -7,15 +7,14 @@ from helpers import agent_files
 from prompted_agent.cli import main
 
 TOOLS = """
-from typing import Annotated
 from prompted_agent.runtime import needs_approval, tool_handler
 
-def find(order: Annotated[int, "Its number."]):
+def find(order: int):
     'Find.'
     return "real"
 
 @needs_approval
-def refund(order: Annotated[int, "Its number."]):
+def refund(order: int):
     'Refund.'
     return "refunded"
 

@@ -132,7 +132,9 @@ def test_a_gate_that_cannot_work_is_an_error(gated, options, rule):
 
 def test_an_agent_whose_cases_would_run_as_a_harness_says_so(agent, stack):
     agent({"cases.yaml": CASES})
-    [message] = Synthesized(stack).messages
+    agent({"cases.yaml": CASES}, 'target = "agent"', id="Stated")
+    agent(id="WithoutCases")
+    [message] = Synthesized(stack).infos
     assert 'runs its cases as a harness. Put target = "agent" in agent.toml' in message
 
 

@@ -3,6 +3,7 @@
 import json
 import re
 import runpy
+from pathlib import Path
 
 import pytest
 
@@ -105,7 +106,10 @@ def stand_in(service):
 
 
 def run_in_gate(server, service):
-    stack, shop = new_stack(), runpy.run_path("shop.py")
+    # A deployed tool's parameters need descriptions.
+    code = Path("shop.py").read_text().replace("order: int", "order: Annotated[int, 'Its number.']")
+    Path("deployed.py").write_text(f"from typing import Annotated\n{code}")
+    stack, shop = new_stack(), runpy.run_path("deployed.py")
     kind = PromptedHarness if service is Harness else PromptedAgent
     tools = [ClientTools(functions=[shop["find"], shop["refund"]])]
     kind(stack, "Agent", prompts="agent", tools=tools, gate=Gate(judge_model=NOVA))

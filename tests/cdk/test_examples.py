@@ -36,8 +36,8 @@ def test_the_example_can_be_gated(service, monkeypatch):
 
 def test_the_examples_are_clean(examples):
     result = Synthesized(examples)
-    # The CDK's upload helpers repeat a dependency on their roles, as all of its functions do.
-    remarks = [line for line in lint(result.template) if not re.match(r"\[W3005.*\('Custom", line)]
+    # The CDK's functions and state machines repeat the dependency on their roles.
+    remarks = [line for line in lint(result.template) if not re.match(r"\[W3005.*Role", line)]
     assert (result.messages, remarks) == ([], [])
 
 

@@ -3,7 +3,7 @@
 from helpers import NOVA, agent_files
 from runtime_support import chat_completion, converse_reply
 
-STEP = f'strategy = "direct"\n[steps.ORCHESTRATION]\nmodel = "{NOVA}"\nrequest_fields = {{ mode = "fast" }}'
+STEP = f'target = "agent"\nstrategy = "direct"\n[steps.ORCHESTRATION]\nmodel = "{NOVA}"\nrequest_fields = {{ mode = "fast" }}'
 
 
 def test_ask_sends_the_steps_model_and_request_fields(run, folder, server):
@@ -12,7 +12,7 @@ def test_ask_sends_the_steps_model_and_request_fields(run, folder, server):
     [request] = server.requests
     assert (request.path, request.body["additionalModelRequestFields"]) == (
         f"/model/{NOVA}/converse",
-        {"mode": "fast"},
+        {"mode": "fast", "inferenceConfig": {"topK": 1}},
     )
 
 
@@ -21,4 +21,4 @@ def test_ask_names_the_settings_that_another_server_is_not_sent(run, folder, ser
     notes = run(
         "ask", folder(agent_files(settings=STEP)), "Hi", "--base-url", server.url, "--model", "small"
     )[2]
-    assert "mode is left out" in notes and "default settings" in notes
+    assert "ORCHESTRATION's mode is left out" in notes

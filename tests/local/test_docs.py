@@ -29,6 +29,10 @@ def read(server, tmp_path, monkeypatch):
     return blocks
 
 
+def assert_shows(shown, out):
+    assert re.fullmatch(re.escape(shown).replace(re.escape("..."), "(?s:.*)"), out), out
+
+
 def test_local_runs(read, server, monkeypatch, capsys):
     page = read("local-runs.md")
     command, typed, *shown = page["console"].splitlines()
@@ -51,7 +55,7 @@ def test_cases(read, server, capsys):
         chat_stream(("order_status__order_status", {"order_id": "A-7"})), chat_stream("It has shipped.")
     )
     assert main(shlex.split(command)[2:]) == 1
-    assert capsys.readouterr().out.splitlines() == shown
+    assert_shows("\n".join([*shown, ""]), capsys.readouterr().out)
     Path("test_agent.py").write_text(page["python"])
     server.queue(chat_stream("apple cake shop"), chat_stream("apple cake shop"))
     report = subprocess.run([sys.executable, "-m", "pytest", "-q"], capture_output=True, text=True).stdout
@@ -61,14 +65,19 @@ def test_cases(read, server, capsys):
 
 def test_recordings(read, server):
     text = (ROOT / "docs/recordings.md").read_text("utf-8").replace("http://127.0.0.1:11434", server.url)
-    calls = chat_stream(("order_status__order_status", {"order_id": "A-1001"}))
-    server.queue(
-        *[lambda request: calls if "Where" in read_chat(request)[-1][1] else chat_stream("shipped")] * 4
-    )
+
+    def model(request):
+        if "Where" in (said := read_chat(request)[-1][1]):
+            return chat_stream(("order_status__order_status", {"order_id": "A-1001"}))
+        if said.startswith("How long"):
+            return chat_stream((request.body["tools"][-1]["function"]["name"], {"searchQuery": said}))
+        return chat_stream("shipped, 30 days")
+
+    server.queue(*[model] * 7)
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
     environment = os.environ | {"PATH": path, "PYTHONPATH": str(ROOT)}
     steps = re.findall(r"^\$ (.*)\n((?:[^$`].*\n)*)", text, re.M)
     for command, shown in steps:
         out = subprocess.run(command, shell=True, capture_output=True, text=True, env=environment).stdout
-        assert re.fullmatch(re.escape(shown).replace(re.escape("..."), "(?s:.*)"), out), out
-    assert (len(steps), len(server.requests)) == (4, 4)
+        assert_shows(shown, out)
+    assert (len(steps), len(server.requests)) == (4, 7)

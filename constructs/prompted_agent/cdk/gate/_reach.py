@@ -59,7 +59,7 @@ class Reach:
         earlier = self._list_earlier([self._agent, *self._list_dependencies(self._gate)])
         for resource in self.attached:
             if resource.stack is self._gate.stack and resource not in earlier:
-                self._gate.add_dependency(resource)
+                self._gate.add_resource_dependency(resource)
 
     def digest(self) -> str:
         described = {

@@ -96,10 +96,6 @@ class GateResource(Construct):
             *candidate.rights,
         ):
             self._function.grant(right)
-        if not candidate.agent_id:
-            self._function.grant(
-                allow(["bedrock-agentcore:GetHarnessEndpoint"], candidate.rights[0].resources)
-            )
         # The cases run again whenever one of these changes.
         properties = drop_empty(
             Candidate=candidate.arn,

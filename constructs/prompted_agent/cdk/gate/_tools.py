@@ -47,7 +47,7 @@ def read_tool_names(
         has_others = has_others or bool(arguments.sandboxes) or all_targets > len(targets)
     else:
         arguments = cast(AgentArguments, arguments)
-        names += (f"knowledge base {base.id}" for base in arguments.knowledge_bases)
+        names += (f"knowledge base {base.id}" for base in arguments.knowledge_bases if not is_token(base.id))
         names += ["Retrieve"] if arguments.knowledge_bases else []
         names += ["code interpreter"] if arguments.code_interpreter else []
         key, count = "actionGroups", len(state.groups) + len(arguments.built_in_groups)

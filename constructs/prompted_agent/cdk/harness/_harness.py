@@ -480,7 +480,8 @@ class PromptedHarness(PromptedResource, HarnessMetrics):
 
         # Not the service's own DEFAULT endpoint, which any other update could move while the cases run.
         arn = self._create_endpoint("candidate", None, "For the gate alone.").endpoint_arn
-        rights = [allow_endpoint(arn, self._cfn_harness.attr_arn)]
+        call = allow_endpoint(arn, self._cfn_harness.attr_arn)
+        rights = [call, allow(["bedrock-agentcore:GetHarnessEndpoint"], call.resources)]
         self._create_gate(gate, Candidate(arn, self._cfn_harness.attr_version, rights), self._live)
 
     def _wait_for_rights(self, upload: SkillUpload | None) -> None:
