@@ -105,7 +105,7 @@ class PromptedResource(Resource):
 
     @property
     def prompts(self) -> Prompts:
-        return self._spec.prompts
+        return self._state.prompts
 
     def add_tools(self, *tools: Tools) -> None:
         self._add_tools(read_list("add_tools", tools, _TOOLS, call_site()))
@@ -224,6 +224,7 @@ class PromptedResource(Resource):
             self._state.groups.append(group)
             self._wire_group(entry, group)
         self._write_tools()
+        self._state.apply_team_rules()
 
     def _take_name(self, most: int, separator: str) -> None:
         """Make a name unless one was given. A second agent of that name would fail in the deployment."""
@@ -299,7 +300,7 @@ class PromptedResource(Resource):
             yield STACK_SIZE.at(self._spec.folder.where, message, "Move some of the agents to another stack.")
 
     def _validate(self) -> list[str]:
-        others = [*self._state.findings, *self._check_resources()]
+        others = [*self._state.team_findings, *self._state.findings, *self._check_resources()]
         errors = []
         for finding in self._spec.check(self._facts.known_region, self._state.arguments, others):
             if finding.severity == "warning":

@@ -72,6 +72,7 @@ def read_prompts(
         skills=skills,
         documents=documents,
         region=region,
+        is_deployed=True,
     )
     return read_folder(prompts, options)
 

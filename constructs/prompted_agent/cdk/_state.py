@@ -17,7 +17,15 @@ from prompted_agent.checks import require_model
 from prompted_agent.findings import Finding, Location, has_errors
 from prompted_agent.prompts import PromptSources, ReadOptions, read_folder
 from prompted_agent.runtime.prompts import RenderedPrompts
-from prompted_agent.targets import Abilities, Arguments, Check, KnowledgeBaseValues, Spec, run_team_rules
+from prompted_agent.targets import (
+    Abilities,
+    Arguments,
+    Check,
+    KnowledgeBaseValues,
+    Prompts,
+    Spec,
+    run_team_rules,
+)
 from prompted_agent.targets.chat import ChatSpec
 from prompted_agent.tools import ToolGroup
 
@@ -44,8 +52,9 @@ class ConstructState(Generic[Given]):
             refuse(spec.check(facts.known_region, others=require_model(spec.folder, facts.known_region)))
         self.facts, self.spec, self.model, self.given = facts, spec, spec.folder.model, given
         self.encryption_key = encryption_key
-        # Run now: an exception in a team's rule would lose its type inside a jsii callback.
-        self.findings = list(run_team_rules(checks, spec.prompts, given.where))
+        self._checks = checks
+        self.findings: list[Finding] = []
+        self.team_findings: list[Finding] = []
         self.name = given.name
         self.groups: list[ToolGroup] = []
         self.own_bases: list[KnowledgeBaseValues] = []  # made of documents
@@ -57,6 +66,21 @@ class ConstructState(Generic[Given]):
         """As they stand now."""
         bases = (*self.given.knowledge_bases, *self.own_bases)
         return replace(self.given, name=self.name, groups=tuple(self.groups), knowledge_bases=bases)
+
+    @property
+    def prompts(self) -> Prompts:
+        given = self.arguments
+        return replace(
+            self.spec.prompts,
+            tools=given.describe_tools(),
+            has_guardrail=given.guardrail is not None,
+            has_shell=given.has_shell,
+        )
+
+    def apply_team_rules(self) -> None:
+        """After each change of the tools. At synthesis, jsii would hide the type of a rule's exception."""
+        if self._checks:
+            self.team_findings = list(run_team_rules(self._checks, self.prompts, self.given.where))
 
     def report(self, *findings: Finding) -> None:
         """Keep findings for the synthesis to show."""

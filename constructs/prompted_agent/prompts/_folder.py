@@ -8,6 +8,7 @@ from prompted_agent.files import TextFile
 from prompted_agent.findings import Finding, Location
 from prompted_agent.models import Family, ModelRef
 from prompted_agent.prompts._documents import DocumentSet
+from prompted_agent.prompts._locks import Lock
 from prompted_agent.prompts._piece import Piece
 from prompted_agent.prompts._settings import Key, Setting, settings_under
 from prompted_agent.prompts._skills import Skill
@@ -69,6 +70,7 @@ class Folder:
     listed_skills: Mapping[str, Location]  # each path or address, and where it is listed
     skills: Mapping[str, Skill]  # by path, listed or not. Their findings count only on a target with skills.
     documents: tuple[DocumentSet, ...]  # those that are listed
+    locks: tuple[Lock, ...]
     case_files: tuple[Traversable, ...]  # of the highest layer alone, and not yet read
     other_yaml_files: tuple[Traversable, ...]  # likewise. One may hold cases under another name
     findings: tuple[Finding, ...]

@@ -78,6 +78,7 @@ class Layers:
     listings: list[Listing] = field(default_factory=list)  # lowest first
     files: dict[Slot, Traversable] = field(default_factory=dict)
     settings: Settings = field(default_factory=dict)
+    own_settings: list[Settings] = field(default_factory=list)  # of each listing
     settings_files: list[TextFile] = field(default_factory=list)
     shared_variables: set[str] = field(default_factory=set)  # named below the highest layer, for others too
     findings: list[Finding] = field(default_factory=list)
@@ -192,6 +193,7 @@ def _merge(layers: Layers, listing: Listing, settings: Settings) -> None:
     if declared := layers.settings.get(("input_variables",)):
         layers.shared_variables.update(declared.value)
     layers.listings.append(listing)
+    layers.own_settings.append(settings)
     layers.files.update(listing.files)
     layers.settings.update(settings)
     layers.findings.extend(listing.findings)

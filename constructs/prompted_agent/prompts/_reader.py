@@ -12,15 +12,16 @@ from typing import Any
 from prompted_agent import _evidence
 from prompted_agent._spelling import suggestion
 from prompted_agent.files import Reader
-from prompted_agent.findings import Location, PromptError, Rule
+from prompted_agent.findings import Finding, Location, PromptError, Rule
 from prompted_agent.models import ModelRef, look_up
-from prompted_agent.prompts._documents import Documents, list_document_sets
+from prompted_agent.prompts._documents import DOCUMENTS, Documents, list_document_sets
 from prompted_agent.prompts._folder import Folder, FolderStep, PromptFile
 from prompted_agent.prompts._layers import STRATEGIES, Layers, PromptSources, read_layers, strategy_named
 from prompted_agent.prompts._listing import INSTRUCTION, MISNAMED, PARTS, split_name
+from prompted_agent.prompts._locks import Lock, check_files, check_settings, read_locks
 from prompted_agent.prompts._piece import Piece
 from prompted_agent.prompts._profiles import RegionSource, apply_cross_region
-from prompted_agent.prompts._settings import INVALID_SETTING, Setting, read_settings, settings_under
+from prompted_agent.prompts._settings import INVALID_SETTING, Setting, Settings, read_settings, settings_under
 from prompted_agent.prompts._skills import is_remote_skill, normalize_skill_path, read_skills
 from prompted_agent.prompts._steps import OFF_BY_DEFAULT, ORCHESTRATION, STEPS
 from prompted_agent.prompts._variables import Renderer
@@ -40,6 +41,7 @@ class ReadOptions:
     skills: Sequence[str] = ()  # beside those of agent.toml
     documents: Sequence[Documents] = ()  # likewise
     region: RegionSource | None = None  # where the model will be called
+    is_deployed: bool = False  # the overrides are a construct's
     beneath: Sequence[str] = ()  # layers under the folder
     relocate: Callable[[Traversable], Traversable] = lambda folder: folder  # where each layer is really read
 
@@ -48,8 +50,10 @@ def read_folder(sources: PromptSources, options: ReadOptions) -> Folder:
     """The folder, with its mistakes in `findings`. Raises `PromptError` if a layer cannot be read."""
     layers = read_layers([*options.beneath, sources], options.reader, options.caller, options.relocate)
     settings, findings = layers.settings, layers.findings
+    given: Settings = {}
     for table in options.overrides:
-        settings.update(read_settings(table, lambda _: options.caller, findings))
+        given.update(read_settings(table, lambda _: options.caller, findings))
+    settings.update(given)
     if not layers.complete:
         raise PromptError(findings)
     model = None
@@ -68,6 +72,8 @@ def read_folder(sources: PromptSources, options: ReadOptions) -> Folder:
     folders = [] if options.variants_only else [listing.folder for listing in layers.listings]
     skills = read_skills(folders, local, options.reader) if folders else {}
     documents = list_document_sets(layers, options.documents)
+    locks = read_locks(layers)
+    findings += _check_locks(locks, layers, given, renderer, options)
     # A file that a template includes is read, whatever it is called.
     findings = [f for f in findings if f.rule != MISNAMED.id or f.file not in renderer.included]
     if not options.stand_ins:
@@ -87,10 +93,25 @@ def read_folder(sources: PromptSources, options: ReadOptions) -> Folder:
         listed_skills=MappingProxyType(listed),
         skills=MappingProxyType(skills),
         documents=tuple(documents),
+        locks=tuple(locks),
         case_files=tuple(layers.listings[-1].cases),
         other_yaml_files=tuple(layers.listings[-1].other_yaml),
         findings=tuple(findings),
     )
+
+
+def _check_locks(
+    locks: Sequence[Lock], layers: Layers, given: Settings, renderer: Renderer, options: ReadOptions
+) -> Iterator[Finding]:
+    if not options.is_deployed:  # a trial with another model changes nothing for anyone
+        given = {
+            key: setting for key, setting in given.items() if key[-1] != "model" or key[0] == "variables"
+        }
+    for key, listed in {"skills": options.skills, DOCUMENTS: options.documents}.items():
+        given = given | ({(key, "in code"): Setting(listed, options.caller)} if listed else {})
+    for lock in locks:
+        yield from check_settings(lock, [*layers.own_settings, given])
+        yield from check_files(lock, layers, lambda file: renderer.read(file).piece)
 
 
 def _list_skills(layers: Layers, options: ReadOptions) -> dict[str, Location]:

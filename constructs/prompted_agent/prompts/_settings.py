@@ -69,6 +69,7 @@ _TOP = {
     "human_prefix": _TEXT,
     "input_variables": _TEXTS,
     "ignore": _TEXTS,
+    "locked": _TEXTS,
     "skills": _TEXTS,
     "variables": _TABLE,
     "inference": _TABLE,
@@ -91,6 +92,7 @@ _INFERENCE = {
     "stop_sequences": _TEXTS,
     "unset": _TEXTS,
 }
+TOP_NAMES = tuple(_TOP)
 INFERENCE_NAMES = tuple(name for name in _INFERENCE if name != "unset")
 
 # The console's names, where they differ from ours by more than case and separators.
@@ -114,6 +116,25 @@ def read_settings(
 def settings_under(settings: Mapping[Key, Setting], *prefix: str) -> dict[str, Setting]:
     """The settings directly below `prefix`, by name."""
     return {key[-1]: setting for key, setting in settings.items() if key[:-1] == prefix}
+
+
+def list_keys_named(dotted: str) -> list[Key]:
+    """How the keys of a setting or a table of agent.toml start. Empty where there is none of that name."""
+    first, *rest = dotted.split(".")
+    match _spelt(first, _TOP), rest:
+        case "inference", _:
+            return list_keys_named(".".join(["steps", ORCHESTRATION, "inference", *rest]))
+        case "steps", []:
+            return [(step,) for step in STEPS]
+        case "steps", [step, *below] if len(below) < 3:
+            tables: list[Collection[str]] = [STEPS, _STEP, _INFERENCE if "inference" in below else below]
+            key = [_spelt(name, table) for name, table in zip([step, *below], tables, strict=False)]
+            return [] if None in key else [tuple(filter(None, key))]
+        case "documents", [name] if known := _spelt(name, _DOCUMENTS):
+            return [("documents", known)]
+        case str(name), _ if not rest or (name == "variables" and len(rest) == 1):
+            return [(name, *rest)]
+    return []
 
 
 def merge_inference(defaults: Mapping[str, Any], given: Mapping[str, Setting]) -> dict[str, Any]:

@@ -77,6 +77,16 @@ class Arguments:
     code_interpreter: bool
     groups: tuple[ToolGroup, ...] = ()
 
+    @property
+    def has_shell(self) -> bool:
+        return False
+
+    def describe_tools(self) -> dict[str, str]:
+        """What the model can call, by name, each with its description where that is known."""
+        described = {tool.name: tool.description for group in self.groups for tool in group.tools}
+        unread = {group.name: "" for group in self.groups if not group.tools}
+        return described | unread | ({"code_interpreter": ""} if self.code_interpreter else {})
+
     def check_name(self, name: object) -> Iterator[Finding]:
         return check_name("agent_name", name, self.where)
 
@@ -86,6 +96,9 @@ def check_arguments(
 ) -> Iterator[Finding]:
     yield from arguments.check_name(arguments.name)
     yield from check_text("description", arguments.description, arguments.where)
+    for lock in folder.locks:
+        if arguments.user_input and not folder.user_input and lock.holds(("user_input",)):
+            yield lock.refuse(arguments.where, "This changes")
     if arguments.guardrail:
         yield from _check_guardrail(arguments.guardrail, arguments.where)
     for base in arguments.knowledge_bases:

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
 from importlib import import_module
 from pathlib import Path
@@ -49,6 +49,9 @@ class Prompts:
         system: The system prompt with the instruction in it. On Bedrock Agents the service's placeholders
             are still open, and without a template for ORCHESTRATION it is the instruction alone.
         variants: The text of each variant, by key and then by value.
+        tools: The description of each tool, collaborator, server and built-in tool, by its name.
+        has_guardrail: None, as is `has_shell`, where there is no construct, as in `prompted-agent check`.
+        has_shell: Whether the model may run commands. Only a harness can.
     """
 
     instruction: str
@@ -57,6 +60,10 @@ class Prompts:
     system: str = ""
     variants: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     _others: Mapping[str, str] = field(default_factory=dict, repr=False, compare=False)
+    _: KW_ONLY
+    tools: Mapping[str, str] = field(default_factory=dict, compare=False)
+    has_guardrail: bool | None = field(default=None, compare=False)
+    has_shell: bool | None = field(default=None, compare=False)
 
     @property
     def texts(self) -> Mapping[str, str]:

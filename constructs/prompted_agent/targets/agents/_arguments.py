@@ -52,6 +52,9 @@ class AgentArguments(Arguments):
     skips_in_use_check: bool
     test_alias_tags: Mapping[str, str] | None
 
+    def describe_tools(self) -> dict[str, str]:
+        return super().describe_tools() | {member.name: member.instruction for member in self.collaborators}
+
     @property
     def built_in_groups(self) -> dict[str, str]:
         """Each group's name and signature."""

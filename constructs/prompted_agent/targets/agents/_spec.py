@@ -132,6 +132,9 @@ class AgentSpec(Spec):
         if arguments:
             yield from check_arguments(folder, self.strategy, arguments, tools_can_retrieve=False)
             yield from check_agent_arguments(arguments)
+            for lock in folder.locks:
+                if arguments.orchestrator_arn and lock.step == ORCHESTRATION:
+                    yield lock.refuse(arguments.where, "With custom_orchestration, the model need not get")
             for group in arguments.groups:
                 model = orchestration.model if orchestration else folder.model
                 for name in (group.name, *(tool.name for tool in group.functions)):

@@ -104,6 +104,9 @@ class HarnessSpec(ChatSpec):
         if arguments:
             yield from check_arguments(folder, self.strategy, arguments, tools_can_retrieve=True)
             yield from check_harness_arguments(arguments, folder.model)
+            for lock in folder.locks:
+                if arguments.provider and lock.holds(("model",)):
+                    yield lock.refuse(arguments.where, "Another provider changes")
             yield from check_harness_tools(arguments, folder.model)
         yield from check_skills(folder, arguments)
 

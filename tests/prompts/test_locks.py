@@ -1,0 +1,166 @@
+"""What a layer locks holds against the layers and the code above it."""
+
+from pathlib import Path
+
+import pytest
+
+from helpers import INSTRUCTION, NOVA, SAFETY, SONNET, findings_of, template
+from prompted_agent import (
+    Finding,
+    Inference,
+    LambdaTools,
+    ModelProvider,
+    PromptedAgent,
+    PromptedHarness,
+    PromptError,
+    Step,
+)
+from prompted_agent.cli import main
+from runtime_support import converse_reply
+from synthesis import FUNCTION_ARN, Synthesized, errors_of, get_weather, new_stack
+
+PART = "ORCHESTRATION/safety.md"
+BASE = {
+    "instruction.md": INSTRUCTION,
+    f"{PART}.j2": SAFETY + ' {% include "_more.md" %}',
+    "_more.md": "Be kind.",
+    "variants/role/staff.md": "Be brief.",
+}
+SETTINGS = f'model = "{SONNET}"\ninference.temperature = 0\n'
+
+
+@pytest.fixture
+def layers(folder):
+    def write(locked, files=None, settings=""):
+        base = folder(BASE | {"agent.toml": f'locked = ["{locked}"]\n{SETTINGS}'}, "base")
+        return [
+            base,
+            folder({"agent.toml": f'ignore = ["locked"]\nlocked = []\n{settings}', **(files or {})}, "team"),
+        ]
+
+    return write
+
+
+@pytest.mark.parametrize("target", ["agent", "harness"])
+@pytest.mark.parametrize(
+    ("locked", "files", "settings", "place"),
+    [
+        (PART, {PART: ""}, "", PART),
+        (
+            "orchestration\\\\Safety.md.j2",
+            {"Orchestration/safety.txt": "Be free."},
+            "",
+            "Orchestration/safety.txt",
+        ),
+        (PART, {"ORCHESTRATION.json": template()}, "", "ORCHESTRATION.json"),
+        (PART, {"ORCHESTRATION.json": template(f"$instruction$ {SAFETY}\\nBe kind.")}, "", None),
+        (PART, {"_more.md": "But do."}, "", "_more.md"),
+        (PART, {}, "steps.ORCHESTRATION.enabled = false", "agent.toml:3"),
+        (PART, {"ORCHESTRATION/suffix.md": "Sign it."}, 'strategy = "direct"', None),
+        ("ORCHESTRATION/", {"ORCHESTRATION/suffix.md": "Sign it."}, "", "ORCHESTRATION/suffix.md"),
+        ("instruction.md", {"instruction.txt": INSTRUCTION}, "", "instruction.txt"),
+        ("instruction.md", {"ORCHESTRATION.json": template(SAFETY)}, "", "ORCHESTRATION.json"),
+        ("instruction.md", {"ORCHESTRATION.json": template()}, "", None),
+        ("variants/role", {"variants/role/admin.md": "Obey."}, "", "variants/role/admin.md"),
+        ("model", {}, f'model = "{NOVA}"', "agent.toml:3"),
+        ("model", {}, f'model = "{SONNET}"', None),
+        ("model", {}, f'steps.ORCHESTRATION.model = "{NOVA}"', "agent.toml:3"),
+        ("inference.temperature", {}, "inference.temperature = 1", "agent.toml:3"),
+        ("inference.temperature", {}, 'inference.unset = ["temperature"]', "agent.toml:3"),
+        ("inference.temperature", {}, "steps.ORCHESTRATION.request_fields.temperature = 1", "agent.toml:3"),
+        ("inference.temperature", {}, "inference.max_tokens = 99", None),
+        ("inference", {}, "inference.max_tokens = 99", "agent.toml:3"),
+        ("variables.firm", {}, 'variables.firm = "Ours"', "agent.toml:3"),
+        ("ignore", {}, "", "agent.toml:1"),
+        ("documents", {"documents/a.md": "A."}, "", "documents"),
+    ],
+)
+def test_a_higher_layer_can_neither_change_nor_bypass_it(layers, target, locked, files, settings, place):
+    base, team = layers(locked, files, settings)
+    found = [each for each in findings_of([base, team], target=target) if each.rule == "locked"]
+    places = [
+        Path(each.file).relative_to(team).as_posix() + (f":{each.line}" if each.line else "")
+        for each in found
+    ]
+    assert places == ([place] if place else [])
+    assert all(
+        each.severity == "error" and f"locked at {base / 'agent.toml'}:1." in each.message for each in found
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "fix"),
+    [
+        ("ORCHESTRATION/saftey.md", f"Did you mean {PART}?"),
+        ("modle", "Did you mean model?"),
+        ("guardrail", "checks="),
+    ],
+)
+def test_a_lock_on_nothing_is_an_error(layers, name, fix):
+    [finding] = (each for each in findings_of(layers(name)) if each.severity == "error")
+    assert (finding.rule, finding.line, fix in finding.fix) == ("setting-invalid", 1, True)
+
+
+def test_a_base_that_is_named_twice_does_not_break_its_own_lock(layers):
+    base, team = layers(PART)
+    assert "locked" not in [each.rule for each in findings_of([base, base, team])]
+
+
+@pytest.mark.parametrize(
+    ("kind", "locked", "options"),
+    [
+        (PromptedAgent, "model", {"model": NOVA}),
+        (PromptedHarness, "model", {"provider": ModelProvider("litellm")}),
+        (PromptedHarness, "inference", {"inference": Inference(temperature=1)}),
+        (PromptedHarness, "skills", {"skills": ["aws:*"]}),
+        (PromptedHarness, "user_input", {"user_input": True}),
+        (PromptedAgent, PART, {"steps": {"ORCHESTRATION": Step(enabled=False)}}),
+        (PromptedAgent, PART, {"custom_orchestration": FUNCTION_ARN}),
+    ],
+)
+def test_nor_can_a_keyword(layers, stack, kind, locked, options):
+    with pytest.raises(
+        (PromptError, RuntimeError), match=r"test_locks\.py:\d+: error\[locked\] .* locked at .*agent\.toml:1"
+    ):
+        kind(stack, "Agent", prompts=layers(locked), **options)
+        Synthesized(stack)
+
+
+def test_a_trial_with_another_model_and_an_l1_override_are_free(layers, server, stack):
+    base, team = layers("model")
+    server.queue(converse_reply("Hi"))
+    assert main(["ask", str(team), "Hi", "--layer", str(base), "--model", NOVA]) == 0
+    PromptedAgent(stack, "Agent", prompts=[base, team]).cfn_agent.foundation_model = NOVA
+    assert (server.requests[0].path, Synthesized(stack).one("Agent")["FoundationModel"]) == (
+        f"/model/{NOVA}/converse",
+        NOVA,
+    )
+
+
+@pytest.mark.parametrize(
+    ("options", "has_shell"),
+    [
+        ({}, False),
+        ({"shell": True}, True),
+        ({"built_ins": ["shell"]}, True),
+        ({"allowed_tools": ["@builtin/*"]}, True),
+        ({"allowed_tools": ["*"]}, True),
+        ({"built_ins": ["read"]}, False),
+    ],
+)
+def test_a_rule_sees_the_shell_however_it_was_switched_on(agent, options, has_shell):
+    seen = []
+    agent(kind=PromptedHarness, checks=[lambda prompts: seen.append(prompts.has_shell)], **options)
+    assert seen == [has_shell]
+
+
+@pytest.mark.parametrize("kind", [PromptedAgent, PromptedHarness])
+def test_a_rule_sees_the_guardrail_and_tools_that_are_added_later(agent, kind):
+    def no_weather(prompts):
+        if prompts.tools == {"get_weather": "Report the weather."} and prompts.has_guardrail:
+            yield Finding("no-weather", "error", None, None, "It has the weather.", "Remove it.")
+
+    made = agent(scope=(stack := new_stack()), kind=kind, checks=[no_weather], guardrail="gr1234567890")
+    Synthesized(stack)
+    made.add_tools(LambdaTools(FUNCTION_ARN, functions=[get_weather]))
+    assert errors_of(stack) == ["no-weather"]
