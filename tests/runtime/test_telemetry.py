@@ -46,6 +46,8 @@ def test_a_question_and_its_tools_are_spans_of_the_callers_trace(server, connect
         "gen_ai.agent.name": name,
         "gen_ai.agent.id": service.arn,
         "gen_ai.conversation.id": "chat",
+        "session.id": service.session(server.requests[0]),
+        "prompted_agent.prompt.digest": "0917b13a9091915d",
         "gen_ai.output.type": "text",
         "gen_ai.response.finish_reasons": ("end_turn",),
         "gen_ai.usage.input_tokens": 20,

@@ -24,6 +24,9 @@ class AgentsBackend(AwsBackend):
     def start_exchange(self, request: Request, transcript: Transcript, system: str) -> Exchange:
         return AgentsExchange(request, transcript)
 
+    def name_session(self, session: str) -> str:
+        return valid_id(session, _ID)
+
     def build_ending(self, request: Request) -> dict[str, Any]:
         return {**name_session(request), "endSession": True}
 

@@ -89,6 +89,9 @@ class HarnessBackend(AwsBackend):
     def start_exchange(self, request: Request, transcript: Transcript, system: str) -> Exchange:
         return HarnessExchange(request, transcript, system, self.always_sends_prompt)
 
+    def name_session(self, session: str) -> str:
+        return valid_id(session, _SESSION_ID)
+
     def find_open_call(self, error: AgentError) -> Call | None:
         found = _OPEN_CALL.search(str(error))
         # The harness gives only the id, and the call may be one that another process was handed.

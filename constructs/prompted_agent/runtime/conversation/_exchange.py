@@ -133,6 +133,10 @@ class Backend(ABC):
         """Likewise, for an event loop."""
         raise NotImplementedError
 
+    def name_session(self, session: str) -> str:
+        """The id that the service is sent for a session of that name."""
+        return session
+
     def find_open_call(self, error: AgentError) -> Call | None:
         """The call without a result, if that is why the service refused a request."""
         return None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import json
 import os
 from collections.abc import Callable, Iterator
@@ -58,7 +59,11 @@ class _SpanObserver(Observer):
             "span_only",
             "span_and_event",
         )
-        self._common = {"gen_ai.agent.name": backend.name, "gen_ai.conversation.id": request.session}
+        self._common = {
+            "gen_ai.agent.name": backend.name,
+            "gen_ai.conversation.id": request.session,
+            "session.id": backend.name_session(request.session),  # as in AgentCore's own spans
+        }
         self._run_here: set[str] = set()
         attributes = {
             **self._common,
@@ -66,6 +71,9 @@ class _SpanObserver(Observer):
             "gen_ai.output.type": "json" if request.output else "text",
             **{f"prompted_agent.variant.{key}": value for key, value in request.variants.items()},
         }
+        if system := caller.prompts.system:
+            digest = hashlib.sha256(system.encode(errors="replace")).hexdigest()
+            attributes["prompted_agent.prompt.digest"] = digest[:16]
         if backend.is_remote:
             attributes |= {"gen_ai.provider.name": "aws.bedrock", "gen_ai.agent.id": backend.arn}
         if self._has_text:
