@@ -112,8 +112,11 @@ class Gate(Located):
         timeout: How long all the cases may take, up to 14 minutes. 10 minutes when left out.
         judge_model: The model for `judge`. The agent's own when left out.
         cases: Further cases, beside the folder's: files, directories or `package:NAME/PATH`.
+        bearer_token: For a harness with a `JwtAuthorizer`: a Lambda function that returns a token, as text
+            or as the `access_token` of a dict.
     """
 
     timeout: aws_cdk.Duration | None = None
     judge_model: ModelLike | None = None
     cases: Sequence[str | os.PathLike[str] | Traversable] = ()
+    bearer_token: FunctionLike | None = None

@@ -13,9 +13,11 @@ import time
 import urllib.request
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from prompted_agent.runtime._errors import AccessDeniedError, AgentError, NotFoundError, ServiceError
+from prompted_agent.runtime._gate_token import GateToken
 from prompted_agent.runtime.backends import make_client, translated_errors
 from prompted_agent.runtime.cases import (
     PlainCase,
@@ -39,12 +41,13 @@ _MAX_REPLY = 4096
 def serve_gate(cases: bytes, event: Mapping[str, Any], context: Any, variants: bytes = b"{}") -> None:
     seconds = context.get_remaining_time_in_millis() / 1000 - _RESERVE
     reasons: list[str | None] = []
+    token = GateToken()
 
     def decide() -> None:
         try:
-            reasons.append(_find_objection(cases, variants, event, time.monotonic() + seconds))
+            reasons.append(_find_objection(cases, variants, event, time.monotonic() + seconds, token))
         except Exception as error:
-            reasons.append(f"No verdict was reached: {type(error).__name__}: {error}")
+            reasons.append(token.hide(f"No verdict was reached: {type(error).__name__}: {error}"))
 
     # In a thread, so that no call that hangs can keep the reply back.
     worker = threading.Thread(target=decide, daemon=True)
@@ -53,7 +56,9 @@ def serve_gate(cases: bytes, event: Mapping[str, Any], context: Any, variants: b
     _reply(event, reasons[0] if reasons else "No verdict was reached: the time ran out.")
 
 
-def _find_objection(written: bytes, variants: bytes, event: Mapping[str, Any], deadline: float) -> str | None:
+def _find_objection(
+    written: bytes, variants: bytes, event: Mapping[str, Any], deadline: float, token: GateToken
+) -> str | None:
     """Why the deployment must not go on, or None."""
     settings = event.get("ResourceProperties", {})
     if (
@@ -68,12 +73,12 @@ def _find_objection(written: bytes, variants: bytes, event: Mapping[str, Any], d
         _wait_until_prepared(agent_id, deadline)
     elif endpoint := re.search(r":harness/(.+)/harness-endpoint/(.+)", settings["Candidate"]):
         _wait_until_served(endpoint[1], endpoint[2], settings["Version"], deadline)
-    subject = _open_candidate(settings, json.loads(variants), cases)
+    subject = _open_candidate(settings, json.loads(variants), cases, token)
     verdicts = run_cases(
         [(case, subject) for case in cases], _JOBS, seconds=deadline - time.monotonic(), pauses=_PAUSES
     )
     reports = [
-        (verdict.status, describe_verdict(case, verdict))
+        (verdict.status, token.hide(describe_verdict(case, verdict)))
         for case, verdict in zip(cases, verdicts, strict=True)
     ]
     print(*(report for _, report in reports), sep="\n", flush=True)
@@ -88,7 +93,10 @@ def _find_objection(written: bytes, variants: bytes, event: Mapping[str, Any], d
 
 
 def _open_candidate(
-    settings: Mapping[str, Any], variants: dict[str, dict[str, str]], cases: Sequence[PlainCase]
+    settings: Mapping[str, Any],
+    variants: dict[str, dict[str, str]],
+    cases: Sequence[PlainCase],
+    token: GateToken,
 ) -> Subject:
     for key, texts in settings.get("Variants", {}).items():
         variants.setdefault(key, {}).update(texts)
@@ -98,8 +106,11 @@ def _open_candidate(
     )
     spellings = settings.get("ToolNames", {})
     own = map(ToolNames(spellings).own, named)
+    prompts, function = RenderedPrompts(settings.get("System", ""), variants), settings.get("TokenFunction")
     return Subject(
-        AgentClient(settings["Candidate"], prompts=RenderedPrompts(settings.get("System", ""), variants)),
+        AgentClient(
+            settings["Candidate"], prompts=prompts, bearer_token=function and partial(token.get, function)
+        ),
         judge_by_converse(settings["JudgeModel"]) if "JudgeModel" in settings else None,
         tool_names={name: name for name in own} | spellings,
         servers=settings.get("Servers", ()),

@@ -15,15 +15,16 @@ from prompted_agent.cdk._identities import find_references
 from prompted_agent.cdk._internals import read_l1_properties
 from prompted_agent.cdk._state import find_owner
 
-# These change what another resource does, and nothing refers to them. Each names it in this property.
+# These change what another resource does, and nothing refers to them. Each names it in these properties.
 _ATTACHED_BY = {
-    "AWS::BedrockAgentCore::GatewayTarget": "gatewayidentifier",
-    "AWS::Bedrock::DataSource": "knowledgebaseid",
-    "AWS::IAM::Policy": "roles",
-    "AWS::IAM::ManagedPolicy": "roles",
-    "AWS::S3::BucketPolicy": "bucket",
-    "Custom::CDKBucketDeployment": "destinationbucketname",
-    "Custom::PromptedAgentIngestion": "knowledgebaseid",
+    "AWS::BedrockAgentCore::GatewayTarget": ["gatewayidentifier"],
+    "AWS::BedrockAgentCore::Policy": ["policyengineid", "definition"],
+    "AWS::Bedrock::DataSource": ["knowledgebaseid"],
+    "AWS::IAM::Policy": ["roles"],
+    "AWS::IAM::ManagedPolicy": ["roles"],
+    "AWS::S3::BucketPolicy": ["bucket"],
+    "Custom::CDKBucketDeployment": ["destinationbucketname"],
+    "Custom::PromptedAgentIngestion": ["knowledgebaseid"],
 }
 
 
@@ -102,8 +103,8 @@ class Reach:
         """By the resource that they are attached to."""
         attachments: dict[CfnResource, list[CfnResource]] = {}
         for resource in self._keep_resources(root.node.find_all()):
-            if key := _ATTACHED_BY.get(resource.cfn_resource_type):
-                for other in self._find_resources(_read_properties(resource).get(key), resource):
+            if keys := _ATTACHED_BY.get(resource.cfn_resource_type):
+                for other in self._find_resources(list(map(_read_properties(resource).get, keys)), resource):
                     attachments.setdefault(other, []).append(resource)
         return attachments
 

@@ -18,11 +18,12 @@ from constructs import Construct
 from prompted_agent._spelling import nearest, suggestion
 from prompted_agent._tokens import EXPANDED, is_token
 from prompted_agent.cases.suite import read_suite
+from prompted_agent.cdk._errors import refuse
 from prompted_agent.cdk._features import Gate
 from prompted_agent.cdk._function import OwnFunction
 from prompted_agent.cdk._internals import RecordsOverrides
 from prompted_agent.cdk._layer import read_runtime_files
-from prompted_agent.cdk._references import read_duration, read_list, read_model
+from prompted_agent.cdk._references import is_arn, read_duration, read_function_arn, read_list, read_model
 from prompted_agent.cdk._role import ServiceRole, Statement, allow, model_statements
 from prompted_agent.cdk._state import ConstructState
 from prompted_agent.cdk.gate._reach import Reach
@@ -96,6 +97,7 @@ class GateResource(Construct):
             *candidate.rights,
         ):
             self._function.grant(right)
+        self._token_arn = self._allow_token_function(gate)
         # The cases run again whenever one of these changes.
         properties = drop_empty(
             Candidate=candidate.arn,
@@ -109,6 +111,7 @@ class GateResource(Construct):
             UnknownTools=_write_later(self._list_unknown_tools),
             Servers=_write_later(lambda: list_servers(state)),
             NeedApproval=_write_later(lambda: list_marked(state)),
+            TokenFunction=self._token_arn,
             JudgeModel=self._choose_judge(gate, spec),
             Skip=self._read_skip(),
         )
@@ -131,11 +134,13 @@ class GateResource(Construct):
                 "Write cases.yaml in the highest layer. To use a lower layer's, name it in Gate(cases=[...])."
             )
             yield GATE.at(self._where, message, fix)
-        if getattr(self._state.given, "authorizer", None):
-            fix = (
-                "Gate a second harness with the same folder and IAM callers, and make this one depend on it."
-            )
+        takes_jwts = bool(getattr(self._state.given, "authorizer", None))
+        if takes_jwts and not self._token_arn:
+            fix = "Give Gate(bearer_token=...) a Lambda function that returns one."
             yield GATE.at(self._where, "The harness takes only JWTs, and the gate has no token.", fix)
+        elif self._token_arn and not takes_jwts:
+            message = "The gate has a bearer_token, and only a harness with a JwtAuthorizer takes one."
+            yield GATE.at(self._where, message, "Leave it out: the gate calls with its own role.")
         yield from self._check_cases()
         for resource in self._survey().too_late:
             message = (
@@ -165,6 +170,20 @@ class GateResource(Construct):
                     fix = suggestion(names.own(name), own) if own else "Give the agent that tool."
                     message = f"{key} has {name}, and the agent is given no such tool."
                     yield GATE.at(where, message, fix, certain=names.is_complete)
+
+    def _allow_token_function(self, gate: Gate) -> str | None:
+        if gate.bearer_token is None:
+            return None
+        # A token itself would be written into the template, and into the message about it.
+        if isinstance(gate.bearer_token, str) and not (
+            is_arn(gate.bearer_token) or is_token(gate.bearer_token)
+        ):
+            fix = "Give a Lambda function that returns the token, or that function's ARN."
+            refuse([GATE.at(self._where, "bearer_token is text, and no token may be in a template.", fix)])
+        arn = read_function_arn("bearer_token", gate.bearer_token, self._where)
+        self._state.dependencies.calls(gate.bearer_token, "gate's token function", self._where)
+        self._function.grant(allow(["lambda:InvokeFunction"], [arn]))
+        return arn
 
     def _survey(self, *, afresh: bool = False) -> Reach:
         if afresh or self._reach is None:
