@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from prompted_agent.findings import Finding, PromptError
     from prompted_agent.prompts import Documents, Inference, PromptSources, Step
     from prompted_agent.targets import Prompts
-    from prompted_agent.tools import ApiKey, McpServer, ToolSpec
+    from prompted_agent.tools import ApiKey, McpServer, OAuth, ToolSpec
 
 # Importing the CDK starts Node, and a Lambda layer has only runtime/, so names load on first use.
 _HOMES = {
@@ -39,7 +39,7 @@ _HOMES = {
     "findings": "Finding PromptError",
     "prompts": "Documents Inference PromptSources Step",
     "targets": "Prompts",
-    "tools": "ApiKey McpServer ToolSpec",
+    "tools": "ApiKey McpServer OAuth ToolSpec",
 }
 
 __all__ = [
@@ -63,6 +63,7 @@ __all__ = [
     "McpServer",
     "Memory",
     "ModelProvider",
+    "OAuth",
     "PromptError",
     "PromptSources",
     "PromptedAgent",

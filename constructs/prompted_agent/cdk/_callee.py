@@ -63,10 +63,13 @@ class Callee:
             rendered = RenderedPrompts("", rendered.variants) if rendered.variants else None
         report = state.report if state else partial(warn, function)
         connection = connect_function(
-            function, name, self._arn, rendered, self.grant_invoke, report, self._boto_service
+            function, name, self._arn, rendered, self._grant_to_connected, report, self._boto_service
         )
         if connection and state and prompts is None and not self._is_pinned:
             state.connections.append(connection)
+
+    def _grant_to_connected(self, function: iam.IGrantable) -> None:
+        self.grant_invoke(function)
 
     def _choose_prompts(self, prompts: PromptSources | None, where: Location) -> RenderedPrompts | None:
         state = self._state

@@ -36,6 +36,7 @@ HARNESS_KEYWORDS = {
     "skills": Advice("Use PromptedHarness, or move the skills' text to a part."),
     "hooks": Advice("Use PromptedHarness, or screen with a guardrail and inside the tools."),
     "authorizer": Advice("An agent takes only IAM callers. Check the token in your back end."),
+    "policy_engine": Advice("Use PromptedHarness, or decide inside the tools."),
     "environment_variables": Advice("Set them on the tools' functions.", is_needed=False),
     "max_tokens": Advice("Limit each response with inference=Inference(max_tokens=...).", is_needed=False),
     "timeout": Advice("Give AgentClient a timeout.", is_needed=False),

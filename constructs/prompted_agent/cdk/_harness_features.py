@@ -7,25 +7,28 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal
 
 from prompted_agent._accepted import AccessPointLike, GatewayLike, HookTargetLike, OwnMemoryLike
-from prompted_agent._call_site import Located
+from prompted_agent._call_site import Located, call_site
+from prompted_agent.cdk._errors import refuse_argument
 from prompted_agent.cdk._lazy import aws_cdk
-from prompted_agent.tools import ApiKey
+from prompted_agent.tools import ApiKey, OAuth
 
 
 @dataclass(frozen=True)
 class GatewayTools(Located):
-    """The tools of a gateway of your own, which has to take IAM callers.
+    """The tools of a gateway of your own.
 
     Attributes:
         gateway: The gateway.
         name: What the allow-list calls it. Its construct's id, or the name in its ARN, when left out.
         allow: Names or globs such as `crm___find*`. All of its tools when left out.
+        oauth: For a gateway that takes JWTs. The harness signs with its role when left out.
     """
 
     gateway: GatewayLike
     _: KW_ONLY
     name: str | None = None
     allow: Sequence[str] = ()
+    oauth: OAuth | None = None
 
 
 @dataclass(frozen=True)
@@ -84,6 +87,26 @@ class JwtAuthorizer(Located):
     audiences: Sequence[str | aws_cdk.aws_cognito.IUserPoolClient] = ()
     scopes: Sequence[str] = ()
     claims: Mapping[str, str | Sequence[str]] | None = None
+
+    @classmethod
+    def from_user_pool(
+        cls,
+        user_pool: aws_cdk.aws_cognito.IUserPool,
+        *,
+        clients: Sequence[str | aws_cdk.aws_cognito.IUserPoolClient] = (),
+        audiences: Sequence[str | aws_cdk.aws_cognito.IUserPoolClient] = (),
+        scopes: Sequence[str] = (),
+        claims: Mapping[str, str | Sequence[str]] | None = None,
+    ) -> JwtAuthorizer:
+        """For a Cognito user pool: the access tokens of `clients`, or the ID tokens of `audiences`."""
+        if not hasattr(user_pool, "user_pool_ref"):
+            wanted = "its construct, such as UserPool.from_user_pool_id(...)"
+            refuse_argument("The user pool", user_pool, wanted, call_site())
+        issuer = (
+            f"https://cognito-idp.{user_pool.env.region}.amazonaws.com/{user_pool.user_pool_ref.user_pool_id}"
+        )
+        url = f"{issuer}/.well-known/openid-configuration"
+        return cls(url, clients=clients, audiences=audiences, scopes=scopes, claims=claims)
 
 
 @dataclass(frozen=True)

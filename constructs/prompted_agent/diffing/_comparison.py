@@ -107,7 +107,7 @@ def _change(old: View | None, new: View | None) -> Change | None:
     change.effects = documents + [text for _, text in effects] + rights
     if any(name.startswith("variants/") for name in change.texts):
         change.effects.append("Variants reach callers with each connected function, not through an alias.")
-    if any(name.startswith("GatewayTargets") for name in (*change.texts, *change.settings)):
+    if any(name.startswith(("GatewayTargets", "Policies")) for name in (*change.texts, *change.settings)):
         change.effects.append("A gateway has no versions, so its change reaches every endpoint at once.")
     return change
 

@@ -68,7 +68,8 @@ def _view(resource: Resource, documents: Sequence[Document]) -> View:
     if not is_agent:
         properties["GatewayTargets"] = [_resolved(target.properties) for target in targets]
         properties |= drop_empty(
-            Gateways=[{"Id": each.logical_id, **_resolved(each.properties)} for each in own]
+            Gateways=[{"Id": each.logical_id, **_resolved(each.properties)} for each in own],
+            Policies=list(_describe_policies(resource, own)),
         )
     values |= _flattened(properties, "") | drop_empty(Condition=resource.node["Condition"].shown())
     for alias in resource.aliases:
@@ -96,6 +97,17 @@ def _view(resource: Resource, documents: Sequence[Document]) -> View:
         list_rights(resource, own),
         {target.properties["Name"].shown(): target.logical_id for target in targets},
     )
+
+
+def _describe_policies(harness: Resource, gateways: Sequence[Resource]) -> Iterator[Values]:
+    """Those that name one of the gateways, or are of their engine and name none."""
+    ids = {gateway.logical_id for gateway in gateways}
+    engines = {id for each in gateways for id in referred_to(each.properties["PolicyEngineConfiguration"])}
+    others = {each.logical_id for each in harness.siblings(_GATEWAY)} - ids
+    for policy in harness.siblings("AWS::BedrockAgentCore::Policy"):
+        named = referred_to(policy.properties["Definition"])
+        if named & ids or (engines & referred_to(policy.properties["PolicyEngineId"]) and not named & others):
+            yield _resolved(policy.properties)
 
 
 def _resolved(node: Node, *, free_form: bool = False) -> Any:

@@ -86,12 +86,30 @@ class HarnessTools(ConstructCall):
             self._leave(tool, f"The tool {name}, whose type {kind} is unknown.")
             return None
         gateway = tool["Config"]["AgentCoreGateway"]
-        if {key.lower() for key in gateway["OutboundAuth"].entries()} - {"awsiam"}:
+        if {key.lower() for key in gateway["OutboundAuth"].entries()} - {"awsiam", "oauth"}:
             self._leave(
                 gateway["OutboundAuth"], f"How the gateway {name} is called: the harness signs with IAM."
             )
         return self._ours(
-            "GatewayTools", self._text(gateway["GatewayArn"].required()), name=name, allow=allow
+            "GatewayTools",
+            self._text(gateway["GatewayArn"].required()),
+            name=name,
+            allow=allow,
+            oauth=self._oauth(gateway["OutboundAuth"]["Oauth"]),
+        )
+
+    def _oauth(self, oauth: Node) -> PythonCall | None:
+        if not oauth:
+            return None
+        grant = oauth["GrantType"].word()
+        return self._ours(
+            "OAuth",
+            self._text(oauth["ProviderArn"].required()),
+            scopes=[self._text(scope) for scope in oauth["Scopes"].items()],
+            grant_type=None if grant == "CLIENT_CREDENTIALS" else grant,
+            custom_parameters={
+                key: self._text(each) for key, each in oauth["CustomParameters"].entries().items()
+            },
         )
 
 

@@ -37,7 +37,8 @@ def sort_tools(given: Iterable[Any], where: Location) -> LocalTools:
     entries = list(given)
     servers = [each for each in entries if isinstance(each, McpServer)]
     for server in servers:
-        if server.iam_service or not all(isinstance(value, str) for value in (server.headers or {}).values()):
+        has_key = not all(isinstance(value, str) for value in (server.headers or {}).values())
+        if server.iam_service or server.oauth or has_key:
             raise ConfigurationError(
                 f"A local run can neither sign for {server.name} nor read the token vault. Give its "
                 "headers as text."

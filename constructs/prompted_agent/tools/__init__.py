@@ -10,7 +10,7 @@ from prompted_agent.tools._openapi import (
     read_openapi,
     write_payload,
 )
-from prompted_agent.tools._servers import ApiKey, McpServer
+from prompted_agent.tools._servers import ApiKey, McpServer, OAuth
 from prompted_agent.tools._spec import ToolSpec
 from prompted_agent.tools._tool import (
     FLAT_TYPES,
@@ -23,7 +23,8 @@ from prompted_agent.tools._tool import (
 )
 
 __all__ = [
-    "FLAT_TYPES", "INVALID_OPENAPI", "ApiKey", "ApiSchema", "McpServer", "OpenApiSource", "Operation",
-    "Schema", "Tool", "ToolGroup", "ToolSpec", "build_object_schema", "check_flat", "describe_in_words",
-    "describe_tool", "is_nested", "name_group", "read_openapi", "short_name", "write_payload",
+    "FLAT_TYPES", "INVALID_OPENAPI", "ApiKey", "ApiSchema", "McpServer", "OAuth", "OpenApiSource",
+    "Operation", "Schema", "Tool", "ToolGroup", "ToolSpec", "build_object_schema", "check_flat",
+    "describe_in_words", "describe_tool", "is_nested", "name_group", "read_openapi", "short_name",
+    "write_payload",
 ]  # fmt: skip

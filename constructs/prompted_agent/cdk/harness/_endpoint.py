@@ -2,18 +2,26 @@
 
 from __future__ import annotations
 
+from functools import cached_property
 from typing import cast
 
+from aws_cdk import Fn
 from aws_cdk import aws_iam as iam
-from aws_cdk.aws_bedrockagentcore import CfnHarnessEndpoint
+from aws_cdk.aws_bedrockagentcore import CfnHarness, CfnHarnessEndpoint
 
 from prompted_agent._call_site import call_site
 from prompted_agent.cdk._callee import Callee
 from prompted_agent.cdk._errors import refuse, refuse_argument
+from prompted_agent.cdk._lazy import aws_cdk
 from prompted_agent.cdk.harness._grants import allow_endpoint
 from prompted_agent.cdk.harness._metrics import HarnessMetrics
 from prompted_agent.cdk.harness._state import HarnessState
 from prompted_agent.checks import CONNECTION
+
+
+def name_log_group(harness: CfnHarness, endpoint: str) -> str:
+    runtime = harness.attr_environment_agent_core_runtime_environment_agent_runtime_id
+    return f"/aws/bedrock-agentcore/runtimes/{runtime}-{endpoint}"
 
 
 class HarnessEndpoint(Callee, HarnessMetrics):
@@ -34,6 +42,20 @@ class HarnessEndpoint(Callee, HarnessMetrics):
     def endpoint_arn(self) -> str:
         return self._arn
 
+    @cached_property
+    def log_group(self) -> aws_cdk.aws_logs.ILogGroup:
+        """Where it writes its logs and spans. The service makes it. An imported endpoint has none."""
+        # The name is taken from the ARN, so that whatever uses the group waits for the endpoint.
+        name = Fn.select(3, Fn.split("/", self.cfn_endpoint.attr_arn))
+        group = name_log_group(cast(HarnessState, self._state).resource, name)
+        return aws_cdk.aws_logs.LogGroup.from_log_group_name(self.cfn_endpoint, "Log", group)
+
+    @property
+    def service_name(self) -> str:
+        """What its spans call it. Online evaluation takes it beside the log group's name."""
+        name, harness = self.cfn_endpoint.endpoint_name, cast(HarnessState, self._state).resource
+        return f"{harness.attr_environment_agent_core_runtime_environment_agent_runtime_name}.{name}"
+
     def grant_invoke(self, grantee: iam.IGrantable) -> iam.Grant:
         """Allow `grantee` to call the harness by this endpoint.
 
@@ -43,7 +65,7 @@ class HarnessEndpoint(Callee, HarnessMetrics):
         where, state = call_site(), self._state
         if state and state.given.authorizer:
             message = "The harness has a JwtAuthorizer, so it refuses every IAM caller, whatever its rights."
-            fix = "Give the caller the endpoint's ARN, and call with AgentClient(arn, bearer_token=...)."
+            fix = "Use connect, which then grants nothing, and give the caller's AgentClient bearer_token=."
             refuse([CONNECTION.at(where, message, fix)])
         if state:
             state.dependencies.called_by(grantee, where)
@@ -51,6 +73,13 @@ class HarnessEndpoint(Callee, HarnessMetrics):
         return iam.Grant.add_to_principal(
             grantee=grantee, actions=right.actions, resource_arns=right.resources
         )
+
+    def _grant_to_connected(self, function: iam.IGrantable) -> None:
+        """Under a JWT the function calls with its user's token, and no right would help it."""
+        if self._state and self._state.given.authorizer:
+            self._state.dependencies.called_by(function, call_site())
+        else:
+            self.grant_invoke(function)
 
     def _metric_dimensions(self) -> dict[str, str]:
         if self._state is None:

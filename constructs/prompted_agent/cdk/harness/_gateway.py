@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import cached_property
-from typing import cast
+from typing import Any, cast
 
 from aws_cdk import aws_bedrockagentcore as agentcore
 from constructs import Construct
@@ -12,9 +13,9 @@ from prompted_agent.cdk._callee import Callee, find_callee, find_state
 from prompted_agent.cdk._features import Collaborator
 from prompted_agent.cdk._internals import find_resource
 from prompted_agent.cdk._lazy import aws_cdk
-from prompted_agent.cdk._role import ServiceRole, allow, permit_invocation
+from prompted_agent.cdk._role import ServiceRole, Statement, allow, permit_invocation
 from prompted_agent.cdk._stack import StackFacts, unique_name
-from prompted_agent.cdk.harness._grants import allow_endpoint
+from prompted_agent.cdk.harness._grants import allow_endpoint, allow_own_identity, list_vault_statements
 from prompted_agent.files import dump_json
 from prompted_agent.runtime.adapters import TARGET_VARIABLE
 from prompted_agent.targets.harness import Adapter, GatewayTarget
@@ -63,8 +64,11 @@ class Gateway(Construct):
                 f"kms:{verb}"
                 for verb in ("Decrypt", "DescribeKey", "Encrypt", "GenerateDataKey", "CreateGrant")
             ]
-            if policy := self._role.create_policy([allow(actions, [key_arn])], "KeyPolicy"):
-                self.resource.node.add_dependency(policy)
+            self.grant_before_creation([allow(actions, [key_arn])], "KeyPolicy")
+
+    def grant_before_creation(self, rights: Sequence[Statement], id: str) -> None:
+        if policy := self._role.create_policy(rights, id):
+            self.resource.node.add_dependency(policy)
 
     @cached_property
     def l2(self) -> agentcore.IGateway:
@@ -81,7 +85,7 @@ class Gateway(Construct):
         return gateway
 
     def add_target(self, target: GatewayTarget, name: str, source: object, timeout: float) -> Construct:
-        """`source` is what the target reaches: a function, a collaborator, or None for a knowledge base."""
+        """`source` is what the target reaches: a function, a collaborator, or None for anything else."""
         arn, waits_for = target.resource, []
         if target.adapter:
             source = self._add_adapter(target, target.adapter, source, timeout)
@@ -89,6 +93,18 @@ class Gateway(Construct):
         actions = ["bedrock:GetKnowledgeBase", "bedrock:Retrieve"]
         if source is not None:
             actions, waits_for = ["lambda:InvokeFunction"], self._permit(source, arn)
+        rights, credentials = (
+            [allow(actions, [arn])],
+            dict[str, Any](credentialProviderType="GATEWAY_IAM_ROLE"),
+        )
+        if oauth := target.server and target.server.oauth:
+            identity = self.resource.name.lower()
+            rights = [
+                allow_own_identity(identity, self._facts),
+                *list_vault_statements(oauth, identity, self._facts),
+            ]
+            provider = {"oauthCredentialProvider": oauth.configuration}
+            credentials = {"credentialProviderType": "OAUTH", "credentialProvider": provider}
         resource = self.targets[target.id] = agentcore.CfnGatewayTarget(
             self,
             f"Target-{target.id}",
@@ -96,20 +112,24 @@ class Gateway(Construct):
             description=target.description,
             gateway_identifier=self.resource.attr_gateway_identifier,
             target_configuration={"mcp": target.build_configuration(arn)},
-            credential_provider_configurations=[{"credentialProviderType": "GATEWAY_IAM_ROLE"}],
+            credential_provider_configurations=[credentials],
         )
         if len(self.targets) > 1:
-            self._role.add(allow(actions, [arn]))
+            for right in rights:
+                self._role.add(right)
         else:
-            self._role.create_main_policy([allow(actions, [arn])], resource)
+            self._role.create_main_policy(rights, resource)
         resource.node.add_dependency(*filter(None, [self._role.policy]), *waits_for)
         return resource
 
     def pace_targets(self) -> None:
-        """Make each target wait for an earlier one, since CloudFormation would create all at once.
+        """Make each target wait for an earlier one, since CloudFormation would create all at once."""
+        targets = self.list_all_targets()
+        for earlier, later in zip(targets, targets[_MOST_AT_ONCE:], strict=False):
+            later.node.add_dependency(earlier)
 
-        The user's own come last: one of them may refer to something that waits for ours.
-        """
+    def list_all_targets(self) -> list[agentcore.CfnGatewayTarget]:
+        """The user's own come last: one of them may refer to something that waits for ours."""
         targets = [self.targets[id] for id in sorted(self.targets)]
         if self.node.try_find_child("Reference"):  # the user has asked for the gateway
             targets += [
@@ -119,8 +139,7 @@ class Gateway(Construct):
                 and each not in targets
                 and find_resource(each.gateway_identifier or "") is self.resource
             ]
-        for earlier, later in zip(targets, targets[_MOST_AT_ONCE:], strict=False):
-            later.node.add_dependency(earlier)
+        return targets
 
     def _add_adapter(
         self, target: GatewayTarget, adapter: Adapter, source: object, timeout: float

@@ -21,7 +21,7 @@ from prompted_agent.checks import DENIAL
 from prompted_agent.files import strings_in, walk_values
 from prompted_agent.findings import Finding, Location
 from prompted_agent.models import ModelRef, look_up
-from prompted_agent.targets.harness import ApiKeyValues, HarnessArguments, HarnessSpec
+from prompted_agent.targets.harness import ApiKeyValues, HarnessArguments, HarnessSpec, OAuthValues
 
 _USE_KEY = ("kms:Decrypt", "kms:DescribeKey", "kms:GenerateDataKey")
 _HOOK_ACTIONS = {"lambda": "lambda:InvokeFunction", "sns": "sns:Publish", "eventBridge": "events:PutEvents"}
@@ -70,7 +70,7 @@ def list_harness_statements(
         if hook.key_arn:
             yield allow(["kms:Decrypt", "kms:GenerateDataKey"], [hook.key_arn])
     for key in arguments.api_keys:
-        yield from list_key_statements(key, arguments.name, facts)
+        yield from list_vault_statements(key, f"harness_{arguments.name}", facts)
     for source in spec.folder.listed_skills:
         if source.startswith("s3://"):
             bucket, _, prefix = source.removeprefix("s3://").partition("/")
@@ -88,20 +88,23 @@ def list_model_statements(model: ModelRef, arguments: HarnessArguments, facts: S
     return model_statements(look_up(found[1]), facts, describe=False) if found else []
 
 
-def list_key_statements(key: ApiKeyValues, name: str | None, facts: StackFacts) -> list[Statement]:
-    resources = [
-        key.provider_arn,
-        facts.arn("token-vault/default", "bedrock-agentcore"),
-        *_list_identities(name, facts),
-    ]
+def list_vault_statements(
+    credential: ApiKeyValues | OAuthValues, identity: str, facts: StackFacts
+) -> list[Statement]:
+    """What reading a key or a token takes. The reader's workload identity starts with `identity`."""
+    action = "GetResourceOauth2Token" if isinstance(credential, OAuthValues) else "GetResourceApiKey"
+    vault = facts.arn("token-vault/default", "bedrock-agentcore")
+    resources = [credential.provider_arn, vault, *_list_identities(identity, facts)]
+    why = "A secret's ARN ends in random letters."
     return [
-        allow(["bedrock-agentcore:GetResourceApiKey"], resources, why_wildcard=_NAMED_BY_SERVICE),
-        allow(
-            ["secretsmanager:GetSecretValue"],
-            [key.secret_arn],
-            why_wildcard="A secret's ARN ends in random letters.",
-        ),
+        allow([f"bedrock-agentcore:{action}"], resources, why_wildcard=_NAMED_BY_SERVICE),
+        allow(["secretsmanager:GetSecretValue"], [credential.secret_arn], why_wildcard=why),
     ]
+
+
+def allow_own_identity(identity: str, facts: StackFacts, *further: str) -> Statement:
+    actions = [f"bedrock-agentcore:{verb}" for verb in ("GetWorkloadAccessToken", *further)]
+    return allow(actions, _list_identities(identity, facts), why_wildcard=_NAMED_BY_SERVICE)
 
 
 def list_skill_statements(bucket_arn: str, prefix: str) -> list[Statement]:
@@ -134,9 +137,9 @@ def check_denial(
                 )
 
 
-def _list_identities(name: str | None, facts: StackFacts) -> list[str]:
+def _list_identities(identity: str, facts: StackFacts) -> list[str]:
     directory = facts.arn("workload-identity-directory/default", "bedrock-agentcore")
-    return [directory, f"{directory}/workload-identity/harness_{name}-*"]
+    return [directory, f"{directory}/workload-identity/{identity}-*"]
 
 
 def _machine_statements(arguments: HarnessArguments, facts: StackFacts) -> Iterator[Statement]:
@@ -196,11 +199,7 @@ def _runtime_statements(name: str | None, facts: StackFacts) -> list[Statement]:
         ),
         allow(["logs:DescribeLogGroups"], [facts.arn("log-group:*", "logs")], why_wildcard=NO_RESOURCE),
         allow_metrics("bedrock-agentcore"),
-        allow(
-            ["bedrock-agentcore:GetWorkloadAccessToken", "bedrock-agentcore:GetWorkloadAccessTokenForJWT"],
-            _list_identities(name, facts),
-            why_wildcard=_NAMED_BY_SERVICE,
-        ),
+        allow_own_identity(f"harness_{name}", facts, "GetWorkloadAccessTokenForJWT"),
     ]
 
 

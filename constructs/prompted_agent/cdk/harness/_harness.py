@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Literal
 
 import jsii
 from aws_cdk import Aspects, Duration, IAspect, RemovalPolicy
 from aws_cdk import aws_iam as iam
-from aws_cdk.aws_bedrockagentcore import CfnHarness, CfnHarnessEndpoint
+from aws_cdk.aws_bedrockagentcore import CfnHarness, CfnHarnessEndpoint, GatewayPolicyEngineConfig
 from constructs import Construct, IConstruct
 
 from prompted_agent._accepted import GuardrailLike, HasImageUri, ModelLike, VersionLike
@@ -43,14 +44,14 @@ from prompted_agent.cdk._reading import (
 from prompted_agent.cdk._references import as_text, read_duration, read_guardrail, read_list
 from prompted_agent.cdk._role import ServiceRole, Statement, allow, model_statements
 from prompted_agent.cdk._stack import find_facts
-from prompted_agent.cdk.harness._endpoint import HarnessEndpoint
+from prompted_agent.cdk.harness._endpoint import HarnessEndpoint, name_log_group
 from prompted_agent.cdk.harness._gateway import Gateway
 from prompted_agent.cdk.harness._grants import (
     allow_endpoint,
     check_denial,
     list_harness_statements,
-    list_key_statements,
     list_skill_statements,
+    list_vault_statements,
     memory_statement,
 )
 from prompted_agent.cdk.harness._l1 import (
@@ -61,6 +62,7 @@ from prompted_agent.cdk.harness._l1 import (
 )
 from prompted_agent.cdk.harness._metrics import HarnessMetrics
 from prompted_agent.cdk.harness._network import place_in_vpc
+from prompted_agent.cdk.harness._policies import Policies, PolicyEngineLike, read_engine
 from prompted_agent.cdk.harness._reading import (
     read_arn,
     read_authorizer,
@@ -97,8 +99,10 @@ from prompted_agent.targets.harness import (
     build_harness_tools,
     check_deployed,
     check_endpoint,
+    list_actions,
     list_gateway_targets,
     list_own_skills,
+    name_action,
 )
 from prompted_agent.tools import McpServer, ToolGroup
 
@@ -133,6 +137,7 @@ class PromptedHarnessOptions(CommonOptions, total=False):
     provider: ModelProvider | None
     api_format: Literal["converse_stream", "responses", "chat_completions"] | None
     authorizer: JwtAuthorizer | None
+    policy_engine: PolicyEngineLike | None
     deny_assume_role: bool
     log_retention: aws_cdk.aws_logs.RetentionDays | None
 
@@ -141,8 +146,8 @@ class PromptedHarnessOptions(CommonOptions, total=False):
 class _FollowEdits:
     """Brings the allow-list, connected functions and the gateway up to date with what was edited or added."""
 
-    def __init__(self, state: HarnessState, tools: ToolList) -> None:
-        self._state, self._tools = state, tools
+    def __init__(self, state: HarnessState, tools: ToolList, make_callers_wait: Callable[..., None]) -> None:
+        self._state, self._tools, self._make_callers_wait = state, tools, make_callers_wait
 
     def visit(self, node: IConstruct) -> None:
         self._tools.follow_edits(self._state.arguments)
@@ -150,6 +155,8 @@ class _FollowEdits:
             connection.send_prompts(self._state.render_prompts())
         if self._state.gateway:
             self._state.gateway.pace_targets()
+        if self._state.policies:
+            self._make_callers_wait(*self._state.policies.put_in_order())
 
 
 class PromptedHarness(PromptedResource, HarnessMetrics):
@@ -188,6 +195,8 @@ class PromptedHarness(PromptedResource, HarnessMetrics):
         provider: Bedrock when left out.
         api_format: Converse when left out, unless only the Responses API serves the model.
         authorizer: Callers use IAM when left out.
+        policy_engine: The CDK's `PolicyEngine`, whose Cedar policies then judge each call through the
+            harness's gateway. To only log their decisions, give a `GatewayPolicyEngineConfig` with that mode.
         deny_assume_role: Whether the role is denied sts:AssumeRole, which any caller could misuse.
         log_retention: For each endpoint's log. The service keeps it for ever when left out.
 
@@ -246,6 +255,7 @@ class PromptedHarness(PromptedResource, HarnessMetrics):
         provider: ModelProvider | None = None,
         api_format: Literal["converse_stream", "responses", "chat_completions"] | None = None,
         authorizer: JwtAuthorizer | None = None,
+        policy_engine: PolicyEngineLike | None = None,
         deny_assume_role: bool = True,
         log_retention: aws_cdk.aws_logs.RetentionDays | None = None,
         gate: Gate | None = None,
@@ -255,6 +265,7 @@ class PromptedHarness(PromptedResource, HarnessMetrics):
         skills = read_list("skills", skills, (str, os.PathLike, GitSkill), where)
         hooks = read_list("hooks", hooks, Hook, where)
         mounts = read_list("file_systems", file_systems, FileSystem, where)
+        engine = None if policy_engine is None else read_engine(policy_engine, where)
         team = read_list("collaborators", collaborators, Collaborator, where)
         folder = read_prompts(
             prompts,
@@ -324,6 +335,8 @@ class PromptedHarness(PromptedResource, HarnessMetrics):
         self._wait_for_rights(upload)
         self._attach_hooks(hooks)
         self._attach_team(team)
+        if engine:
+            self._attach_engine(engine)
         self._finish(tools, removal_policy)
 
     @staticmethod
@@ -386,6 +399,26 @@ class PromptedHarness(PromptedResource, HarnessMetrics):
             raise AttributeError("A harness outside a VPC has no connections. Pass vpc=.")
         return self._state.placement.connections
 
+    @property
+    def log_group(self) -> aws_cdk.aws_logs.ILogGroup:
+        """Where `live` writes its logs and spans. The service makes it."""
+        return self.endpoint.log_group
+
+    @property
+    def service_name(self) -> str:
+        """What the spans of `live` call it. Online evaluation takes it beside the log group's name."""
+        return self.endpoint.service_name
+
+    def action_name(self, tool: str) -> str:
+        """A tool's name in a Cedar policy, as in `AgentCore::Action::"NAME"`.
+
+        Give its own name, or that of a knowledge base or a collaborator. An MCP server's is SERVER___TOOL.
+
+        Raises:
+            PromptError: There is no such tool, or no policy can judge it, as with a client tool.
+        """
+        return name_action(tool, self._state.arguments, self._state.model, call_site())
+
     def add_endpoint(self, name: str, version: str | float | None = None) -> HarnessEndpoint:
         """Another endpoint: pinned to `version`, or following every edit as `live` does."""
         where, pinned = call_site(), as_text(version)
@@ -443,7 +476,8 @@ class PromptedHarness(PromptedResource, HarnessMetrics):
         self._live = self._create_endpoint("live", None, self._state.given.description).cfn_endpoint
         # The CDK visits the endpoint after the harness, so by then the user's aspects have made their edits.
         # At the lowest priority, it never keeps an aspect that is added late from running.
-        Aspects.of(self._live).add(_FollowEdits(self._state, self._tool_list), priority=0)
+        follow = _FollowEdits(self._state, self._tool_list, partial(self._make_callers_wait, self._live))
+        Aspects.of(self._live).add(follow, priority=0)
 
     def _create_endpoint(self, name: str, version: str | None, description: str | None) -> HarnessEndpoint:
         harness = self._cfn_harness
@@ -459,8 +493,7 @@ class PromptedHarness(PromptedResource, HarnessMetrics):
             from aws_cdk.aws_logs import LogRetention
 
             # The service makes the group, so the stack cannot own it.
-            runtime = harness.attr_environment_agent_core_runtime_environment_agent_runtime_id
-            group = f"/aws/bedrock-agentcore/runtimes/{runtime}-{name}"
+            group = name_log_group(harness, name)
             LogRetention(
                 self, f"Log-{name}", log_group_name=group, retention=self._log_retention
             ).node.add_dependency(resource)
@@ -481,7 +514,8 @@ class PromptedHarness(PromptedResource, HarnessMetrics):
         # Not the service's own DEFAULT endpoint, which any other update could move while the cases run.
         arn = self._create_endpoint("candidate", None, "For the gate alone.").endpoint_arn
         call = allow_endpoint(arn, self._cfn_harness.attr_arn)
-        rights = [call, allow(["bedrock-agentcore:GetHarnessEndpoint"], call.resources)]
+        rights = [] if self._state.given.authorizer else [call]
+        rights.append(allow(["bedrock-agentcore:GetHarnessEndpoint"], call.resources))
         self._create_gate(gate, Candidate(arn, self._cfn_harness.attr_version, rights), self._live)
 
     def _wait_for_rights(self, upload: SkillUpload | None) -> None:
@@ -513,6 +547,15 @@ class PromptedHarness(PromptedResource, HarnessMetrics):
         for member in filter(None, map(find_state, team)):
             self._state.dependencies.delegates_to(member.dependencies)
 
+    def _attach_engine(self, engine: GatewayPolicyEngineConfig) -> None:
+        """It comes before the tools, so the targets so far are those of knowledge bases and collaborators."""
+        self._state.policies = policies = Policies(self._use_gateway(), engine, self._facts)
+        policies.permit(self._list_actions())
+
+    def _list_actions(self) -> list[str]:
+        targets = list_gateway_targets(self._state.arguments)
+        return [action for target in targets for action in list_actions(target, self._state.model)]
+
     def _wire_group(self, entry: LambdaTools | ClientTools, group: ToolGroup) -> None:
         if isinstance(entry, LambdaTools) and group.function_arn:
             self._sources[group.function_arn] = entry.function
@@ -520,10 +563,12 @@ class PromptedHarness(PromptedResource, HarnessMetrics):
     def _add_server(self, entry: McpServer | GatewayTools) -> None:
         server = read_server(entry, self._facts)
         self._state.servers += (server,)
-        for key in server.keys:
-            for statement in list_key_statements(key, self._state.name, self._facts):
+        if server.type == "target":
+            return
+        for credential in (server.oauth,) if server.oauth else server.keys:
+            for statement in list_vault_statements(credential, f"harness_{self._state.name}", self._facts):
                 self._service_role.add(statement)
-        if isinstance(entry, GatewayTools):
+        if isinstance(entry, GatewayTools) and not server.oauth:
             self._service_role.add(allow(["bedrock-agentcore:InvokeGateway"], [server.address]))
 
     def _write_tools(self) -> None:
@@ -556,6 +601,10 @@ class PromptedHarness(PromptedResource, HarnessMetrics):
         yield from check_deployed(deployed, self._tool_list.names, where)
         for sent in {connection.system for connection in self._state.connections}:
             yield from check_connected_prompt(deployed, stack.resolve(sent), where)
+        if self._state.policies and (gateway := self._state.gateway):
+            known = [target for target in list_gateway_targets(self._state.arguments) if not target.server]
+            is_complete = len(known) == len(gateway.list_all_targets())
+            yield from self._state.policies.check(self._list_actions(), is_complete, where)
         if self._state.given.denies_assume_role and self._service_role.policy:
             yield from check_denial(self._service_role.role, self._service_role.policy, stack, where)
 

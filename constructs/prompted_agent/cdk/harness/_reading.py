@@ -38,11 +38,12 @@ from prompted_agent.targets.harness import (
     HarnessArguments,
     HookValues,
     MountValues,
+    OAuthValues,
     OwnMemoryValues,
     ProviderValues,
     ServerValues,
 )
-from prompted_agent.tools import ApiKey, McpServer, short_name
+from prompted_agent.tools import ApiKey, McpServer, OAuth, short_name
 
 Value = TypeVar("Value")
 
@@ -73,8 +74,9 @@ def read_arn(name: str, given: object, where: Location, *attributes: str) -> str
 def read_server(entry: McpServer | GatewayTools, facts: StackFacts) -> ServerValues:
     where = entry._where
     allow = tuple(read_list("allow", entry.allow, str, where))
+    oauth = None if entry.oauth is None else _read_oauth(entry.oauth, facts, where)
     if isinstance(entry, GatewayTools):
-        return _read_gateway(entry, allow)
+        return replace(_read_gateway(entry, allow), oauth=oauth)
     if not (isinstance(entry.name, str) and isinstance(entry.url, str)):
         refuse_argument("The server's name or URL", None, "both as text", where)
     headers, keys = {}, []
@@ -90,7 +92,9 @@ def read_server(entry: McpServer | GatewayTools, facts: StackFacts) -> ServerVal
     signing = drop_empty(Service=entry.iam_service, Region=entry.iam_region)
     if signing and not entry.iam_service:
         refuse_argument("iam_service", None, "it, since iam_region is given", where)
-    return ServerValues(entry.name, "remote_mcp", entry.url, allow, where, headers, signing, tuple(keys))
+    # A harness itself has no OAuth for an MCP server, and a gateway has.
+    kind = "target" if oauth else "remote_mcp"
+    return ServerValues(entry.name, kind, entry.url, allow, where, headers, signing, tuple(keys), oauth=oauth)
 
 
 def _read_gateway(entry: GatewayTools, allow: tuple[str, ...]) -> ServerValues:
@@ -99,9 +103,8 @@ def _read_gateway(entry: GatewayTools, allow: tuple[str, ...]) -> ServerValues:
     if not (entry.name or node) and is_token(arn.rpartition("/")[2]):
         refuse_argument("The gateway's name", None, "name=, since its ARN is a token", entry._where)
     name = entry.name or short_name(node.id if node else re.sub(r".*/|-\w{10}$", "", arn), 30)
-    resource = find_resource(arn)
-    takes_iam = getattr(resource, "authorizer_type", None) != "CUSTOM_JWT"
-    return ServerValues(name, "agentcore_gateway", arn, allow, entry._where, takes_iam=takes_iam)
+    takes = getattr(find_resource(arn), "authorizer_type", None)
+    return ServerValues(name, "agentcore_gateway", arn, allow, entry._where, authorizer_type=takes)
 
 
 def read_table(name: str, given: Mapping[str, Value] | None, where: Location) -> dict[str, Value]:
@@ -121,14 +124,41 @@ def _read_api_key(given: ApiKey | CredentialProviderLike, facts: StackFacts, whe
     secret = key.secret or (
         external.get("secretId") if isinstance(external, dict) else getattr(external, "secret_id", None)
     )
+    return ApiKeyValues(arn, _name_secret(secret, arn, "apikey", facts, where), where)
+
+
+def _read_oauth(given: OAuth, facts: StackFacts, where: Location) -> OAuthValues:
+    if not isinstance(given, OAuth):
+        refuse_argument("oauth", given, "OAuth(provider, scopes=[...])", where)
+    where = given._where
+    arn = read_arn(
+        "The provider", given.provider, where, "credential_provider_arn", "attr_credential_provider_arn"
+    )
+    if (resource := find_resource(arn)) and resource.cfn_resource_type.endswith("::ApiKeyCredentialProvider"):
+        refuse_argument("The provider", given.provider, "an OAuth2CredentialProvider", where)
+    # On a provider of this app, that attribute is a table and no ARN.
+    secret = given.secret or (None if resource else getattr(given.provider, "client_secret_arn", None))
+    return OAuthValues(
+        arn,
+        _name_secret(secret, arn, "oauth2", facts, where),
+        read_list("scopes", given.scopes, str, where),
+        given.grant_type,
+        read_table("custom_parameters", given.custom_parameters, where),
+        where,
+    )
+
+
+def _name_secret(secret: object, provider_arn: str, kind: str, facts: StackFacts, where: Location) -> str:
+    """Its ARN. Where none is given, that of the secret which the service keeps for the provider."""
     if secret is None:
-        name = properties.get("name") or arn.rpartition("/")[2]
-        if name == arn and is_token(arn):
-            name = Fn.select(3, Fn.split("/", arn))
-        secret = f"bedrock-agentcore-identity!default/apikey/{name}"
-    secret = read_arn("secret", secret, where, "secret_arn", "ref")
-    is_name = not (is_arn(secret) or TOKEN_MARKER.fullmatch(secret))
-    return ApiKeyValues(arn, facts.arn(f"secret:{secret}-*", "secretsmanager") if is_name else secret, where)
+        resource = find_resource(provider_arn)
+        name = (resource and read_l1_properties(resource).get("name")) or provider_arn.rpartition("/")[2]
+        if name == provider_arn and is_token(provider_arn):
+            name = Fn.select(3, Fn.split("/", provider_arn))
+        secret = f"bedrock-agentcore-identity!default/{kind}/{name}"
+    arn = read_arn("secret", secret, where, "secret_arn", "ref")
+    is_name = not (is_arn(arn) or TOKEN_MARKER.fullmatch(arn))
+    return facts.arn(f"secret:{arn}-*", "secretsmanager") if is_name else arn
 
 
 def read_git_skill(skill: GitSkill, facts: StackFacts) -> GitSkillValues:

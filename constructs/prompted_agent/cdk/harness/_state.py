@@ -8,6 +8,7 @@ from prompted_agent.cdk._state import ConstructState
 from prompted_agent.cdk.harness._gateway import Gateway
 from prompted_agent.cdk.harness._l1 import HarnessResource, read_system_prompt
 from prompted_agent.cdk.harness._network import Placement
+from prompted_agent.cdk.harness._policies import Policies
 from prompted_agent.runtime.prompts import RenderedPrompts
 from prompted_agent.targets.harness import HarnessArguments, ServerValues
 
@@ -16,6 +17,7 @@ class HarnessState(ConstructState[HarnessArguments]):
     resource: HarnessResource
     placement: Placement | None = None
     gateway: Gateway | None = None
+    policies: Policies | None = None
     servers: tuple[ServerValues, ...] = ()
 
     @property

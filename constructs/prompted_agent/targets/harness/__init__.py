@@ -1,5 +1,6 @@
 """AgentCore Harness."""
 
+from prompted_agent.targets.harness._actions import POLICY, list_actions, name_action
 from prompted_agent.targets.harness._arguments import UNSUPPORTED, check_endpoint
 from prompted_agent.targets.harness._deployed import L1_EDIT, check_deployed
 from prompted_agent.targets.harness._gateway import (
@@ -23,16 +24,17 @@ from prompted_agent.targets.harness._values import (
     HarnessArguments,
     HookValues,
     MountValues,
+    OAuthValues,
     OwnMemoryValues,
     ProviderValues,
     ServerValues,
 )
 
 __all__ = [
-    "BUILT_INS", "DEFAULT_MESSAGES_COUNT", "L1_EDIT", "UNSUPPORTED", "Adapter", "ApiKeyValues",
+    "BUILT_INS", "DEFAULT_MESSAGES_COUNT", "L1_EDIT", "POLICY", "UNSUPPORTED", "Adapter", "ApiKeyValues",
     "AuthorizerValues", "CollaboratorValues", "GatewayTarget", "GitSkillValues", "HarnessArguments",
-    "HarnessSpec", "HookValues", "MountValues", "OwnMemoryValues", "ProviderValues", "ServerValues",
-    "build_allowed_tools", "build_harness_properties", "build_harness_tools", "build_inline_schema",
-    "check_deployed", "check_endpoint", "describe_base", "list_gateway_targets", "list_own_skills",
-    "list_patterns",
+    "HarnessSpec", "HookValues", "MountValues", "OAuthValues", "OwnMemoryValues", "ProviderValues",
+    "ServerValues", "build_allowed_tools", "build_harness_properties", "build_harness_tools",
+    "build_inline_schema", "check_deployed", "check_endpoint", "describe_base", "list_actions",
+    "list_gateway_targets", "list_own_skills", "list_patterns", "name_action",
 ]  # fmt: skip

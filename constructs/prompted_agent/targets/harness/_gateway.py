@@ -1,4 +1,4 @@
-"""The targets of a harness's own gateway: Lambda tools, knowledge bases and collaborators."""
+"""The targets of a harness's own gateway: Lambda tools, knowledge bases, collaborators and MCP servers."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from prompted_agent.models import NOVA, ModelRef
 from prompted_agent.targets._arguments import KnowledgeBaseValues
 from prompted_agent.targets._spec import Properties
 from prompted_agent.targets.harness._schemas import build_gateway_schema
-from prompted_agent.targets.harness._values import CollaboratorValues, HarnessArguments
+from prompted_agent.targets.harness._values import CollaboratorValues, HarnessArguments, ServerValues
 from prompted_agent.tools import ApiSchema, Operation, Tool, ToolGroup, build_object_schema, short_name
 
 
@@ -36,6 +36,7 @@ class GatewayTarget:
     tools: Sequence[Tool] = ()  # none for a connector
     adapter: Adapter | None = None
     knowledge_base: KnowledgeBaseValues | None = None
+    server: ServerValues | None = None
 
     @property
     def id(self) -> str:
@@ -49,6 +50,8 @@ class GatewayTarget:
         return re.sub("-(.)", lambda found: found[1].upper(), self.id)
 
     def build_configuration(self, function_arn: str) -> Properties:
+        if self.server:
+            return {"mcpServer": {"endpoint": self.server.address}}
         if self.knowledge_base and not self.adapter:
             values = {"knowledgeBaseId": self.knowledge_base.id}
             retrieve = {"name": "Retrieve", "description": self.description, "parameterValues": values}
@@ -73,6 +76,11 @@ def list_gateway_targets(arguments: HarnessArguments) -> list[GatewayTarget]:
             _describe_group(group, group.function_arn, arguments)
             for group in arguments.groups
             if group.function_arn
+        ),
+        *(
+            GatewayTarget(server.name, None, server.where, server.address, server=server)
+            for server in arguments.servers
+            if server.type == "target"
         ),
     ]
 

@@ -28,6 +28,7 @@ from prompted_agent.targets.harness._arguments import (
     check_choice,
     check_secrets,
 )
+from prompted_agent.targets.harness._credentials import check_credentials
 from prompted_agent.targets.harness._gateway import GatewayTarget, list_gateway_targets
 from prompted_agent.targets.harness._values import CollaboratorValues, HarnessArguments, ServerValues
 from prompted_agent.tools import Tool, ToolGroup
@@ -66,6 +67,7 @@ def check_harness_tools(arguments: HarnessArguments, model: ModelRef | None) -> 
     yield from _check_knowledge_bases(arguments.knowledge_bases)
     for server in arguments.servers:
         yield from _check_server(server)
+        yield from check_credentials(server, has_jwt_callers=arguments.authorizer is not None)
     for collaborator in arguments.collaborators:
         yield from _check_collaborator(collaborator, arguments.timeout)
     for name in arguments.built_ins:
@@ -119,13 +121,8 @@ def _check_server(server: ServerValues) -> Iterator[Finding]:
     )
     for tool in server.allow:
         yield from _check_allowed(f"@{server.name}/{tool}", where)
-    if server.type != "remote_mcp":
+    if server.type == "agentcore_gateway":
         yield from check_agentcore_arn("The gateway", server.address, "gateway", where)
-        if not server.takes_iam:
-            fix = "Give it authorizer_configuration=GatewayAuthorizer.using_aws_iam()."
-            yield SETTING.at(
-                where, f"The gateway {server.name} takes only JWTs, and the harness signs with its role.", fix
-            )
         return
     yield from check_pattern(
         "The server's URL",

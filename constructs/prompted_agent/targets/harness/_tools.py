@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from prompted_agent.files import drop_empty
 from prompted_agent.targets._spec import Properties
 from prompted_agent.targets.harness._schemas import build_inline_schema
-from prompted_agent.targets.harness._values import HarnessArguments, ServerValues
+from prompted_agent.targets.harness._values import HarnessArguments, OAuthValues, ServerValues
 
 # No source says what an empty allow-list means, and an absent one allows the shell.
 _NO_TOOLS = "@no_tools"
@@ -24,19 +24,20 @@ def build_harness_tools(arguments: HarnessArguments, gateway_arn: str | None) ->
     for tool in (tool for group in arguments.groups if not group.function_arn for tool in group.functions):
         schema = {"description": tool.description, "inputSchema": build_inline_schema(tool)}
         tools[tool.name] = "inline_function", {"inlineFunction": schema}
-    for server in arguments.servers:
+    for server in (server for server in arguments.servers if server.type != "target"):
         remote = {"remoteMcp": drop_empty(url=server.address, headers=dict(server.headers))}
         tools[server.name] = (
             server.type,
-            remote if server.type == "remote_mcp" else _build_gateway(server.address),
+            remote if server.type == "remote_mcp" else _build_gateway(server.address, server.oauth),
         )
     if gateway_arn:
         tools["gateway"] = "agentcore_gateway", _build_gateway(gateway_arn)
     return [{"name": name, "type": tools[name][0], "config": tools[name][1]} for name in sorted(tools)]
 
 
-def _build_gateway(arn: str) -> Properties:
-    return {"agentCoreGateway": {"gatewayArn": arn, "outboundAuth": {"awsIam": {}}}}
+def _build_gateway(arn: str, oauth: OAuthValues | None = None) -> Properties:
+    auth = {"oauth": oauth.configuration} if oauth else {"awsIam": {}}
+    return {"agentCoreGateway": {"gatewayArn": arn, "outboundAuth": auth}}
 
 
 def list_patterns(name: str, kind: str, servers: Sequence[ServerValues] = ()) -> list[str]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
 from typing import Any
 
 from prompted_agent.checks import check_pattern
@@ -26,18 +27,35 @@ class ApiKeyValues:
 
 
 @dataclass(frozen=True)
+class OAuthValues:
+    provider_arn: str
+    secret_arn: str  # may end in *
+    scopes: Sequence[str]
+    grant_type: str
+    parameters: Mapping[str, str]
+    where: Location
+
+    @property
+    def configuration(self) -> dict[str, Any]:
+        """The same for a harness's tool and for a gateway's target."""
+        named = {"providerArn": self.provider_arn, "scopes": list(self.scopes), "grantType": self.grant_type}
+        return named | ({"customParameters": dict(self.parameters)} if self.parameters else {})
+
+
+@dataclass(frozen=True)
 class ServerValues:
     """An MCP server, or a gateway of the user's."""
 
     name: str
-    type: str
+    type: str  # of the harness's tool, or "target" where it is reached through the harness's own gateway
     address: str  # a URL, or a gateway's ARN
     allow: tuple[str, ...]
     where: Location
     headers: Mapping[str, str] = field(default_factory=dict)
     iam: Mapping[str, str] = field(default_factory=dict)
     keys: tuple[ApiKeyValues, ...] = ()
-    takes_iam: bool = True  # False for a gateway that is known not to
+    authorizer_type: str | None = None  # of a gateway, where that is known
+    oauth: OAuthValues | None = None
 
 
 @dataclass(frozen=True)
@@ -136,6 +154,19 @@ class HarnessArguments(Arguments):
     @property
     def timeout(self) -> float:
         return self.timeout_seconds or DEFAULT_TIMEOUT_SECONDS
+
+    @property
+    def has_shell(self) -> bool:
+        """Also by a pattern of the allow-list."""
+        names = ("shell", "@builtin", "@builtin/shell")
+        return "shell" in self.built_ins or any(
+            fnmatchcase(name, each) for each in self.allowed_tools for name in names
+        )
+
+    def describe_tools(self) -> dict[str, str]:
+        others = (*self.built_ins, *self.sandboxes, *(server.name for server in self.servers))
+        team = {member.name: member.instruction for member in self.collaborators}
+        return super().describe_tools() | team | dict.fromkeys(others, "")
 
     @property
     def api_keys(self) -> list[ApiKeyValues]:

@@ -1,0 +1,221 @@
+"""Callers with a JWT, and tools that take OAuth."""
+
+import json
+
+import pytest
+from aws_cdk import Duration, SecretValue
+from aws_cdk import aws_bedrockagentcore as agentcore
+from aws_cdk import aws_cognito as cognito
+
+from gate_events import DELIVERED, UPDATING, event_for
+from harness.everything import ISSUER
+from prompted_agent import Gate, GatewayTools, JwtAuthorizer, McpServer, OAuth, PromptedHarness, PromptError
+from prompted_agent.cli import main
+from runtime_support import Harness, Json, refusal
+from synthesis import (
+    FUNCTION_ARN,
+    Synthesized,
+    deployed,
+    errors_of,
+    lint,
+    new_function,
+    new_stack,
+    read_lambda_log,
+    waits_for,
+)
+
+AGENTCORE = "arn:aws:bedrock-agentcore:us-east-1:123456789012:"
+PROVIDER = f"{AGENTCORE}token-vault/default/oauth2credentialprovider/crm"
+GATEWAY, URL = f"{AGENTCORE}gateway/crm-abcde12345", "https://example.com/mcp"
+HERE = "arn:<Partition>:bedrock-agentcore:<Region>:<AccountId>:"
+SECRETS = "arn:<Partition>:secretsmanager:<Region>:<AccountId>:secret:"
+SECRET = f"{SECRETS}bedrock-agentcore-identity!default/oauth2/crm-*"
+JWT = JwtAuthorizer(ISSUER, clients=["web"])
+CASES = {"cases.yaml": "cases:\n  - ask: A bill\n    contains: accounts"}
+TOKEN = "eyJhbGciOiJSUzI1NiJ9.c2VjcmV0.c2lnbmF0dXJl"
+
+
+@pytest.fixture
+def harness(agent):
+    return lambda files=None, **options: agent(files, kind=PromptedHarness, **options)
+
+
+def test_a_user_pool_gives_its_issuer_and_a_connected_function_gets_no_right(harness, stack):
+    pool = cognito.UserPool(stack, "Pool")
+    made = harness(authorizer=JwtAuthorizer.from_user_pool(pool, clients=[pool.add_client("Web")]))
+    made.connect(new_function(stack, timeout=Duration.minutes(1)))
+    result = Synthesized(stack)
+    authorizer = result.one("Harness")["AuthorizerConfiguration"]["CustomJWTAuthorizer"]
+    assert deployed(authorizer["DiscoveryUrl"]) == (
+        f"https://cognito-idp.<Region>.amazonaws.com/<{result.id_of('UserPool')}>/.well-known/openid-configuration"
+    )
+    assert authorizer["AllowedClients"] == [{"Ref": result.id_of("UserPoolClient")}]
+    assert result.id_of("HarnessEndpoint") in json.dumps(result.one("Function")["Environment"])
+    assert ("InvokeHarness" in json.dumps(result.template), result.messages) == (False, [])
+
+
+def test_a_pool_of_another_region_keeps_its_own(stack):
+    arn = "arn:aws:cognito-idp:eu-west-1:123456789012:userpool/eu-west-1_Ab1"
+    authorizer = JwtAuthorizer.from_user_pool(cognito.UserPool.from_user_pool_arn(stack, "Pool", arn))
+    assert authorizer.discovery_url.startswith("https://cognito-idp.eu-west-1.amazonaws.com/eu-west-1_Ab1/")
+
+
+def vault_rights(identity):
+    directory = f"{HERE}workload-identity-directory/default"
+    return [PROVIDER, f"{HERE}token-vault/default", directory, f"{directory}/workload-identity/{identity}-*"]
+
+
+def test_a_gateway_is_called_for_the_user_and_import_carries_that(harness, stack, tmp_path, capsys):
+    oauth = OAuth(
+        PROVIDER, scopes=["read"], grant_type="TOKEN_EXCHANGE", custom_parameters={"audience": "crm"}
+    )
+    harness(tools=[GatewayTools(GATEWAY, oauth=oauth)], authorizer=JWT, agent_name="desk")
+    result = Synthesized(stack)
+    [tool] = result.one("Harness")["Tools"]
+    assert tool["Config"]["AgentCoreGateway"]["OutboundAuth"] == {
+        "Oauth": {
+            "ProviderArn": PROVIDER,
+            "Scopes": ["read"],
+            "GrantType": "TOKEN_EXCHANGE",
+            "CustomParameters": {"audience": "crm"},
+        }
+    }
+    grants = result.grants()
+    assert grants["bedrock-agentcore:GetResourceOauth2Token"] == vault_rights("harness_desk")
+    assert grants["secretsmanager:GetSecretValue"] == [SECRET]
+    assert ("bedrock-agentcore:InvokeGateway" in grants, result.messages, lint(result.template)) == (
+        False,
+        [],
+        [],
+    )
+    assert main(["import", str(result.directory / "Shop.template.json"), str(tmp_path / "imported")]) == 0
+    said = "".join(capsys.readouterr().out.split()).replace(",)", ")")
+    assert (
+        f'oauth=OAuth("{PROVIDER}",scopes=["read"],grant_type="TOKEN_EXCHANGE",custom_parameters={{"audience":"crm"}})'
+        in said
+    )
+
+
+def test_an_mcp_server_with_oauth_is_a_target_of_the_harnesss_gateway(harness, stack):
+    made = harness(tools=[McpServer("crm", URL, oauth=OAuth(PROVIDER, scopes=["read"]))])
+    result = Synthesized(stack)
+    target = result.one("GatewayTarget")
+    assert (target["Name"], target["TargetConfiguration"]) == (
+        "crm",
+        {"Mcp": {"McpServer": {"Endpoint": URL}}},
+    )
+    credentials = {"ProviderArn": PROVIDER, "Scopes": ["read"], "GrantType": "CLIENT_CREDENTIALS"}
+    assert target["CredentialProviderConfigurations"] == [
+        {"CredentialProviderType": "OAUTH", "CredentialProvider": {"OauthCredentialProvider": credentials}}
+    ]
+    rights = vault_rights(result.one("Gateway")["Name"].lower())
+    assert result.grants("AgentGatewayPolicy") == {
+        "bedrock-agentcore:GetWorkloadAccessToken": rights[2:],
+        "bedrock-agentcore:GetResourceOauth2Token": rights,
+        "secretsmanager:GetSecretValue": [SECRET],
+    }
+    assert "secretsmanager:GetSecretValue" not in result.grants()
+    assert [tool["Name"] for tool in result.one("Harness")["Tools"]] == ["gateway"]
+    assert result.id_of("GatewayTarget") in waits_for(result.resources, result.id_of("HarnessEndpoint"))
+    assert (made.action_name("crm___find"), result.messages, lint(result.template)) == ("crm___find", [], [])
+
+
+def test_a_provider_of_this_app_gives_its_own_secret(harness, stack):
+    provider = agentcore.OAuth2CredentialProvider.using_github(
+        stack,
+        "GitHub",
+        o_auth2_credential_provider_name="crm",
+        client_id="id",
+        client_secret=SecretValue.secrets_manager("github"),
+    )
+    harness(tools=[GatewayTools(GATEWAY, oauth=OAuth(provider))])
+    assert Synthesized(stack).grants()["secretsmanager:GetSecretValue"] == [SECRET]
+
+
+def oauth(grant_type="CLIENT_CREDENTIALS", **options):
+    return {"oauth": OAuth(options.pop("provider", PROVIDER), grant_type=grant_type, **options)}
+
+
+@pytest.mark.parametrize(
+    ("tool", "authorizer", "said"),
+    [
+        (GatewayTools(GATEWAY, **oauth("AUTHORIZATION_CODE")), JWT, "to a page to consent"),
+        (GatewayTools(GATEWAY, **oauth("TOKEN_EXCHANGE")), None, "no user's token to exchange"),
+        (McpServer("crm", URL, **oauth("TOKEN_EXCHANGE")), JWT, "no user's token arrives"),
+        (GatewayTools(GATEWAY, **oauth("client_credentials")), None, "CLIENT_CREDENTIALS"),
+        (GatewayTools(GATEWAY, **oauth(scopes=["read write"])), None, "an item of the list"),
+        (
+            GatewayTools(GATEWAY, **oauth(provider=PROVIDER.replace("oauth2", "apikey"))),
+            None,
+            "The OAuth provider",
+        ),
+        (McpServer("crm", URL, allow=["find"], **oauth()), None, "has no allow"),
+        (McpServer("crm", URL, headers={"X-Shop": "1"}, **oauth()), None, "has no headers"),
+        (McpServer("crm", "http://example.com", **oauth()), None, "Use https"),
+    ],
+)
+def test_what_the_service_cannot_do_is_an_error_that_says_why(harness, stack, tool, authorizer, said):
+    harness(tools=[tool], authorizer=authorizer)
+    with pytest.raises(RuntimeError, match=said):
+        Synthesized(stack)
+
+
+def test_a_gateway_that_takes_iam_is_not_sent_a_token(harness, stack):
+    theirs = agentcore.Gateway(
+        stack, "Theirs", authorizer_configuration=agentcore.GatewayAuthorizer.using_aws_iam()
+    )
+    harness(tools=[GatewayTools(theirs, **oauth())])
+    assert errors_of(stack) == ["harness-setting"]
+
+
+def test_a_token_is_for_a_harness_that_takes_one_and_is_never_given_as_text(agent, harness, stack):
+    agent(CASES, id="Other", gate=Gate(bearer_token=FUNCTION_ARN))
+    assert errors_of(stack) == ["gate"]
+    with pytest.raises(PromptError, match="no token may be in a template") as caught:
+        harness(CASES, scope=new_stack(), authorizer=JWT, gate=Gate(bearer_token=TOKEN))
+    assert TOKEN not in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    ("token", "answer", "status", "said"),
+    [
+        (Json(TOKEN), "accounts", "SUCCESS", ""),
+        (Json({"access_token": f"Bearer {TOKEN}"}), "accounts", "SUCCESS", ""),
+        (Json(TOKEN), f"{'x' * 580} {TOKEN}", "FAILED", "xx (the token)…"),
+        (Json(f"{TOKEN}2"), "accounts", "FAILED", "(the token) is not valid"),
+        (Json({"token": TOKEN}), "accounts", "FAILED", "gave no token"),
+        (
+            Json({"errorMessage": TOKEN}, 200, {"X-Amz-Function-Error": "Unhandled"}),
+            "",
+            "FAILED",
+            "Its own log",
+        ),
+    ],
+    ids=["text", "dict", "failing case", "wrong token", "no token", "crash"],
+)
+def test_the_gates_asset_calls_with_the_token_and_never_shows_it(
+    harness, stack, server, token, answer, status, said
+):
+    def check_token(request):
+        if request.path == "/reply":
+            return DELIVERED
+        given = request.headers["Authorization"]
+        return (
+            Harness.says(answer)
+            if given == f"Bearer {TOKEN}"
+            else refusal(400, "ValidationException", f"{given} is not valid")
+        )
+
+    harness(CASES, authorizer=JWT, gate=Gate(bearer_token=FUNCTION_ARN))
+    result = Synthesized(stack)
+    grants = result.grants("AgentGateRunner")
+    assert (grants["lambda:InvokeFunction"], "bedrock-agentcore:InvokeHarness" in grants) == (
+        [FUNCTION_ARN],
+        False,
+    )
+    server.queue(UPDATING, token, check_token, check_token)
+    event = event_for(server, **result.one("PromptedAgentGate") | {"Candidate": Harness.arn})
+    log = read_lambda_log(result, result.one("Function"), event)
+    reply = server.requests[-1].body
+    assert (reply["Status"], said in reply["Reason"]) == (status, True)
+    assert (FUNCTION_ARN in server.requests[1].path, TOKEN[:12] in log + reply["Reason"]) == (True, False)
