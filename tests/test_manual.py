@@ -99,8 +99,8 @@ def test_the_examples_run(page):
     for template, messages in run_page(page):
         assert set(re.findall(r"\[ack: prompted-agent:([\w-]+)\]", str(messages))) <= HARMLESS
         if "AWS::Bedrock" in str(template):
-            # Each Lambda function of the CDK's repeats its dependency on its role.
-            assert [line for line in lint(template) if not re.match(r"\[W3005.*Role", line)] == []
+            # The CDK repeats a function's dependency on its role, and a policy's on its engine.
+            assert [line for line in lint(template) if not re.match(r"\[W3005.*(Role|Engine)", line)] == []
 
 
 @pytest.mark.usefixtures("checkout")

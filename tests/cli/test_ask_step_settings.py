@@ -3,7 +3,11 @@
 from helpers import NOVA, agent_files
 from runtime_support import chat_completion, converse_reply
 
-STEP = f'target = "agent"\nstrategy = "direct"\n[steps.ORCHESTRATION]\nmodel = "{NOVA}"\nrequest_fields = {{ mode = "fast" }}'
+STEP = f"""target = "agent"
+strategy = "direct"
+[steps.ORCHESTRATION]
+model = "{NOVA}"
+request_fields = {{ mode = "fast" }}"""
 
 
 def test_ask_sends_the_steps_model_and_request_fields(run, folder, server):
