@@ -1,6 +1,6 @@
 """What the backends of local runs share. Internal.
 
-Every Python tool is handed to the client, so that approvals and scripted results work as they do on AWS.
+A `LocalAgent` is handed every Python tool, so that approvals and scripted results work as they do on AWS.
 """
 
 from __future__ import annotations
@@ -22,6 +22,7 @@ from prompted_agent.runtime import ConfigurationError
 from prompted_agent.runtime.conversation import Backend, Request
 
 RESUME_ONCE = "A local run can be resumed only once, by its own LocalAgent, before the next question."
+NOT_AWAITED = "These are not the results that this session waits for. Send one for each call, once."
 
 
 class LocalBackend(Backend):

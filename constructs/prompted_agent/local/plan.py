@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -34,6 +34,10 @@ class Setup:
     tools: LocalTools
     user_input: bool
     limits: Limits
+    is_served: bool = False  # to other processes, whose requests are held to the service's rules
+    handlers: Mapping[str, Callable[[Any, Any], Any]] = field(
+        default_factory=dict
+    )  # of tools that it runs itself
 
     def __post_init__(self) -> None:
         if self.base_url is not None and not self.base_url.startswith(("http://", "https://")):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -23,6 +23,7 @@ class Action:
     parameters: Mapping[str, Mapping[str, Any]]  # each with its type, description and whether it is required
     needs_confirmation: bool = False
     base: LocalBase | None = None  # that it searches
+    handler: Callable[[Any, Any], Any] | None = None  # where the service runs it, as a Lambda function
 
     @property
     def is_the_services(self) -> bool:
@@ -70,7 +71,7 @@ ASK_USER = Action(
 )
 
 
-def list_actions(action_groups: Iterable[Mapping[str, Any]]) -> list[Action]:
+def list_actions(action_groups: Iterable[Mapping[str, Any]], handlers: Mapping[str, Any]) -> list[Action]:
     """From the action groups as the service's API takes them."""
     actions = []
     for group in action_groups:
@@ -83,6 +84,7 @@ def list_actions(action_groups: Iterable[Mapping[str, Any]]) -> list[Action]:
                 function.get("description", ""),
                 function.get("parameters", {}),
                 function.get("requireConfirmation") == "ENABLED",
+                handler=handlers.get(function["name"]),
             )
             for function in group.get("functionSchema", {}).get("functions", ())
         )

@@ -79,7 +79,9 @@ class Deployment:
             bool(family and family.shape == "text") or self.steps[ORCHESTRATION].template.is_text
         )
         self._deployed_actions = (
-            [*list_actions(self.action_groups), *searches] if orchestration.enabled else []
+            [*list_actions(self.action_groups, plan.setup.handlers), *searches]
+            if orchestration.enabled
+            else []
         )
         self.actions = [] if self._takes_text and not self.ignores_instruction else self._deployed_actions
 

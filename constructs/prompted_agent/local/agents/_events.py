@@ -53,12 +53,12 @@ def trace_reply(stage: str, trace_id: str, reply: Reply, **parsed: Any) -> Event
     )
 
 
-def trace_call(stage: str, trace_id: str, invocation: str, action: Action, call: ModelCall) -> Event:
+def trace_call(stage: str, trace_id: str, invocation: str | None, action: Action, call: ModelCall) -> Event:
     described = drop_empty(
         actionGroupName=action.group,
         function=action.function,
         parameters=as_parameters(action, call.arguments),
-        executionType="RETURN_CONTROL",
+        executionType="RETURN_CONTROL" if invocation else "LAMBDA",
         invocationId=invocation,
     )
     return trace(
@@ -88,12 +88,23 @@ def return_control(invocation: str, calls: Sequence[tuple[Action, ModelCall]]) -
             "actionGroup": action.group,
             "function": action.function,
             "parameters": as_parameters(action, call.arguments),
-            "actionInvocationType": "USER_CONFIRMATION_AND_RESULT" if action.needs_confirmation else "RESULT",
+            "actionInvocationType": _name_wanted(action),
         }
         for action, call in calls
     ]
     listed = [{"functionInvocationInput": each} for each in inputs]
     return {"returnControl": {"invocationId": invocation, "invocationInputs": listed}}
+
+
+def _name_wanted(action: Action) -> str:
+    if action.handler:
+        return "USER_CONFIRMATION"
+    return "USER_CONFIRMATION_AND_RESULT" if action.needs_confirmation else "RESULT"
+
+
+def trace_result(trace_id: str, text: str) -> Event:
+    output = {"actionGroupInvocationOutput": {"text": text}}
+    return trace(ORCHESTRATION, trace_id, "observation", type="ACTION_GROUP", **output)
 
 
 def trace_failure(trace_id: str, stop_reason: str, advice: str) -> Event:

@@ -23,6 +23,7 @@ class Round:
     reasoning: Sequence[Block] = ()  # the model's own blocks, which it needs back unchanged
     result: str | None = None
     failed: bool = False
+    is_confirmed: bool = False
 
 
 @dataclass

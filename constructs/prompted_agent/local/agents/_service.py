@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from prompted_agent.local.agents import _events, _wording
-from prompted_agent.local.agents._actions import ASK_USER, Action, redact
+from prompted_agent.local.agents._actions import ASK_USER, Action, as_parameters, redact
 from prompted_agent.local.agents._deployment import Deployment
 from prompted_agent.local.agents._events import Event
 from prompted_agent.local.agents._reading import (
@@ -34,12 +34,12 @@ from prompted_agent.local.agents._searching import (
     write_for_generation,
     write_generated,
 )
-from prompted_agent.local.backend import RESUME_ONCE
+from prompted_agent.local.backend import NOT_AWAITED, RESUME_ONCE
 from prompted_agent.local.documents import Passage
 from prompted_agent.local.model import Budget, Message, Model, OutOfBudget, Reply
 from prompted_agent.local.sessions import Sessions
 from prompted_agent.prompts import KNOWLEDGE_BASE, ORCHESTRATION, POST_PROCESSING, PRE_PROCESSING
-from prompted_agent.runtime import ConfigurationError
+from prompted_agent.runtime import ConfigurationError, ServiceError
 
 _MOST_CALLS = 5  # in one return of control
 _PREFETCH_ID = "toolu_bdrk_01KBprefetchWithoutLLM00"  # of the search that the service makes by itself
@@ -63,11 +63,11 @@ class AgentsService:
             return
         session, state = self.sessions.open(request["sessionId"]), request.get("sessionState", {})
         if "invocationId" not in state:
-            session.waiting = _Question(agent, self._model, session, request["inputText"])
+            session.waiting = _Question(agent, self._model, session, request)
         elif session.waiting and session.waiting.invocation == state["invocationId"]:
             session.waiting.take_results(state["returnControlInvocationResults"])
         else:
-            raise ConfigurationError(RESUME_ONCE)
+            raise ConfigurationError(NOT_AWAITED if agent.plan.setup.is_served else RESUME_ONCE)
         question = session.waiting
         session.attributes |= state.get("sessionAttributes", {})
         question.attributes = state.get("promptSessionAttributes", question.attributes)
@@ -79,23 +79,35 @@ class AgentsService:
 class _Question:
     """One question, through all of its returns of control."""
 
-    def __init__(self, agent: Deployment, model: Model, session: Session, text: str) -> None:
-        self._agent, self._earlier, self._turn = agent, session.turns, Turn(text)
+    def __init__(self, agent: Deployment, model: Model, session: Session, request: Mapping[str, Any]) -> None:
+        self._agent, self._earlier, self._turn = agent, session.turns, Turn(request["inputText"])
+        self._session, self._session_id = session, request["sessionId"]
         self._retrieved, self._final_reply = session.retrieved, ""
         self._budget = Budget(model, agent.limits)
         self._id, self._number = str(uuid.uuid4()), -1
-        self._handed_over: list[Round] = []
+        self._handed_over: list[tuple[Action, Round]] = []
         self.invocation = ""
         self.attributes: Mapping[str, str] = {}  # the prompt's
 
     def take_results(self, results: Sequence[Mapping[str, Any]]) -> None:
-        for round, given in zip(self._handed_over, results, strict=True):
-            result = given["functionResult"]
+        """A result names only its function, so those of one function go to its calls in order."""
+        given = sorted(
+            (each["functionResult"] for each in results), key=lambda each: each.get("function", "")
+        )
+        calls = sorted(self._handed_over, key=lambda each: each[0].function)
+        if [(each["actionGroup"], each.get("function")) for each in given] != [
+            (action.group, action.function) for action, _ in calls
+        ]:
+            raise ConfigurationError(NOT_AWAITED)
+        for (action, round), result in zip(calls, given, strict=True):
+            if action.needs_confirmation and "confirmationState" not in result:
+                raise ConfigurationError(f"The result of {action.function} needs a confirmationState.")
             if result.get("confirmationState") == "DENY":
                 round.result = _wording.REFUSED
+            elif action.handler:
+                round.is_confirmed = True
             else:
-                round.result = result.get("responseBody", {}).get("TEXT", {}).get("body", "")
-                round.failed = "responseState" in result
+                _take_result(round, result)
 
     def advance(self) -> Generator[Event, None, bool]:
         """Go on up to the answer, or to calls that the caller has to run. Returns whether it is over."""
@@ -104,7 +116,7 @@ class _Question:
                 yield _events.chunk(_wording.REJECTED)
                 return True
             is_answered = self._agent.searches_first and (yield from self._search_first())
-            while not (is_answered or (due := [each for each in self._turn.rounds if each.result is None])):
+            while not (is_answered or (due := (yield from self._run_own_tools()))):
                 is_answered = yield from self._orchestrate()
             if is_answered:
                 yield from self._deliver()
@@ -204,10 +216,37 @@ class _Question:
             return Round(call, action)
         return Round(call, None, result=mistake, failed=True)
 
+    def _run_own_tools(self) -> Generator[Event, None, list[Round]]:
+        """Those that stand for Lambda functions, in their turn. Returns the calls that need the caller."""
+        due: list[Round] = []
+        for round in (each for each in self._turn.rounds if each.result is None):
+            action = round.action
+            if not (action and action.handler) or (action.needs_confirmation and not round.is_confirmed):
+                due.append(round)
+            elif not due:
+                yield _events.trace_call(ORCHESTRATION, self._trace_id, None, action, round.call)
+                event = {
+                    "actionGroup": action.group,
+                    "function": action.function,
+                    "parameters": as_parameters(action, round.call.arguments),
+                    "sessionId": self._session_id,
+                    "sessionAttributes": self._session.attributes,
+                    "promptSessionAttributes": self.attributes,
+                }
+                reply = action.handler(event, None)
+                self._session.attributes, self.attributes = (
+                    reply["sessionAttributes"],
+                    reply["promptSessionAttributes"],
+                )
+                _take_result(round, reply["response"]["functionResponse"])
+                yield _events.trace_result(self._trace_id, round.result or "")
+        return due
+
     def _hand_over(self, rounds: list[Round]) -> Iterator[Event]:
-        self._handed_over, self.invocation = rounds, str(uuid.uuid4())
-        calls = [(round.action, round.call) for round in rounds if round.action]
-        for action, call in calls:
+        self._handed_over = [(round.action, round) for round in rounds if round.action]
+        self.invocation = str(uuid.uuid4())
+        calls = [(action, round.call) for action, round in self._handed_over]
+        for action, call in (each for each in calls if not each[0].handler):
             yield _events.trace_call(ORCHESTRATION, self._trace_id, self.invocation, action, call)
         yield _events.return_control(self.invocation, calls)
 
@@ -278,3 +317,10 @@ class _Question:
             lines = "".join(f"{key} : {value}\n" for key, value in self.attributes.items())
             values["prompt_session_attributes"] = _wording.ATTRIBUTES.format(lines=lines)
         return values
+
+
+def _take_result(round: Round, result: Mapping[str, Any]) -> None:
+    text = result.get("responseBody", {}).get("TEXT", {}).get("body", "")
+    if result.get("responseState") == "FAILURE":
+        raise ServiceError(f"{round.call.name} has failed: {text:.300}")
+    round.result, round.failed = text, "responseState" in result

@@ -35,7 +35,7 @@ class LocalHarnessBackend(LocalBackend):
 
     def list_tool_names(self) -> dict[str, str]:
         skills = {"skills": "skills"} if self._harness.skills else {}
-        search = {"Retrieve": "Retrieve"} if self._harness.searches else {}
+        search = {"Retrieve": "Retrieve"} if self.plan.spec.folder.documents else {}
         return super().list_tool_names() | self._service.servers.list_names() | skills | search
 
     def check_request(self, request: Request) -> None:

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from importlib.util import find_spec
-from typing import cast
+from typing import Any, cast
 
 from prompted_agent.local.documents import list_differences
-from prompted_agent.local.harness._searching import SearchTool
+from prompted_agent.local.harness._own_tools import define, describe_function, describe_search
+from prompted_agent.local.model import ModelRequest
 from prompted_agent.local.plan import Plan
+from prompted_agent.models import look_up
 from prompted_agent.prompts import is_remote_skill
 from prompted_agent.runtime import ConfigurationError
 from prompted_agent.targets.chat import spell_as_request_field
@@ -20,8 +22,20 @@ _EXTRA = "the extra `local`, which is: pip install 'strands-agents>=1.70,<2'"
 class Deployment:
     def __init__(self, plan: Plan) -> None:
         spec, tools = cast(HarnessSpec, plan.spec), plan.setup.tools
+        self._plan, handlers = plan, plan.setup.handlers
         self._folder = folder = spec.folder
-        self.system, self.limits, self.tools = spec.system, plan.setup.limits, tools.described
+        self.system, self.limits, self.is_served = spec.system, plan.setup.limits, plan.setup.is_served
+        self.tools = [define(tool) for tool in tools.described if tool.name not in handlers]  # the caller's
+        self.own_tools = [
+            *(
+                describe_function(tool, handlers[tool.name])
+                for tool in tools.described
+                if tool.name in handlers
+            ),
+            *(describe_search(each, folder.model) for each in folder.documents),
+        ]
+        self.has_servers = bool(tools.servers)
+        self.allowed: Sequence[str] = ["*"]
         # What a harness has no way to give its model is not deployed, and `check` says so.
         settings = {
             name: value
@@ -32,12 +46,17 @@ class Deployment:
             "harness", folder.model, settings, spec.build_request_fields(None, ())
         )
         skills = [skill.text.text for skill in list_own_skills(folder).values() if skill.text]
-        has_strands = find_spec("strands") is not None
-        self.searches = [SearchTool(each, folder.model) for each in folder.documents]
-        if (self.tools or tools.servers or self.searches) and not has_strands:
+        self.skills = skills if find_spec("strands") else []  # the text of each SKILL.md
+        self.needs_loop()
+
+    def needs_loop(self) -> bool:
+        has_tools = bool(self.tools or self.own_tools or self.has_servers)
+        if has_tools and not find_spec("strands"):
             raise ConfigurationError(f"A harness's tools and searches run on Strands, which needs {_EXTRA}")
-        self.skills = skills if has_strands else []  # the text of each SKILL.md
-        self.has_loop = bool(self.tools or tools.servers or self.searches or self.skills)
+        return has_tools or bool(self.skills)
+
+    def start_request(self, model: str, settings: Mapping[str, Any]) -> ModelRequest:
+        return self._plan.start_request("harness", look_up(model), settings, {})
 
     def list_not_run(self) -> Iterator[str]:
         yield from list_differences(self._folder.documents)

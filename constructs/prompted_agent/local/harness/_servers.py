@@ -17,18 +17,15 @@ class Servers:
         self._servers, self._lock, self._open = servers, threading.Lock(), ExitStack()
         self._tools: list[tuple[str, Any]] | None = None  # each with its server's name
 
-    def list_tools(self) -> list[Any]:
-        return [tool for _, tool in self._find_tools()]
-
     def list_names(self) -> dict[str, str]:
         """Each tool's name, by that and by what a deployed harness calls it."""
         return {
             spelling: tool.tool_name
-            for server, tool in self._find_tools()
+            for server, tool in self.list_tools()
             for spelling in (tool.tool_name, f"{server}_{tool.tool_name}")
         }
 
-    def _find_tools(self) -> list[tuple[str, Any]]:
+    def list_tools(self) -> list[tuple[str, Any]]:
         with self._lock:
             if self._tools is None:
                 self._tools = [(each.name, tool) for each in self._servers for tool in self._connect(each)]

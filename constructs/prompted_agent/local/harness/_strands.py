@@ -9,7 +9,7 @@ import logging
 import queue
 import threading
 from collections import deque
-from collections.abc import Generator, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from typing import Any, cast
 
 from opentelemetry import trace
@@ -28,11 +28,10 @@ from prompted_agent.local.harness import _events
 from prompted_agent.local.harness._deployment import Deployment
 from prompted_agent.local.harness._events import Event
 from prompted_agent.local.harness._strands_model import StrandsModel
-from prompted_agent.local.model import Budget, Message, ModelRequest, OutOfBudget, Reply
+from prompted_agent.local.model import Budget, Message, ModelRequest, OutOfBudget, Reply, ToolDefinition
 from prompted_agent.runtime import AgentError, ConfigurationError, ServiceError
 from prompted_agent.runtime.cases import NoVerdict
-from prompted_agent.targets.harness import DEFAULT_MESSAGES_COUNT, build_inline_schema
-from prompted_agent.tools import Tool
+from prompted_agent.targets.harness import DEFAULT_MESSAGES_COUNT
 
 # Strands' own spans hold every message. Under a parent that is not sampled, they are dropped.
 _UNSAMPLED = trace.NonRecordingSpan(trace.SpanContext(1, 1, is_remote=False))
@@ -51,13 +50,12 @@ class Question:
         self,
         harness: Deployment,
         budget: Budget,
-        start: ModelRequest,
         messages: list[Message],
         served: list[Any],
         has_tools: bool,
     ) -> None:
         self._budget, self._seconds = budget, harness.limits.seconds
-        self._has_tools, self._own = has_tools, {tool.name for tool in harness.tools}
+        self._has_tools, self._own = has_tools, {tool["name"] for tool in harness.tools}
         if clashes := self._own.intersection(tool.tool_name for tool in served):
             raise ConfigurationError(
                 f"A function and an MCP server both have the tool {min(clashes)}. Rename one."
@@ -69,10 +67,14 @@ class Question:
         self._is_read = threading.Event()
         history: Any = copy.deepcopy(messages)
         self._agent = Agent(
-            StrandsModel(start, self._call_model),
+            StrandsModel(harness.request, self._call_model),
             history,
-            [*map(self._declare, harness.tools), *served, *(each.declare() for each in harness.searches)],
-            start.system,
+            [
+                *(_declare(each, self._give_callers_result) for each in harness.tools),
+                *served,
+                *(_declare(each.definition, each.give_result) for each in harness.own_tools),
+            ],
+            harness.system,
             callback_handler=None,
             plugins=[AgentSkills([*map(Skill.from_content, harness.skills)])] if harness.skills else None,
             tool_executor=SequentialToolExecutor(),
@@ -85,12 +87,15 @@ class Question:
 
     def take_results(self, results: Sequence[Mapping[str, Any]], has_tools: bool) -> bool:
         """False unless they are what it waits for."""
-        given = {result["toolUseId"]: result for result in results}
+        given = {result["toolUseId"]: {"status": "success", **result} for result in results}
         if not (self._interrupts and self._interrupts.keys() <= given.keys()):
             return False
         self._results |= given
         self._has_tools = has_tools
         return True
+
+    def find_open_call(self) -> str | None:
+        return next((id for id in self._interrupts if id not in self._results), None)
 
     def advance(self) -> Generator[Event, None, list[Message] | None]:
         """Go on up to the answer, and return the history then, or up to calls that the caller has to run."""
@@ -183,17 +188,14 @@ class Question:
         elif name not in self._own and not self._has_tools:
             event.cancel_tool = "No tool is run now. Give the answer from what you have."
 
-    def _declare(self, tool: Tool) -> PythonAgentTool:
-        async def give_result(use: Any, **_: Any) -> Any:
-            return self._results[use["toolUseId"]]
+    async def _give_callers_result(self, use: Any, **_: Any) -> Any:
+        return self._results[use["toolUseId"]]
 
-        schema = copy.deepcopy(build_inline_schema(tool))  # Strands edits it
-        described: Any = {
-            "name": tool.name,
-            "description": tool.description or tool.name,
-            "inputSchema": {"json": schema},
-        }
-        return PythonAgentTool(tool.name, described, give_result)
+
+def _declare(tool: ToolDefinition, give_result: Callable[..., Any]) -> PythonAgentTool:
+    schema = {"json": copy.deepcopy(tool["schema"])}  # Strands edits it
+    described: Any = {"name": tool["name"], "description": tool["description"], "inputSchema": schema}
+    return PythonAgentTool(tool["name"], described, give_result)
 
 
 def _explain(error: BaseException) -> BaseException:
