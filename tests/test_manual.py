@@ -25,6 +25,7 @@ ELSEWHERE = (
     "local-runs",
     "cases",
     "recordings",
+    "serve",
     "traces",
     "langchain",
     "importing",

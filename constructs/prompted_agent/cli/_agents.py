@@ -30,15 +30,17 @@ from prompted_agent.targets.chat import load_for_caller
 _FOR_A_FOLDER = ("model", "base_url", "target", "inline")
 
 
-def add_running_arguments(parser: argparse.ArgumentParser) -> None:
+def add_running_arguments(parser: argparse.ArgumentParser, *, can_be_inline: bool = True) -> None:
     add_folder_arguments(parser)
     help = "a module with a tool_handler or an McpServer, or one function; they run here"
     parser.add_argument("--tools", action="append", default=[], metavar="MODULE|FILE[:FUNCTION]", help=help)
     parser.add_argument("--user-input", action="store_true", help="the construct was given user_input=True")
     help = "for a folder: the service; by default agent.toml's, or else the one that its files call for"
     parser.add_argument("--target", choices=TARGETS, help=help)
-    help = "for a folder: send it to Bedrock Agents itself, with nothing deployed"
-    parser.add_argument("--inline", action="store_true", help=help)
+    parser.set_defaults(inline=False)
+    if can_be_inline:
+        help = "for a folder: send it to Bedrock Agents itself, with nothing deployed"
+        parser.add_argument("--inline", action="store_true", help=help)
     help = "for a folder: the model, in place of the one in agent.toml; with --base-url, only who answers"
     parser.add_argument("--model", metavar="ID", help=help)
     parser.add_argument(

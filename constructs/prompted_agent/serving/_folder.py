@@ -1,0 +1,82 @@
+"""A folder that answers the requests of other processes, and is read again for each."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Generator, Sequence
+from dataclasses import replace
+from types import SimpleNamespace
+from typing import Any
+
+from prompted_agent.findings import Location, PromptError
+from prompted_agent.local import LocalAgent
+from prompted_agent.local.choice import SERVICES
+from prompted_agent.local.plan import Setup
+from prompted_agent.local.tools import sort_tools
+from prompted_agent.prompts import PromptSources
+from prompted_agent.runtime import AgentError, ConfigurationError, tool_handler
+from prompted_agent.serving._operations import OPERATIONS, Json, Operation
+from prompted_agent.serving._wire import Refusal
+
+_WHERE = Location("command line")
+
+
+class ServedFolder(LocalAgent):
+    def __init__(
+        self, prompts: PromptSources, tools: Sequence[Any], client_tools: Sequence[Any], **options: Any
+    ) -> None:
+        """`tools` run here, as a Lambda function's would. `client_tools` are handed to the caller."""
+        self._handlers = _find_handlers(tools)
+        theirs = [function for each in client_tools for function in getattr(each, "functions", [each])]
+        for tool in sort_tools(theirs, _WHERE).described:
+            if tool.name in self._handlers:
+                raise ConfigurationError(f"{tool.name} is among both --tools and --client-tools. Keep one.")
+        group = [SimpleNamespace(functions=theirs)] if theirs else []
+        self._lock, self._answering = threading.Lock(), set[str]()
+        super().__init__(prompts, tools=[*tools, *group], **options)
+
+    @property
+    def target(self) -> str:
+        return self._backend.target
+
+    def answer(self, operation: Operation, parameters: Json) -> Generator[Json, None, None]:
+        """The events of one request. Whatever fails is raised as a `Refusal`."""
+        session = parameters[operation.session_member]
+        try:
+            with self._lock:
+                self.reload()
+                backend = self._backend
+                if OPERATIONS[backend.target] is not operation:
+                    wanted = OPERATIONS[backend.target].name
+                    message = (
+                        f"This folder runs as {SERVICES[backend.target]}. Call {wanted}, or pass --target."
+                    )
+                    raise Refusal("ResourceNotFoundException", message)
+                if session in self._answering:
+                    raise Refusal(operation.busy, "This session is still answering its previous request.")
+                self._answering.add(session)
+            try:
+                with backend.open_stream(dict(parameters)) as events:
+                    yield from operation.finish_events(events, parameters)
+            finally:
+                self._answering.remove(session)
+        except PromptError as error:
+            raise Refusal("ValidationException", f"The folder has an error.\n{error}") from None
+        except AgentError as error:
+            raise operation.refuse(error) from None
+
+    def _complete(self, setup: Setup) -> Setup:
+        return replace(setup, handlers=self._handlers, is_served=True)
+
+
+def _find_handlers(tools: Sequence[Any]) -> dict[str, Callable[[Any, Any], Any]]:
+    """The Lambda handler of each tool, by the tool's name."""
+    handlers = {}
+    for entry in tools:
+        own = sort_tools([entry], _WHERE)
+        if len(own.functions) < len(own.described):
+            raise ConfigurationError("A ToolSpec has no code to run here. Give it with --client-tools.")
+        for tool in own.described:
+            is_handler = callable(entry) and hasattr(entry, "functions")
+            handlers[tool.name] = entry if is_handler else tool_handler(*own.functions)
+    return handlers
