@@ -50,7 +50,7 @@ class TextFile:
 
 def read_text(path: str | os.PathLike[str] | Traversable, limit: int = MAX_FILE_BYTES) -> str:
     """The text of a user's file, with LF line ends. Raises `PromptError` where there is none."""
-    file = Path(path) if isinstance(path, str | os.PathLike) else path
+    file = path if isinstance(path, Path) or not isinstance(path, str | os.PathLike) else Path(path)
     return _decode(_read_bytes(file, limit), str(path))
 
 

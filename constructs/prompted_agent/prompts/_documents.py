@@ -92,9 +92,9 @@ def list_document_sets(layers: Layers, given: Sequence[Documents]) -> list[Docum
             layers.findings.append(INVALID_SETTING.at(each.where, message, "Give one of them name=."))
     listed = {os.path.realpath(str(directory)) for each in sets for directory in each.directories}
     for listing in layers.listings if listed else ():
-        listing.lost = {
-            file: lost for file, lost in listing.lost.items() if os.path.realpath(str(lost[0])) not in listed
-        }
+        listing.other_folders = [
+            each for each in listing.other_folders if os.path.realpath(str(each)) not in listed
+        ]
     return sets
 
 

@@ -67,9 +67,7 @@ class Listing:
     cases: list[Traversable] = field(default_factory=list)
     other_yaml: list[Traversable] = field(default_factory=list)  # which may hold cases too
     strays: list[Traversable] = field(default_factory=list)  # unused, unless a template includes them
-    lost: dict[str, tuple[Traversable, str | None]] = field(
-        default_factory=dict
-    )  # likewise, in a wrong folder
+    other_folders: list[Traversable] = field(default_factory=list)  # which may hold parts that are lost
     findings: list[Finding] = field(default_factory=list)
 
 
@@ -175,19 +173,21 @@ def _sort_folder(listing: Listing, folder: Traversable) -> None:
         elif split_name(folder.name)[1] in (*_PROSE, ".json", ".toml"):
             _sort_file(listing, folder)
         else:
-            _note_lost_parts(listing, folder)
+            listing.other_folders.append(folder)
     except PromptError as error:
         listing.findings.extend(error.findings)
 
 
-def _note_lost_parts(listing: Listing, folder: Traversable) -> None:
-    """A folder that is no step's, with what would be parts or variants in it."""
+def find_lost_parts(folder: Traversable) -> tuple[str | None, list[Traversable]]:
+    """For a folder that is no step's: which it may mean, and what would be parts or variants in it."""
     meant = _OTHER_NAMES.get(squash(folder.name)) or nearest(folder.name, (*STEPS, "variants"))
+    lost = []
     with suppress(PromptError):  # it may be anything, so it need not be readable
         for file in entries(folder):
             stem, extension = split_name(file.name)
             if meant or (extension in _PROSE and nearest(stem, PARTS, within=0)):
-                listing.lost[str(file)] = folder, meant
+                lost.append(file)
+    return meant, lost
 
 
 def _sort_part(listing: Listing, step: str, file: Traversable) -> None:
@@ -197,7 +197,7 @@ def _sort_part(listing: Listing, step: str, file: Traversable) -> None:
     elif meant := nearest(file.name.partition(".")[0], PARTS):
         _misnamed(listing, file, f"{meant}.md")
     elif file.is_dir():
-        _note_lost_parts(listing, file)
+        listing.other_folders.append(file)
     else:
         listing.strays.append(file)
 

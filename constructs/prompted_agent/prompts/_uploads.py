@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable
 from importlib.resources.abc import Traversable
 from pathlib import Path
+from typing import TypeGuard
 
 from prompted_agent import _evidence
 from prompted_agent.findings import Finding, Location, Rule
@@ -36,9 +37,13 @@ _SECRET_NAME = re.compile(
 )
 
 
+def _is_link(entry: Traversable) -> TypeGuard[Path]:
+    return isinstance(entry, Path) and entry.is_symlink()
+
+
 def check_link(entry: Traversable, directories: Iterable[Traversable]) -> list[Finding]:
     """An error if `entry` is a link that leads out of all of `directories`. Do not follow such a link."""
-    if not (isinstance(entry, Path) and entry.is_symlink()):
+    if not _is_link(entry):
         return []
     target = Path(os.path.realpath(entry))
     if any(target.is_relative_to(os.path.realpath(each)) for each in directories if isinstance(each, Path)):
@@ -49,7 +54,7 @@ def check_link(entry: Traversable, directories: Iterable[Traversable]) -> list[F
 
 def check_secret_name(file: Traversable) -> list[Finding]:
     """A warning if the file, or the one that it links to, is named like a secret."""
-    names = [file.name, Path(os.path.realpath(file)).name] if isinstance(file, Path) else [file.name]
+    names = [file.name, Path(os.path.realpath(file)).name] if _is_link(file) else [file.name]
     secret = next(filter(_SECRET_NAME.fullmatch, names), None)
     if secret is None:
         return []

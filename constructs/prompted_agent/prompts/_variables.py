@@ -10,7 +10,7 @@ from prompted_agent.files import Reader, TextFile, strings_in
 from prompted_agent.findings import Finding, Location, PromptError, Rule
 from prompted_agent.prompts._folder import PromptFile
 from prompted_agent.prompts._layers import Layers
-from prompted_agent.prompts._listing import SETTINGS, UNUSED_FILE, is_jinja
+from prompted_agent.prompts._listing import SETTINGS, UNUSED_FILE, find_lost_parts, is_jinja
 from prompted_agent.prompts._piece import Piece
 from prompted_agent.prompts._settings import settings_under
 from prompted_agent.prompts._steps import PLACEHOLDER
@@ -125,16 +125,17 @@ class Renderer:
         ]
 
     def _unused_folders(self) -> Iterator[Finding]:
-        lost = (each for listing in self._layers.listings for each in listing.lost.items())
-        folders = {str(folder): meant for file, (folder, meant) in lost if file not in self.included}
-        for folder, meant in folders.items():
+        for folder in (each for listing in self._layers.listings for each in listing.other_folders):
+            meant, lost = find_lost_parts(folder)
+            if self.included.issuperset(map(str, lost)):
+                continue
             fix = (
                 f"Did you mean {meant}/, at the top?"
                 if meant
                 else "Name it after a step, such as ORCHESTRATION/."
             )
             fix += " To leave it out, start its name with an underscore."
-            yield UNUSED_FILE.at(Location(folder), "No prompt is read from this folder.", fix)
+            yield UNUSED_FILE.at(Location(str(folder)), "No prompt is read from this folder.", fix)
 
 
 def _fix_langchain_variable(name: str) -> str | None:

@@ -38,6 +38,8 @@ class Index:
             "CREATE VIRTUAL TABLE texts USING fts5(words, content='', tokenize='porter unicode61')"
         )
         with self._database:
+            # It is written once and asked a few times, so tidying it as it grows would not pay.
+            self._database.execute("INSERT INTO texts(texts, rank) VALUES ('automerge', 0)")
             self._database.executemany(
                 "INSERT INTO texts(rowid, words) VALUES (?, ?)", enumerate(map(_space, texts))
             )
