@@ -18,6 +18,15 @@ AGENTS = ("l1.smallest", "alpha.smallest", "ours.smallest")
 HARNESSES = ("l1.harness", "ours.harness")
 MEASURES = ("seconds", "processor", "megabytes")
 SIZES = (1, 40)
+SCRIPTS = (
+    "stream.py",
+    "async_streams.py",
+    "cold_start.py",
+    "refusals.py",
+    "cases.py",
+    "documents.py",
+    "serving.py",
+)
 SETTINGS = {
     "JSII_SILENCE_WARNING_END_OF_LIFE_NODE_VERSION": "20",
     "AWS_EC2_METADATA_DISABLED": "true",
@@ -96,7 +105,7 @@ def main():
         return
     line_counts.main()
     checking(options.rounds, l1_seconds)
-    for script in ("stream.py", "async_streams.py", "cold_start.py", "refusals.py", "cases.py"):
+    for script in SCRIPTS:
         print(timed(HERE / script)[1], end="")
 
 
