@@ -31,3 +31,10 @@ def test_dev_installs_the_cdks_command_line_and_the_emulator_only_where_they_are
     main.__globals__["run"] = lambda *command: called.append(command[0])
     main("test", *arguments)
     assert called == [*needed, "pytest"]
+
+
+def test_only_aws_starts_the_proof_and_then_no_other_test():
+    main, commands = runpy.run_path(str(ROOT / "dev"))["main"], []
+    main.__globals__.update(dict.fromkeys(ALL, list), run=lambda *command, **_: commands.append(command))
+    main("test", "--inline", "--aws")
+    assert commands == [("python", "-m", "proof", "--out", str(ROOT / "proof-results"), "--inline")]

@@ -15,7 +15,7 @@ import botocore.session
 from botocore.validate import ParamValidator
 
 ARN = "arn:aws:bedrock-agentcore:us-east-1:000000000000:"
-STATE = {"harnesses": {}, "endpoints": {}, "gateways": {}, "targets": {}}
+STATE = {"harnesses": {}, "endpoints": {}, "gateways": {}, "targets": {}, "versions": {}}
 
 
 def as_request(kind, properties):
@@ -63,6 +63,8 @@ def put_harness(id, properties):
         "Arn": f"{ARN}harness/{id}",
         "HarnessId": id,
         "Version": str(len(versions)),
+        "Environment.AgentCoreRuntimeEnvironment.AgentRuntimeArn": f"{ARN}runtime/{id}",
+        "Environment.AgentCoreRuntimeEnvironment.AgentRuntimeName": id.partition("-")[0],
         "Memory.ManagedMemoryConfiguration.Arn": f"{ARN}memory/{id}",
     }
 

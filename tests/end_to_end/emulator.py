@@ -6,12 +6,13 @@ This file runs in the emulator's own environment, and uses its private names.
 import asyncio
 import io
 import json
+import os
 import sys
 import tempfile
 import zipfile
 from pathlib import Path
 
-from emulated_agentcore import AGENTCORE_HANDLERS, serve_endpoints
+from emulated_agentcore import AGENTCORE_HANDLERS, STATE, saving, serve_endpoints
 from ministack import app
 from ministack.core import lambda_runtime
 from ministack.services import bedrock, bedrock_agent
@@ -40,6 +41,8 @@ def call(method, path, body=None, service=bedrock_agent):
 
 
 def put_agent(path, properties):
+    if Path(os.environ["AGENTCORE_STATE"] + ".closed").exists():
+        raise RuntimeError("AccessDeniedException: Bedrock Agents is in Maintenance Mode.")
     agent = call("PUT", path, properties)["agent"]
     draft = f"/agents/{agent['agentId']}/agentversions/DRAFT"
     for kind, summaries, key, wanted in (
@@ -59,7 +62,10 @@ def alias_path(id):
     return "/agents/{}/agentaliases/{}/".format(*id.split("|"))
 
 
+@saving
 def put_alias(path, properties):
+    # An alias that names no version gets a new one, of the draft as it is.
+    STATE["versions"][properties["AgentId"]] = call("GET", f"/agents/{properties['AgentId']}/")["agent"]
     alias = call("PUT", path, properties)["agentAlias"]
     attributes = {"AgentAliasId": alias["agentAliasId"], "AgentAliasArn": alias["agentAliasArn"]}
     return f"{properties['AgentId']}|{alias['agentAliasId']}", attributes
