@@ -190,3 +190,15 @@ def test_init_app_overwrites_nothing(run, folder):
     assert run("init", "shop", "--app", "--target", "harness")[0] == 0
     assert (shop / ".gitignore").read_text() == "mine"
     assert "PromptedHarness(" in (shop / "app.py").read_text()
+
+
+@pytest.mark.parametrize(("options", "target"), [([], "agent"), (["--target", "harness"], "harness")])
+def test_init_writes_the_target(run, tmp_path, options, target):
+    run("init", "new", *options)
+    assert f'target = "{target}"\n' in (tmp_path / "new/agent.toml").read_text()
+
+
+def test_help_keeps_the_case_of_names(capsys):
+    with pytest.raises(SystemExit):
+        main(["serve", "--help"])
+    assert "Answer InvokeAgent or InvokeHarness" in capsys.readouterr().out
