@@ -1,13 +1,16 @@
-"""Writes rules.md and reference.md from the code. A test fails when either is out of date."""
+"""Writes the rules, options and public names in look-up/ from the code. A test fails when one is stale."""
 
+import argparse
 import inspect
 import pkgutil
 import re
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 
 import prompted_agent
-from prompted_agent.findings import RULES
+from prompted_agent.cli import _COMMANDS
+from prompted_agent.findings import RULES, Rule
 from prompted_agent.targets import TARGETS, find_target
 
 ABOUT_RULES = """\
@@ -17,12 +20,29 @@ ABOUT_RULES = """\
 
 An **error** is something that AWS refuses, or that cannot be what the author meant. A **warning** is legal
 but probably unintended, or rests on weaker evidence. A value that is a CDK token is not judged. Accept a
-warning with `ignore = ["id"]` in agent.toml, or [acknowledge it](constructs.md#errors-and-warnings) in code.
+warning with `ignore = ["id"]` in agent.toml, or
+[acknowledge it](../deploy/constructs.md#errors-and-warnings) in code.
 `ignore` also lifts the errors marked *liftable*, which rest on a guess or on the dated table of models.
-
-| Rule | Severity | Reason | Source |
-|---|---|---|---|
 """
+# A rule is listed under the first subject whose pattern matches the start of its id.
+SUBJECTS = {
+    "Files": "file-|json-|toml-|yaml-|duplicate-key|nested-|lfs-|merge-|mojibake|invisible-|author-|only-a-",
+    "Instructions, parts and layers": "instruction-|examples-|strategy-|parts-|extends-|locked|react-|safety",
+    "Variables": "variable-|jinja|render-|token-|text-|deploy-time",
+    "Templates and placeholders": "template-|placeholder-|parser-|prefill|question-|first-|step-|variants-",
+    "Models and settings": "model-|setting|inference-|sampling-|stop-|cross-region|value-",
+    "Tools": "tool-|openapi-",
+    "Documents and skills": "document-|embedding-|knowledge-|skill-|upload-",
+    "A harness": "harness-|feature-|jwt-|policy|grant-|l1-|secret-",
+    "The stack": "argument-|name-|caller-|collab|connection|dependency-|guardrail-|pin-|quota|role-|stack-",
+    "Cases and commands": "case-|gate|agent-|trace-|not-written",
+}
+ABOUT_OPTIONS = """\
+# Options
+
+<!-- Written by generate.py. Edit the command's help, not this page. -->
+"""
+DOCS = Path(__file__).parent
 ABOUT_NAMES = """\
 # Public names
 
@@ -46,14 +66,35 @@ def write_rules() -> str:
     import_module("prompted_agent.cdk.gate")
     for target in TARGETS:
         find_target(target)
-    rows = []
+    rows = dict.fromkeys(SUBJECTS, "| Rule | Severity | Reason | Source |\n|---|---|---|---|\n")
     for id, rule in sorted(RULES.items()):
-        is_link = rule.source.startswith("https://") or rule.source.endswith(".md")
-        name = rule.source.rpartition("/")[2].removesuffix(".html").removesuffix(".md")
-        source = f"[{'report' if name.isdigit() else name}]({rule.source})" if is_link else rule.source
+        subject = next((name for name, pattern in SUBJECTS.items() if re.match(pattern, id)), None)
+        if subject is None:
+            raise SystemExit(f"Give the rule {id} a subject in docs/generate.py.")
         severity = f"{rule.severity}, liftable" if rule.is_guess else rule.severity
-        rows.append(f'| <a id="{id}"></a>`{id}` | {severity} | {rule.reason} | {source} |\n')
-    return ABOUT_RULES + "".join(rows)
+        rows[subject] += f'| <a id="{id}"></a>`{id}` | {severity} | {rule.reason} | {link_source(rule)} |\n'
+    return ABOUT_RULES + "".join(f"\n## {subject}\n\n{table}" for subject, table in rows.items())
+
+
+def link_source(rule: Rule) -> str:
+    """A source is an address, the name of a page of this manual, or plain words."""
+    name = rule.source.rpartition("/")[2].removesuffix(".html").removesuffix(".md")
+    if rule.source.startswith("https://"):
+        return f"[{'report' if name.isdigit() else name}]({rule.source})"
+    if rule.source.endswith(".md"):
+        [page] = DOCS.glob(f"*/{rule.source}")
+        return f"[{name}](../{page.parent.name}/{page.name})"
+    return rule.source
+
+
+def write_options() -> str:
+    text = ABOUT_OPTIONS
+    layout = partial(argparse.HelpFormatter, width=110)
+    for name, summary in _COMMANDS.items():
+        parser = argparse.ArgumentParser(usage=argparse.SUPPRESS, add_help=False, formatter_class=layout)
+        import_module(f"prompted_agent.cli._{name}").add_arguments(parser)
+        text += f"\n## {name}\n\nUse it to {summary}.\n\n```text\n{parser.format_help()}```\n"
+    return text
 
 
 def summarize(value: object) -> str:
@@ -125,8 +166,8 @@ def write_reference() -> str:
     return re.sub(r"\n{3,}", "\n\n", "\n".join(lines)).strip() + "\n"
 
 
-PAGES = {"rules.md": write_rules, "reference.md": write_reference}
+PAGES = {"rules.md": write_rules, "options.md": write_options, "reference.md": write_reference}
 
 if __name__ == "__main__":
     for page, write in PAGES.items():
-        Path(__file__).with_name(page).write_text(write(), encoding="utf-8", newline="\n")
+        (DOCS / "look-up" / page).write_text(write(), encoding="utf-8", newline="\n")

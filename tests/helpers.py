@@ -16,6 +16,12 @@ CLAUDE_3_5 = "anthropic.claude-3-5-sonnet-20240620-v1:0"
 NOVA = "us.amazon.nova-pro-v1:0"
 
 
+def read_page(name):
+    """A page of the manual, in whichever folder it is."""
+    [page] = (ROOT / "docs").glob(f"*/{name}")
+    return page.read_text("utf-8")
+
+
 def template(system=f"$instruction$ {SAFETY}", user="$question$", last="$agent_scratchpad$"):
     """A whole ORCHESTRATION template in the Converse shape, on several lines."""
     turns = (("user", user), ("assistant", last))

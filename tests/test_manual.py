@@ -15,11 +15,13 @@ from pathlib import Path
 
 import pytest
 
-from helpers import ROOT
+from helpers import ROOT, read_page
+from runtime_support import chat_stream, read_chat
 from synthesis import lint
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*/*.md"))]
 ELSEWHERE = (
+    "README",
     "runtime",
     "back-ends",
     "local-runs",
@@ -36,6 +38,7 @@ WITH_EXAMPLES = [
     for page in PAGES
     if page.stem not in ELSEWHERE and re.search("```(python|console)", page.read_text())
 ]
+OLLAMA = "http://127.0.0.1:11434"
 HARMLESS = {"deploy-time-value", "local-target"}
 BLOCK = re.compile(r"(?:^`([\w./-]+)`:\n\n)?^( *)```(\w+)\n(.*?)^ *```", re.S | re.M)
 
@@ -76,7 +79,7 @@ def synthesize(code):
     return json.loads(done.stdout.splitlines()[-1])
 
 
-def run_page(page):
+def run_page(page, url=None):
     blocks = [
         (path, language, re.sub(f"(?m)^{indent}", "", block))
         for path, indent, language, block in BLOCK.findall(page.read_text("utf-8"))
@@ -88,7 +91,7 @@ def run_page(page):
             Path(path).parent.mkdir(parents=True, exist_ok=True)
             Path(path).write_text(block, "utf-8")
         elif language == "console":
-            run_commands(block)
+            run_commands(block.replace(OLLAMA, url or OLLAMA))
         elif [block] == code[-1:]:
             stacks = synthesize("\n".join(code))
     return stacks
@@ -105,19 +108,32 @@ def test_the_examples_run(page):
 
 
 @pytest.mark.usefixtures("checkout")
-def test_the_readmes_app_serves_a_new_account_with_one_word_changed():
-    run_page(ROOT / "README.md")
-    shutil.rmtree("prompts/desk/ORCHESTRATION")
-    for word, kind in (("PromptedAgent", "Bedrock::Agent"), ("PromptedHarness", "BedrockAgentCore::Harness")):
-        [(template, _)] = synthesize(Path("app.py").read_text().replace("PromptedAgent", word))
-        [made] = (each for each in template["Resources"].values() if each["Type"] == f"AWS::{kind}")
-        assert "closed on Sundays" in str(made)
+def test_the_readmes_case_shows_the_effect_of_its_template(server):
+    def obey(request):
+        return chat_stream("<answer>No" if "only yes or no" in read_chat(request)[0][1] else "We are closed.")
+
+    server.queue(obey, obey)
+    run_page(ROOT / "README.md", server.url)
+    app = Path("app.py").read_text()
+    [(template, messages)] = synthesize(app)
+    assert ("only yes or no" in str(template), "prompted-agent:" in str(messages)) == (True, False)
+
+    Path("prompts/desk/ORCHESTRATION.json").unlink()
+    run_commands(f"$ prompted-agent test prompts/desk --base-url {server.url} --model m\n...\n$ echo $?\n1\n")
+    [(template, _)] = synthesize(app.replace("PromptedAgent", "PromptedHarness"))
+    [made] = (each for each in template["Resources"].values() if each["Type"].endswith("::Harness"))
+    assert "closed on Sundays" in str(made)
 
 
-@pytest.mark.parametrize("name", ["rules.md", "reference.md"])
+def test_the_written_pages_stay_short():
+    texts = (page.read_text("utf-8") for page in PAGES)
+    assert sum(len(text.split()) for text in texts if "<!-- Written by generate.py" not in text) <= 20_000
+
+
+@pytest.mark.parametrize("name", ["rules.md", "options.md", "reference.md"])
 def test_a_generated_page_is_current(name):
     write = runpy.run_path(ROOT / "docs/generate.py")["PAGES"][name]
-    assert write() == (ROOT / "docs" / name).read_text("utf-8")
+    assert write() == read_page(name)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -132,5 +148,5 @@ def test_links_lead_somewhere(page):
 
 
 def test_the_readme_leads_to_every_page():
-    linked = set(re.findall(r"\]\(docs/([\w-]+\.md)", (ROOT / "README.md").read_text("utf-8")))
+    linked = set(re.findall(r"\]\(docs/[\w-]+/([\w-]+\.md)", (ROOT / "README.md").read_text("utf-8")))
     assert linked == {page.name for page in PAGES[1:]}

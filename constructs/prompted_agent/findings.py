@@ -60,7 +60,7 @@ RULES: dict[str, Rule] = {}
 
 @dataclass(frozen=True)
 class Rule:
-    """A built-in rule. Its id is permanent, and docs/rules.md is generated from its fields."""
+    """A built-in rule. Its id is permanent, and the page of rules is generated from its fields."""
 
     id: str
     severity: Severity

@@ -7,12 +7,12 @@ from aws_cdk import aws_bedrock_alpha as alpha
 from aws_cdk import aws_iam
 
 from deployed.samples import agent, alias
-from helpers import INSTRUCTION, ROOT
+from helpers import INSTRUCTION, read_page
 from synthesis import Synthesized, new_function, new_stack
 
 
 def test_the_l1_agent_of_the_manual_keeps_its_ids(run):
-    page = (ROOT / "docs/importing.md").read_text("utf-8")
+    page = read_page("importing.md")
     [old_app] = re.findall(r"```python\n(.*?)```", page, re.S)
     _, (importing, printed), (comparing, _) = re.findall(r"\$ prompted-agent (.*?)\n(.*?)```", page, re.S)
 

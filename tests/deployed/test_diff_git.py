@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from aws_cdk import App, Stage
 
-from helpers import INSTRUCTION, ROOT, agent_files
+from helpers import INSTRUCTION, agent_files, read_page
 from prompted_agent import PromptedAgent
 from prompted_agent.cli import main
 from synthesis import new_stack
@@ -110,7 +110,7 @@ def test_an_edit_that_reaches_three_stages_is_shown_once(diff, folder, tmp_path)
 
 @pytest.mark.usefixtures("repository")
 def test_the_example_of_the_manual(diff, folder):
-    page = (ROOT / "docs/diff.md").read_text("utf-8")
+    page = read_page("diff.md")
     sides, shown = re.search(r"\$ prompted-agent diff (.*?)\n(.*?)```", page, re.S).groups()
     text = "You answer questions about orders.\nRefunds take {} days.\n返品は{}します。"
     settings = 'strategy = "direct"\n'

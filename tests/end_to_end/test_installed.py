@@ -12,7 +12,7 @@ from pathlib import Path
 from packaging.requirements import Requirement
 
 from end_to_end.installing import install, run
-from helpers import INSTRUCTION, ROOT
+from helpers import INSTRUCTION, ROOT, read_page
 from runtime_support import Harness
 
 COMPANY = """
@@ -180,9 +180,7 @@ def link_with_dependencies(name, site):
 
 def test_the_slim_install_has_what_the_manual_says(source, server, tmp_path):
     install(source, tmp_path / "site")
-    for names in re.findall(
-        r"^pip install ([a-z][\w -]+?) +#", (ROOT / "docs/back-ends.md").read_text(), re.M
-    ):
+    for names in re.findall(r"^pip install ([a-z][\w -]+?) +#", read_page("back-ends.md"), re.M):
         for name in names.split():
             link_with_dependencies(name, tmp_path / "site")
     server.queue(Harness.says("a"), Harness.says("b"))

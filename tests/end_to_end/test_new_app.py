@@ -10,12 +10,10 @@ import sysconfig
 import pytest
 
 from end_to_end.installing import install, run
-from helpers import ROOT
+from helpers import read_page
 from runtime_support import Harness, chat_stream
 
-QUICKSTART = "".join(
-    re.findall(r"```sh\n(.*?)```", (ROOT / "docs/quickstart.md").read_text(), re.S)
-).splitlines()
+QUICKSTART = "".join(re.findall(r"```sh\n(.*?)```", read_page("quickstart.md"), re.S)).splitlines()
 
 
 @pytest.fixture
@@ -61,7 +59,7 @@ def test_an_app_for_bedrock_agents_has_its_snapshot(follow, wheel, tmp_path, env
 def test_the_quickstart_runs_as_written(follow, emulator, cdk, server, tmp_path):
     init, *commands, bad_edit, deploy_again = QUICKSTART[3:]
     assert re.findall("^  (.+)", follow(init, tmp_path), re.M) == commands
-    enter, *offline, chat, test, bootstrap, deploy = commands
+    enter, *offline, chat, record, replay, bootstrap, deploy = commands
     app = tmp_path / enter.removeprefix("cd ")
     _, checked, tested = (follow(line, app) for line in offline)
     assert checked == "Checked 1 folder: 0 errors, 0 warnings.\n"
@@ -71,7 +69,8 @@ def test_the_quickstart_runs_as_written(follow, emulator, cdk, server, tmp_path)
     lookup = chat_stream(("order_status", {"order_id": 42})), chat_stream("It has shipped.")
     server.queue(*lookup, *lookup, chat_stream("Hello!"))
     assert '<- "shipped"' in follow(chat + local, app, input="Where is order 42?\n")
-    assert "2 passed, 0 failed" in follow(f"{test}{local} --jobs 1", app)
+    assert "2 passed, 0 failed" in follow(f"{record}{local} --jobs 1", app)
+    assert ("2 passed, 0 failed" in follow(replay, app), len(server.requests)) == (True, 5)
 
     def read_prompt(endpoint):
         state = json.loads((tmp_path / "agentcore.json").read_text())

@@ -9,7 +9,8 @@ from cdk_nag import AwsSolutionsChecks
 
 from end_to_end.emulated_agentcore import as_request
 from harness import everything
-from helpers import ROOT
+from helpers import read_page
+from prompted_agent import GatewayTools, OAuth
 from prompted_agent.files import walk_values
 from synthesis import ACCOUNT, Synthesized, deployed, lint, new_stack
 
@@ -192,6 +193,10 @@ def test_every_property_is_offered_or_listed_as_left_out(built, harness, stack):
         ),
         authorizer=JwtAuthorizer(everything.ISSUER, audiences=["a"], scopes=["b"]),
     )
+    agentcore = f"arn:aws:bedrock-agentcore:us-east-1:{ACCOUNT}:"
+    provider = f"{agentcore}token-vault/default/oauth2credentialprovider/crm"
+    oauth = OAuth(provider, scopes=["a"], custom_parameters={"a": "b"})
+    made.add_tools(GatewayTools(f"{agentcore}gateway/crm-abcde12345", name="crm", oauth=oauth))
     Tags.of(made).add("team", "desk")
     offered = {
         ".".join(part.lower() for part in path[:length] if isinstance(part, str) and part != "/a")
@@ -199,7 +204,7 @@ def test_every_property_is_offered_or_listed_as_left_out(built, harness, stack):
         for path, _ in walk_values(properties, ())
         for length in range(len(path) + 1)
     }
-    section = (ROOT / "docs/harness.md").read_text().partition("## Left out")[2]
+    section = read_page("harness.md").partition("## Left out")[2]
     listed = {name.lower() for name in re.findall(r"`([A-Z][\w.]+)`", section)}
     missing = [
         path

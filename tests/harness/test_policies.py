@@ -7,7 +7,7 @@ import pytest
 from aws_cdk import aws_bedrockagentcore as agentcore
 from cdk_nag import AwsSolutionsChecks
 
-from helpers import NOVA, ROOT
+from helpers import NOVA, ROOT, read_page
 from prompted_agent import (
     ClientTools,
     Collaborator,
@@ -80,7 +80,7 @@ def test_the_manuals_recipes_are_clean_and_its_policy_caps_a_refund(monkeypatch)
     monkeypatch.chdir(ROOT)
     names = {}
     exec(
-        "\n".join(re.findall(r"```python\n(.*?)```", (ROOT / "docs/identity.md").read_text("utf-8"), re.S)),
+        "\n".join(re.findall(r"```python\n(.*?)```", read_page("identity.md"), re.S)),
         names,
     )
     result, app = Synthesized(names["stack"]), names["stack"].node.root

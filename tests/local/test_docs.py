@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from helpers import ROOT
+from helpers import ROOT, read_page
 from prompted_agent.cli import main
 from runtime_support import chat_stream, read_chat
 
@@ -23,7 +23,7 @@ def read(server, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
     def blocks(page):
-        text = (ROOT / "docs" / page).read_text("utf-8").replace("http://127.0.0.1:11434", server.url)
+        text = read_page(page).replace("http://127.0.0.1:11434", server.url)
         return dict(re.findall(r"```(\w+)\n(.*?)```", text, re.S))
 
     return blocks
@@ -64,7 +64,7 @@ def test_cases(read, server, capsys):
 
 
 def test_recordings(read, server):
-    text = (ROOT / "docs/recordings.md").read_text("utf-8").replace("http://127.0.0.1:11434", server.url)
+    text = read_page("recordings.md").replace("http://127.0.0.1:11434", server.url)
 
     def model(request):
         if "Where" in (said := read_chat(request)[-1][1]):

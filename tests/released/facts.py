@@ -6,14 +6,13 @@ import io
 import json
 import re
 from importlib import import_module
-from pathlib import Path
 
+from helpers import read_page
 from prompted_agent import runtime
 from prompted_agent.cli import main
 from released.apps import APPS
 from synthesis import Synthesized, new_stack
 
-ROOT = Path(__file__).resolve().parents[2]
 PUBLIC = ("", ".runtime", ".langchain", ".testing", ".cli", ".local", ".cases")
 # Every property of these is deployed text, a digest or a name.
 PINNED_WHOLE = re.compile(r"AWS::Bedrock(::Agent|AgentCore::)")
@@ -82,7 +81,7 @@ def command_line():
 
 def rule_ids():
     """From the rules' page, which another test holds to the rules."""
-    return dict.fromkeys(re.findall(r'<a id="([\w-]+)">', (ROOT / "docs/rules.md").read_text("utf-8")), True)
+    return dict.fromkeys(re.findall(r'<a id="([\w-]+)">', read_page("rules.md")), True)
 
 
 def synthesized(app, root):

@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from helpers import ROOT
+from helpers import ROOT, read_page
 from prompted_agent.cli import main
 from runtime_support import CUT, Agents, chat_completion, converse_reply
 
@@ -37,7 +37,7 @@ def run_page(server, tmp_path, monkeypatch, capsys):
     server.queue(*[reply] * 20)
 
     def run(name):
-        page = (ROOT / "docs" / name).read_text(encoding="utf-8")
+        page = read_page(name)
         exec(
             compile("\n".join(re.findall(r"```python\n(.*?)```", page, re.S)), name, "exec"),
             {"__name__": "__main__"},
@@ -74,7 +74,7 @@ def test_the_examples_of_the_traces_page_run(run_page, capsys):
 
 @pytest.mark.usefixtures("run_page")
 def test_the_questions_on_the_page_of_traces(server, capsys):
-    page = (ROOT / "docs/traces.md").read_text("utf-8").replace("http://127.0.0.1:11434", server.url)
+    page = read_page("traces.md").replace("http://127.0.0.1:11434", server.url)
     commands = re.findall(r"^\$ prompted-agent (ask .*)", page.replace("$ARN", Agents.arn), re.M)
     assert [main(shlex.split(command)) for command in commands] == [0] * 4
     assert capsys.readouterr().out.splitlines().count("Yes.") >= 3

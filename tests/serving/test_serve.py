@@ -16,7 +16,7 @@ from botocore.exceptions import ClientError
 from botocore.validate import ParamValidator
 from fastapi.testclient import TestClient
 
-from helpers import INSTRUCTION, ROOT, agent_files
+from helpers import INSTRUCTION, ROOT, agent_files, read_page
 from prompted_agent.cli import main
 from prompted_agent.runtime import (
     AgentClient,
@@ -213,7 +213,7 @@ def test_the_example_back_end_refunds_after_an_approval(served, monkeypatch):
 
 
 def test_the_javascript_sdk_gets_an_answer_and_an_error(served, javascript):
-    page = (ROOT / "docs/serve.md").read_text("utf-8")
+    page = read_page("serve.md")
     for_agent, for_harness = re.findall(r"```js\n(.*?)```", page, re.S)
     code = for_harness if "harness" in served.arn else for_agent
     served.model.queue(calls("find", order=7), repeats)

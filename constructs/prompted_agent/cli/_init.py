@@ -20,7 +20,8 @@ _NEXT = f"""\
 
 Then, with AWS credentials:
   prompted-agent chat {AGENT_FOLDER}
-  prompted-agent test prompts
+  prompted-agent test prompts --record
+  prompted-agent test prompts --replay
   npx aws-cdk bootstrap
   npx aws-cdk deploy
 
