@@ -1,14 +1,17 @@
 """Reports a mistake in the user's prompts or arguments."""
 
-from collections.abc import Iterable
-from typing import NoReturn
+from __future__ import annotations
 
-from aws_cdk import Annotations
-from constructs import IConstruct
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, NoReturn
 
 from prompted_agent._tokens import disarm_tokens
+from prompted_agent.cdk._lazy import aws_cdk
 from prompted_agent.checks import ARGUMENT
 from prompted_agent.findings import Finding, Location, PromptError
+
+if TYPE_CHECKING:
+    from constructs import IConstruct
 
 
 def refuse(findings: Iterable[Finding]) -> NoReturn:
@@ -21,4 +24,5 @@ def refuse_argument(name: str, value: object, wanted: str, where: Location) -> N
 
 
 def warn(scope: IConstruct, finding: Finding) -> None:
-    Annotations.of(scope).add_warning_v2(f"prompted-agent:{finding.rule}", disarm_tokens(str(finding)))
+    notes = aws_cdk.Annotations.of(scope)
+    notes.add_warning_v2(f"prompted-agent:{finding.rule}", disarm_tokens(str(finding)))
