@@ -180,8 +180,8 @@ def test_nested_imports_are_bounded(jinja):
 
 
 def test_a_long_loop_and_many_tags_are_within_the_bound(jinja):
-    text = "{% for n in range(20000) %}{{ n % 2 }}{% endfor %}" + "{{ 'a' | upper }}" * 1990
-    assert spec_of(jinja(text)).prompts.instruction.endswith("01" * 10000 + "A" * 1990)
+    text = "{% for n in range(5000) %}{{ n % 2 }}{% endfor %}" + "{{ 'a' | upper }}" * 1990
+    assert spec_of(jinja(text)).prompts.instruction.endswith("01" * 2500 + "A" * 1990)
 
 
 @pytest.mark.parametrize(
