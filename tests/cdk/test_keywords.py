@@ -4,6 +4,7 @@ import inspect
 
 import pytest
 from aws_cdk import Duration, RemovalPolicy
+from aws_cdk import aws_bedrockagentcore as agentcore
 from aws_cdk import aws_ec2 as ec2
 from aws_cdk import aws_iam as iam
 from aws_cdk import aws_kms as kms
@@ -15,6 +16,7 @@ from prompted_agent import PromptedAgent, PromptedHarness
 from synthesis import ACCOUNT, ALIAS_ARN, FUNCTION_ARN, Synthesized, get_weather, new_stack
 
 KEY_ARN = f"arn:aws:kms:us-east-1:{ACCOUNT}:key/11111111-2222-3333-4444-555555555555"
+ENGINE_ARN = f"arn:aws:bedrock-agentcore:us-east-1:{ACCOUNT}:policy-engine/shop-abcde12345"
 ROLE_ARN = f"arn:aws:iam::{ACCOUNT}:role/theirs"
 PROFILE_ARN = f"arn:aws:bedrock:us-east-1:{ACCOUNT}:application-inference-profile/abc123"
 STEP = "Agent.PromptOverrideConfiguration.PromptConfigurations.0"
@@ -30,6 +32,10 @@ def role(stack):
     return iam.Role.from_role_arn(stack, "Theirs", ROLE_ARN)
 
 
+def engine(stack):
+    return agentcore.PolicyEngine.from_policy_engine_attributes(stack, "Engine", policy_engine_arn=ENGINE_ARN)
+
+
 def vpc(stack):
     return ec2.Vpc.from_vpc_attributes(
         stack, "Vpc", vpc_id="vpc-1", availability_zones=["us-east-1a"], private_subnet_ids=["subnet-1"]
@@ -43,7 +49,7 @@ def nags(prompts):
 def row(expected, files=None, **options):
     """`expected` maps "Type.Property.Path", "may ACTION", "denied", "deletion" or "warnings" to a value.
 
-    The first option is the keyword that the row is for. `key`, `role` and `vpc` are called with the stack.
+    The first option is the keyword that the row is for. `key`, `role` and the like are called with the stack.
     """
     return next(iter(options), "prompts"), files, options, expected
 
@@ -435,6 +441,11 @@ ROWS = {
             },
             authorizer=ours.JwtAuthorizer(ISSUER, clients=["a"], audiences=["b"], scopes=["c"]),
         ),
+        row(
+            {"Gateway.PolicyEngineConfiguration": {"Arn": ENGINE_ARN, "Mode": "ENFORCE"}},
+            policy_engine=engine,
+            tools=[ours.LambdaTools(FUNCTION_ARN, functions=[get_weather])],
+        ),
         row({"denied": []}, deny_assume_role=False),
         row({"denied": ["sts:AssumeRole"]}),
         row({"LogRetention.RetentionInDays": 7}, log_retention=logs.RetentionDays.ONE_WEEK),
@@ -469,7 +480,9 @@ def value_at(result, place):
 )
 def test_a_keyword_reaches_the_template(folder, kind, files, options, expected):
     stack = new_stack("us-east-1")
-    given = {name: value(stack) if value in (key, role, vpc) else value for name, value in options.items()}
+    given = {
+        name: value(stack) if value in (key, role, vpc, engine) else value for name, value in options.items()
+    }
     kind(stack, "Agent", prompts=folder(agent_files(files)), **given)
     result = Synthesized(stack)
     assert {place: value_at(result, place) for place in expected} == expected

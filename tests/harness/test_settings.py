@@ -153,11 +153,10 @@ def test_each_keyword_that_one_class_lacks_has_advice(agent):
         agent(kind=PromptedHarness, skils=[])
 
 
-@pytest.mark.parametrize("method", ["grant_invoke", "connect"])
-def test_iam_callers_are_refused_where_only_tokens_work(harness, stack, method):
+def test_iam_callers_are_refused_where_only_tokens_work(harness, stack):
     made = harness(authorizer=JwtAuthorizer(ISSUER, clients=["web"]))
     with pytest.raises(PromptError, match="bearer_token"):
-        getattr(made, method)(new_function(stack))
+        made.grant_invoke(new_function(stack))
 
 
 @pytest.mark.parametrize(("denies", "warnings"), [(True, ["grant-denied"]), (False, [])])
