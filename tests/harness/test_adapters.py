@@ -61,9 +61,20 @@ def test_an_api_function_gets_bedrock_agents_event(call, server):
         ),
         (Json({"response": {"httpStatusCode": 404}}), {"error": "", "status": 404}),
         (
-            Json({"errorMessage": "Boom"}, 200, {"X-Amz-Function-Error": "Unhandled"}),
-            {"error": "get_weather failed: Boom"},
+            Json(
+                {"errorMessage": "key=1", "errorType": "OSError"}, 200, {"X-Amz-Function-Error": "Unhandled"}
+            ),
+            {"error": "get_weather failed with OSError"},
         ),
+        (
+            Json(
+                {"errorMessage": "No city", "errorType": "ToolError"},
+                200,
+                {"X-Amz-Function-Error": "Unhandled"},
+            ),
+            {"error": "get_weather failed: No city"},
+        ),
+        (refusal(403, "AccessDeniedException", "key=1"), {"error": "get_weather failed with ClientError"}),
         (Json("Rain"), {"error": "The function's reply is not in Bedrock Agents' format."}),
     ],
 )
@@ -95,7 +106,8 @@ def test_a_collaborator_is_asked_and_can_be_followed_up(call, server, service):
     server.queue(service.says("Paid."), service.says("In May."), refusal(403, "AccessDeniedException"))
     first = call("ask", {"message": "Bill 7?"}, collaborators=[Collaborator(arn, "Bills.")])
     assert call("ask", {"message": "When?", "conversation": first["conversation"]})["answer"] == "In May."
-    assert "AccessDenied" in call("ask", {"message": "Hi", "conversation": "another user's"})["error"]
+    refused = call("ask", {"message": "Hi", "conversation": "another user's"})
+    assert refused == {"error": "ask failed with AccessDeniedError"}
     one, two, three = map(service.session, server.requests)
     assert (first["answer"], service.question(server.requests[0])) == ("Paid.", "Bill 7?")
     assert one == two != three

@@ -79,7 +79,7 @@ def count():
     ("tool", "result"),
     [
         (report, ('{"rows": 2}', False)),
-        (give_up, ("give_up failed with LookupError: No rows", True)),
+        (give_up, ("give_up failed with LookupError", True)),
         (count, ("[1, 2]", False)),
     ],
 )

@@ -155,7 +155,7 @@ def test_tools_are_run_and_answered(server, connect, service):
     good, wrong, failed = service.results(server.requests[1])
     assert good == ('{"sum": 5}', False)
     assert wrong[1] and "a must be a whole number" in wrong[0]
-    assert failed == ("broken failed with KeyError: 'city'", True)
+    assert failed == ("broken failed with KeyError", True)
     assert (answer.text, answer.usage) == ("5", Usage(20, 6))
     assert service.session(server.requests[1]) == answer.session
 

@@ -129,15 +129,6 @@ def test_any_result_becomes_a_string(result, body):
     assert through_agents(lambda: result) == (body, None)
 
 
-def test_an_exception_goes_to_the_log_and_its_message_to_the_model(caplog):
-    def find():
-        raise LookupError('No such order\nTraceback (most recent call last):\n  File "secret.py"')
-
-    assert through_agents(find) == ("find failed with LookupError: No such order", "REPROMPT")
-    assert through_gateway(find) == {"error": "find failed with LookupError: No such order"}
-    assert caplog.records[0].exc_info[0] is LookupError
-
-
 def test_an_oversized_result_is_reported():
     body, state = through_agents(lambda: "晴" * 20, limit=100)
     assert (state, "too large to return: 122 bytes" in body) == ("REPROMPT", True)

@@ -34,7 +34,7 @@ if TYPE_CHECKING:
     )
     from prompted_agent.runtime.clients import AgentClient
     from prompted_agent.runtime.clients.asynchronous import AsyncAgentClient
-    from prompted_agent.runtime.tools import ToolContext, needs_approval, tool_handler
+    from prompted_agent.runtime.tools import ToolContext, ToolError, needs_approval, tool_handler
 
 # A tool's cold start, and `check`, do not pay for the client.
 _HOMES = {
@@ -46,15 +46,15 @@ _HOMES = {
         IncompleteAnswerError InvalidOutputError MissingToolError NotFoundError ServiceError
         ThrottledError""",
     "_values": "Answer Citation Event File Finished Source TextDelta ToolCall Trace TraceStep Usage",
-    "tools": "ToolContext needs_approval tool_handler",
+    "tools": "ToolContext ToolError needs_approval tool_handler",
 }
 
 __all__ = [
     "AccessDeniedError", "AgentClient", "AgentConnectionError", "AgentError", "Answer", "AsyncAgentClient",
     "Citation", "ConfigurationError", "ConfirmationRequired", "Event", "File", "Finished", "HookEvent",
     "IncompleteAnswerError", "InvalidOutputError", "MissingToolError", "NotFoundError", "ServiceError",
-    "Source", "TextDelta", "ThrottledError", "ToolCall", "ToolContext", "Trace", "TraceStep", "Usage",
-    "hook_handler", "needs_approval", "tool_handler",
+    "Source", "TextDelta", "ThrottledError", "ToolCall", "ToolContext", "ToolError", "Trace", "TraceStep",
+    "Usage", "hook_handler", "needs_approval", "tool_handler",
 ]  # fmt: skip
 
 if not TYPE_CHECKING:

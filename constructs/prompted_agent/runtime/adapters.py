@@ -6,25 +6,45 @@ Each turns a tool call into a call of something that a gateway cannot reach by i
 from __future__ import annotations
 
 import json
-import logging
 import os
 import re
 import uuid
 from collections.abc import Callable, Mapping
-from functools import cache
+from functools import cache, wraps
 from typing import Any
 
-from prompted_agent.runtime._errors import AgentError
 from prompted_agent.runtime.backends import TIMEOUT, make_client, unless_throttled
 from prompted_agent.runtime.clients import AgentClient
+from prompted_agent.runtime.tools import ToolError, report_failure
 
 # The environment variable that holds the ARN or id of what is called.
 TARGET_VARIABLE = "PROMPTED_AGENT_TARGET"
 
 
+Adapter = Callable[[Mapping[str, Any], Mapping[str, Any], Any], Any]
+
+
+def _hide_messages(adapter: Adapter) -> Adapter:
+    """A gateway would pass the whole text of an exception on to the model."""
+
+    @wraps(adapter)
+    def call(routes: Mapping[str, Any], arguments: Mapping[str, Any], context: Any) -> Any:
+        try:
+            return adapter(routes, arguments, context)
+        except Exception as error:
+            return {"error": report_failure(_name_tool(context), error).text}
+
+    return call
+
+
+def _name_tool(context: Any) -> str:
+    return str(context.client_context.custom["bedrockAgentCoreToolName"]).split("___", 1)[-1]
+
+
+@_hide_messages
 def forward_to_function(routes: Mapping[str, Any], arguments: Mapping[str, Any], context: Any) -> Any:
     """Call a function that was written for Bedrock Agents, with that service's event."""
-    tool = context.client_context.custom["bedrockAgentCoreToolName"].split("___", 1)[-1]
+    tool = _name_tool(context)
     if tool not in routes["tools"]:
         return {"error": f"There is no tool {tool!r} here."}
     route = routes["tools"][tool]
@@ -58,7 +78,10 @@ def forward_to_function(routes: Mapping[str, Any], arguments: Mapping[str, Any],
     )
     payload = json.load(reply["Payload"])
     if "FunctionError" in reply:
-        return {"error": f"{tool} failed: {payload.get('errorMessage', 'see its log')!s:.1000}"}
+        # As with `tool_handler`. The function's own log has the message.
+        if (kind := payload.get("errorType", "an error")) == ToolError.__name__:
+            return {"error": f"{tool} failed: {payload.get('errorMessage')!s:.1000}"}
+        return {"error": f"{tool} failed with {kind!s:.100}"}
     return _read_reply(payload)
 
 
@@ -75,6 +98,7 @@ def _read_reply(payload: Any) -> Any:
     return {"error": body, "status": status} if status >= 400 else body
 
 
+@_hide_messages
 def search_knowledge_base(routes: Mapping[str, Any], arguments: Mapping[str, Any], context: Any) -> Any:
     return answer_search(arguments, _retrieve)
 
@@ -96,15 +120,14 @@ def _retrieve(query: str) -> list[dict[str, Any]]:
     return results
 
 
+@_hide_messages
 def ask_collaborator(routes: Mapping[str, Any], arguments: Mapping[str, Any], context: Any) -> Any:
     """Only the message is passed on. A handle cannot be guessed, so the model can name no other session."""
     given = str(arguments.get("conversation"))
     handle = given if re.fullmatch("[0-9a-f]{32}", given) else uuid.uuid4().hex
-    try:
-        answer = _connect_to_agent().ask(arguments.get("message", ""), session=f"collaboration-{handle}")
-    except AgentError as error:
-        logging.getLogger("prompted_agent.runtime").exception("The collaborator failed.")
-        return {"error": str(error)}
+    if not isinstance(message := arguments.get("message"), str) or not message.strip():
+        return {"error": "message is required: give the text to send."}
+    answer = _connect_to_agent().ask(message, session=f"collaboration-{handle}")
     return {"answer": answer.text, "conversation": handle}
 
 

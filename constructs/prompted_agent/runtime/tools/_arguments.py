@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
+from prompted_agent.runtime.tools._failure import ToolError
 from prompted_agent.runtime.tools._limits import describe_limits, is_within
 from prompted_agent.runtime.tools._shapes import Parameter, Shape
 
@@ -140,7 +141,7 @@ def _convert_object(shape: Shape, value: Any, path: str) -> Any:
     )
     try:
         return shape.build(values) if shape.build else values
-    except (ValueError, TypeError, AssertionError) as error:  # from the class's own validation
+    except (ValueError, TypeError, AssertionError, ToolError) as error:  # from the class's own validation
         listed = error.errors() if hasattr(error, "errors") else [{"loc": (), "msg": str(error)}]
         mistakes = (
             f"{'.'.join((path, *map(str, each['loc'])))}: {each['msg']:.300}." for each in listed[:20]

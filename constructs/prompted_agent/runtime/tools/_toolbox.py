@@ -20,11 +20,11 @@ from prompted_agent.runtime._plain import to_plain
 from prompted_agent.runtime.tools._approval import is_marked_for_approval
 from prompted_agent.runtime.tools._arguments import WrongArguments, convert_arguments
 from prompted_agent.runtime.tools._context import ToolContext
+from prompted_agent.runtime.tools._failure import describe_failure
 from prompted_agent.runtime.tools._signature import context_parameters, read_parameters, tool_name
 
 # Lambda and the gateway both stop at 6 MB, and the envelope needs some of that.
 MAX_RESULT_BYTES = 6_000_000
-_MAX_MESSAGE = 1000
 
 
 class Outcome(NamedTuple):
@@ -126,6 +126,8 @@ class Toolbox:
             return partial(self.tools[name].call, self.converted(name, given), context)
         except WrongArguments as error:
             return Outcome(f"{name} was not run. {error} Correct the call and try again.", True)
+        except Exception as error:  # from the class of an argument, which is the author's code too
+            return report_failure(name, error)
 
     def report(self, name: str, result: Any) -> Outcome:
         outcome = _encode(result)
@@ -148,7 +150,7 @@ def misconfigured(message: str) -> Exception:
 
 def report_failure(name: str, error: Exception) -> Outcome:
     _find_log().error("The tool %s failed.", name, exc_info=error)
-    return Outcome(f"{name} failed with {_summary(error)}", True)
+    return Outcome(_encodable(describe_failure(name, error)), True)
 
 
 def _find_log() -> Any:
@@ -161,12 +163,6 @@ def run_to_end(awaitable: Awaitable[Any]) -> Any:
     from prompted_agent.runtime.tools._shared_loop import wait_for  # asyncio is slow to load
 
     return wait_for(awaitable)
-
-
-def _summary(error: Exception) -> str:
-    # A failed subprocess or remote call can carry a traceback inside its message.
-    message = str(error).partition("Traceback (most recent call last)")[0].strip()[:_MAX_MESSAGE]
-    return _encodable(f"{type(error).__name__}: {message}" if message else type(error).__name__)
 
 
 def _encode(result: Any) -> Outcome:
