@@ -31,7 +31,7 @@ def get_weather(city: str) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description="Ask one question as an expert and as a beginner.")
     parser.add_argument("question", nargs="?", default="What is the weather like in Bergen?")
-    parser.add_argument("--base-url", required=True, help="the endpoint; its key is read from OPENAI_API_KEY")
+    parser.add_argument("--base-url", required=True, help="the endpoint; its key is PROMPTED_AGENT_API_KEY")
     parser.add_argument("--model", required=True, help="a model that the endpoint serves")
     parser.add_argument("--mlflow", metavar="URI", help="record traces there, such as sqlite:///mlflow.db")
     options = parser.parse_args()
@@ -42,7 +42,7 @@ def main() -> None:
         mlflow.langchain.autolog()
 
     # Local servers want no key, but the client insists on one.
-    key = os.environ.get("OPENAI_API_KEY", "none")
+    key = os.environ.get("PROMPTED_AGENT_API_KEY", "none")
     agent = create_agent(
         ChatOpenAI(base_url=options.base_url, model=options.model, api_key=key),
         tools=[get_weather],

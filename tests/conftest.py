@@ -12,7 +12,7 @@ from hypothesis import settings
 from runtime_support import Agents, Harness, Server
 
 for name in list(os.environ):
-    if name.startswith(("AWS_", "CDK_", "OPENAI_", "MLFLOW_", "LANGSMITH_", "LANGCHAIN_")):
+    if name.startswith(("AWS_", "CDK_", "OPENAI_", "PROMPTED_AGENT_", "MLFLOW_", "LANGSMITH_", "LANGCHAIN_")):
         del os.environ[name]
 os.environ.update(
     AWS_ACCESS_KEY_ID="test",

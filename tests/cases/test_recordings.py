@@ -104,7 +104,7 @@ def test_a_replay_gives_the_same_report_with_no_model_and_no_account(
 
 
 def test_a_recording_reads_as_the_conversation_and_holds_no_address_key_or_id(write, record, monkeypatch):
-    monkeypatch.setenv("OPENAI_API_KEY", "SECRET")
+    monkeypatch.setenv("PROMPTED_AGENT_API_KEY", "SECRET")
     whole = {"ORCHESTRATION.json": template(f"$instruction$\n{SAFETY}")}
     write(LOOKUP, files=whole, tools=["shop.py:find"])
     record()

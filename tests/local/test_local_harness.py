@@ -144,7 +144,7 @@ def test_a_model_that_never_answers_is_given_up_on(server, local):
     ("on_bedrock", "reply", "kind", "advice"),
     [
         (False, Json({"error": "no such model"}, 404), ServiceError, "has this model"),
-        (False, Json({}, 401), AccessDeniedError, "OPENAI_API_KEY"),
+        (False, Json({}, 401), AccessDeniedError, "PROMPTED_AGENT_API_KEY"),
         (False, Json({}, 429), ThrottledError, "fewer questions"),
         (False, CUT, AgentConnectionError, "server is up"),
         (False, Json({"page": "Welcome"}), ServiceError, "Check the base URL"),

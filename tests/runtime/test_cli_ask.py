@@ -44,7 +44,7 @@ def test_a_folder_goes_to_converse(server, ask, weather):
 
 
 def test_a_folder_goes_to_another_server(server, ask, weather, monkeypatch):
-    monkeypatch.setenv("OPENAI_API_KEY", "test\n")
+    monkeypatch.setenv("PROMPTED_AGENT_API_KEY", "test\n")
     server.queue(chat_completion("Yes"))
     out, err = ask(
         *weather(), "--base-url", f"{server.url}/v1/", "--model", "small", "--trace", "--context", "x=y"
@@ -60,7 +60,7 @@ def test_a_folder_goes_to_another_server(server, ask, weather, monkeypatch):
 @pytest.mark.parametrize(
     ("reply", "advice"),
     [
-        (Json({}, 401), "OPENAI_API_KEY"),
+        (Json({}, 401), "PROMPTED_AGENT_API_KEY"),
         (Json({"error": "no such model"}, 404), "no such model"),
         (Json({}, 302, {"Location": "/elsewhere"}), "answered 302"),
         (Json(["a web page"]), "did not answer with a chat completion"),

@@ -36,7 +36,7 @@ class LocalAgent(AgentClient):
         tools: Functions, `tool_handler`s, `LambdaTools`, `ClientTools`, `McpServer`s, and `ToolSpec`s for
             results that a case scripts. On a harness they need the extra `local`.
         model: In place of the one in agent.toml. With `base_url` it says only who answers.
-        base_url: An OpenAI-compatible server, in place of Bedrock. It is sent OPENAI_API_KEY, if that is set.
+        base_url: An OpenAI-compatible server, in place of Bedrock. Its key is PROMPTED_AGENT_API_KEY.
         knowledge_bases: `Documents` to search, beside those that agent.toml lists.
         inference: As on the constructs. So are `variables`, `steps`, `skills` and `user_input`.
         max_iterations: How often one question may call the model.

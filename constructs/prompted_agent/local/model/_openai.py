@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import os
 import urllib.error
 import urllib.request
 from collections.abc import Iterator, Mapping
@@ -12,12 +11,12 @@ from http.client import HTTPException, HTTPResponse
 from typing import Any
 
 from prompted_agent.files import drop_empty
+from prompted_agent.local.model._api_key import name_key_variable, read_key
 from prompted_agent.local.model._assembly import Assembly, CallFragments
 from prompted_agent.local.model._seam import Message, Model, ModelRequest, Reply, join_text
 from prompted_agent.runtime import (
     AccessDeniedError,
     AgentConnectionError,
-    ConfigurationError,
     ServiceError,
     ThrottledError,
 )
@@ -34,7 +33,7 @@ _STOP_REASONS = {
     "tool_calls": "tool_use",
     "content_filter": "content_filtered",
 }
-_NO_KEY = (AccessDeniedError, "Put the server's key in OPENAI_API_KEY.")
+_NO_KEY = (AccessDeniedError, "Put the server's key in {variable}.")
 _REFUSALS = {401: _NO_KEY, 403: _NO_KEY, 429: (ThrottledError, "Ask fewer questions at once.")}
 _OTHER_REFUSAL = (
     ServiceError,
@@ -72,9 +71,8 @@ class OpenAiModel(Model):
     @contextmanager
     def _post(self, body: Mapping[str, Any]) -> Iterator[HTTPResponse]:
         headers = {"Content-Type": "application/json", "User-Agent": "prompted-agent"}
-        if key := os.environ.get("OPENAI_API_KEY", "").strip():
-            if not (key.isascii() and key.isprintable()):
-                raise ConfigurationError("OPENAI_API_KEY has a character that no key has. Set it again.")
+        variable = name_key_variable(self._url)
+        if key := read_key(variable):
             headers["Authorization"] = f"Bearer {key}"
         try:
             request = urllib.request.Request(self._url, json.dumps(body).encode(), headers)
@@ -84,7 +82,9 @@ class OpenAiModel(Model):
             kind, advice = _REFUSALS.get(error.code, _OTHER_REFUSAL)
             with error:
                 said = _excerpt(error.read(300))
-            raise kind(f"{self._url} answered {error.code}: {said}. {advice}") from error
+            raise kind(
+                f"{self._url} answered {error.code}: {said}. {advice.format(variable=variable)}"
+            ) from error
         except (OSError, HTTPException, ValueError) as error:
             cause = getattr(error, "reason", error)
             raise AgentConnectionError(
