@@ -76,8 +76,8 @@ def send(events, customer: str) -> StreamingResponse:
 
 @app.post("/chats/{chat}")
 async def say(chat: str, text: Text, customer: Customer) -> StreamingResponse:
-    # With the customer in the session's name, nobody can join another's chat.
-    session = json.dumps([customer, chat])
+    # A name that is no UUID belongs to its memory_id, so nobody can join another's chat.
+    session = f"chat-{chat}"
     return send(
         app.state.client.stream(text, session=session, memory_id=customer, context={"customer": customer}),
         customer,

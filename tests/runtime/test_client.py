@@ -81,7 +81,7 @@ def test_any_name_makes_a_valid_and_stable_id(server, connect, service):
     for ids in (
         [read(request) for request in server.requests] for read in (service.session, service.memory_id)
     ):
-        assert all(re.fullmatch("[a-z0-9]{33,100}", one) for one in ids)
+        assert all(re.fullmatch("[a-z0-9][a-z0-9-]{32,99}", one) for one in ids)
         assert ids[0] == ids[1]
         assert len(set(ids)) == 3
 

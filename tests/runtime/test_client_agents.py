@@ -112,7 +112,12 @@ def test_end_session_ends_the_services_session(server, connect):
     server.queue(Agents.says("Ended"))
     connect(Agents).end_session("chat-1", memory_id="user-7")
     [request] = server.requests
-    assert (Agents.session(request), request.body) == ("chat-1", {"endSession": True, "memoryId": "user-7"})
+    assert request.body == {"endSession": True, "memoryId": "user-7"}
+    # Running conversations depend on this id staying the same from release to release.
+    assert (
+        Agents.session(request)
+        == "memory-session-7e8482d40260d6a65a951522c23c6cd12a10598aa55c13204f98d9d8858dba36"
+    )
 
 
 def test_only_approved_client_tools_run(server, connect):

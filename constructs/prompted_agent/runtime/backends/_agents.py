@@ -24,8 +24,8 @@ class AgentsBackend(AwsBackend):
     def start_exchange(self, request: Request, transcript: Transcript, system: str) -> Exchange:
         return AgentsExchange(request, transcript)
 
-    def name_session(self, session: str) -> str:
-        return valid_id(session, _ID)
+    def name_session(self, request: Request) -> str:
+        return valid_id(request.conversation, _ID)
 
     def build_ending(self, request: Request) -> dict[str, Any]:
         return {**name_session(request), "endSession": True}
@@ -133,7 +133,7 @@ class AgentsExchange(Exchange):
 
 def name_session(request: Request) -> dict[str, Any]:
     memory = {"memoryId": valid_id(request.memory_id, _ID)} if request.memory_id else {}
-    return {"sessionId": valid_id(request.session, _ID), **memory}
+    return {"sessionId": valid_id(request.conversation, _ID), **memory}
 
 
 def _citation(found: Mapping[str, Any]) -> Citation:

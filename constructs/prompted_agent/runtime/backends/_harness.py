@@ -89,8 +89,8 @@ class HarnessBackend(AwsBackend):
     def start_exchange(self, request: Request, transcript: Transcript, system: str) -> Exchange:
         return HarnessExchange(request, transcript, system, self.always_sends_prompt)
 
-    def name_session(self, session: str) -> str:
-        return valid_id(session, _SESSION_ID)
+    def name_session(self, request: Request) -> str:
+        return valid_id(request.conversation, _SESSION_ID)
 
     def find_open_call(self, error: AgentError) -> Call | None:
         found = _OPEN_CALL.search(str(error))
@@ -127,7 +127,7 @@ class HarnessExchange(Exchange):
     def build_request(self, results: Sequence[Result]) -> dict[str, Any]:
         request = self._request
         parameters: dict[str, Any] = {
-            "runtimeSessionId": valid_id(request.session, _SESSION_ID),
+            "runtimeSessionId": valid_id(request.conversation, _SESSION_ID),
             "messages": _write_messages(self._text, results),
         }
         if self._system:

@@ -22,6 +22,7 @@ from prompted_agent.runtime.conversation import (
     Pending,
     Request,
     WantedOutput,
+    make_session_key,
     read_pending,
 )
 from prompted_agent.runtime.prompts import (
@@ -158,10 +159,9 @@ class Client:
         request = Request(
             question=question,
             # With its hyphens a UUID is long enough for a harness.
-            session=str(uuid.uuid4() if session is None else session),
+            **_name_session(uuid.uuid4() if session is None else session, memory_id),
             added_text=added_text(self._caller.prompts.variants, chosen, self._write_dynamic_prompt(known)),
             variants=chosen,
-            memory_id=None if memory_id is None else str(memory_id),
             session_attributes=as_attributes(session_attributes),
             prompt_session_attributes=as_attributes(prompt_session_attributes),
             streaming=streaming,
@@ -194,9 +194,7 @@ class Client:
     @contextmanager
     def _end_session(self, session: str, memory_id: str | None) -> Iterator[dict[str, Any] | None]:
         """The request to send, if there is one."""
-        request = Request(
-            question="", session=str(session), memory_id=None if memory_id is None else str(memory_id)
-        )
+        request = Request(question="", **_name_session(session, memory_id))
         with Conversation(self._caller, request, time.time).explain_failures():
             yield self._caller.backend.build_ending(request)
 
@@ -215,6 +213,12 @@ def with_caller(client: AnyClient, caller: Caller) -> AnyClient:
     changed = copy.copy(client)
     changed._caller = caller
     return changed
+
+
+def _name_session(session: object, memory_id: object) -> dict[str, Any]:
+    """The fields of a request that say which conversation it belongs to. A number will do as a name."""
+    name, user = str(session), None if memory_id is None else str(memory_id)
+    return {"session": name, "memory_id": user, "session_key": make_session_key(name, user)}
 
 
 def _rendered(

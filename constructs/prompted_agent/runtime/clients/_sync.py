@@ -35,7 +35,8 @@ class AgentClient(Client):
             question: What the user said.
             context: A mapping or an object. It selects variants, goes to `dynamic_prompt` and to tools,
                 and is not sent.
-            session: Any name for the conversation. Without it a new one starts.
+            session: Any name for the conversation, of which each `memory_id` has its own unless it is a
+                UUID. Without it a new one starts.
             memory_id: Any name for the user whose memory the agent should use.
             session_attributes: Values that tools can read for the rest of the session. Bedrock Agents only.
             prompt_session_attributes: Values that the model and tools see for this turn. Likewise.

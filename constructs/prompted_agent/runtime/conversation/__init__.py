@@ -8,6 +8,7 @@ from prompted_agent.runtime.conversation._exchange import (
     Exchange,
     Request,
     Result,
+    make_session_key,
     valid_id,
 )
 from prompted_agent.runtime.conversation._loop import AsyncConfirm, Caller, Confirm, Conversation
@@ -17,6 +18,6 @@ from prompted_agent.runtime.conversation._transcript import Transcript, prompt_s
 
 __all__ = [
     "AsyncConfirm", "Backend", "Batches", "Call", "Caller", "Confirm", "Conversation", "Exchange", "Pending",
-    "Request", "Result", "Transcript", "WantedOutput", "converse", "prompt_step", "read_pending",
-    "total_usage", "valid_id", "wait_for_answer",
+    "Request", "Result", "Transcript", "WantedOutput", "converse", "make_session_key", "prompt_step",
+    "read_pending", "total_usage", "valid_id", "wait_for_answer",
 ]  # fmt: skip

@@ -18,6 +18,9 @@ from prompted_agent.runtime.tools import Outcome, read_float
 # Events in the groups in which they arrive, since a step of an async iterator costs more than an event.
 Batches = AsyncIterable[Iterable[Mapping[str, Any]]]
 
+_UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
+_KEY_PREFIX = "memory-session-"
+
 
 @dataclass(frozen=True, kw_only=True)
 class Request:
@@ -26,7 +29,8 @@ class Request:
     TRANSIENT: ClassVar = ("files", "output", "trace_context")
 
     question: str
-    session: str
+    session: str  # the caller's name for it
+    session_key: str = ""  # what tells it from another user's session of that name, if the name does not
     added_text: str = ""
     memory_id: str | None = None
     session_attributes: dict[str, str] = field(default_factory=dict)
@@ -38,6 +42,11 @@ class Request:
     files: Sequence[Mapping[str, Any]] = ()
     output: WantedOutput | None = None
     trace_context: Mapping[str, str] = field(default_factory=dict)  # the headers of W3C's Trace Context
+
+    @property
+    def conversation(self) -> str:
+        """What the service's id for the session is made from."""
+        return self.session_key or self.session
 
     @property
     def text(self) -> str:
@@ -133,9 +142,9 @@ class Backend(ABC):
         """Likewise, for an event loop."""
         raise NotImplementedError
 
-    def name_session(self, session: str) -> str:
-        """The id that the service is sent for a session of that name."""
-        return session
+    def name_session(self, request: Request) -> str:
+        """The id that the service is sent for the request's session."""
+        return request.conversation
 
     def find_open_call(self, error: AgentError) -> Call | None:
         """The call without a result, if that is why the service refused a request."""
@@ -174,6 +183,14 @@ class Backend(ABC):
 
     async def close_async(self) -> None:
         self.close()
+
+
+def make_session_key(session: str, memory_id: str | None) -> str:
+    """A name such as "chat-1" is another conversation for each user. A UUID is unique as it is."""
+    # A name that imitates a key is not taken as it is, or it would open that user's conversation.
+    if _UUID.fullmatch(session) or (memory_id is None and not session.startswith(_KEY_PREFIX)):
+        return ""
+    return _KEY_PREFIX + hashlib.sha256(json.dumps([memory_id, session]).encode()).hexdigest()
 
 
 def valid_id(name: str, pattern: str) -> str:

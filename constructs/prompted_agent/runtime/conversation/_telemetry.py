@@ -62,7 +62,7 @@ class _SpanObserver(Observer):
         self._common = {
             "gen_ai.agent.name": backend.name,
             "gen_ai.conversation.id": request.session,
-            "session.id": backend.name_session(request.session),  # as in AgentCore's own spans
+            "session.id": backend.name_session(request),  # as in AgentCore's own spans
         }
         self._run_here: set[str] = set()
         attributes = {
