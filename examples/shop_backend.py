@@ -27,7 +27,7 @@ from prompted_agent.runtime import (
 Customer = Annotated[str, Header(alias="X-Customer")]
 Text = Annotated[str, Body(embed=True, min_length=1, max_length=4000)]
 # In production these are tables, so that any worker can go on with a conversation.
-WAITING: dict[tuple[str, str], str] = {}
+WAITING: dict[tuple[str, str], tuple[str, str]] = {}  # by customer and key: a session and its pending
 REFUNDS: dict[str | None, str] = {}
 
 
@@ -65,7 +65,7 @@ def send(events, customer: str) -> StreamingResponse:
                     if not isinstance(event, TraceStep):  # this shop shows no progress
                         yield f"data: {event.to_browser_json()}\n\n"
         except ConfirmationRequired as waiting:
-            WAITING[customer, key := uuid.uuid4().hex] = waiting.pending
+            WAITING[customer, key := uuid.uuid4().hex] = waiting.session, waiting.pending
             calls = [{"name": call.name, "arguments": call.arguments} for call in waiting.calls]
             yield f"data: {json.dumps({'type': 'approval', 'key': key, 'calls': calls})}\n\n"
         except AgentError as error:
@@ -78,6 +78,10 @@ def send(events, customer: str) -> StreamingResponse:
 async def say(chat: str, text: Text, customer: Customer) -> StreamingResponse:
     # A name that is no UUID belongs to its memory_id, so nobody can join another's chat.
     session = f"chat-{chat}"
+    # A new question closes the chat's waiting call, which no other worker would know.
+    for (owner, key), (waits_in, _) in list(WAITING.items()):
+        if (owner, waits_in) == (customer, session):
+            del WAITING[owner, key]
     return send(
         app.state.client.stream(text, session=session, memory_id=customer, context={"customer": customer}),
         customer,
@@ -88,7 +92,8 @@ async def say(chat: str, text: Text, customer: Customer) -> StreamingResponse:
 async def decide(
     key: str, approve: Annotated[bool, Body(embed=True)], customer: Customer
 ) -> StreamingResponse:
-    if (pending := WAITING.pop((customer, key), None)) is None:
+    _, pending = WAITING.pop((customer, key), ("", ""))
+    if not pending:
         raise HTTPException(404, "Nothing waits under this key.")
     return send(app.state.client.stream_resume(pending, approve=approve), customer)
 

@@ -54,6 +54,13 @@ def test_a_refund_waits_and_a_ticket_is_typed(shop, server):
     assert shop.post("/tickets", json={"text": "It is late"}).json() == ticket
 
 
+def test_a_new_question_discards_the_approval_that_waited(shop, server):
+    server.queue(Harness.calls(("refund", {"order_id": 7})), Harness.says("Hello"))
+    [waiting] = read(shop.post("/chats/1", json={"text": "Refund 7"}))
+    shop.post("/chats/1", json={"text": "Never mind"})
+    assert shop.post(f"/approvals/{waiting['key']}", json={"approve": True}).status_code == 404
+
+
 def test_sixty_open_chats_stream_and_the_health_check_answers(shop, server):
     rest = threading.Event()
     server.queue(*[[*Harness.begins("Hello"), rest, *Harness.ends()]] * 60)

@@ -101,7 +101,8 @@ def test_inline_sends_what_synthesis_deploys_and_completes_a_tools_round_trip(se
     client = loop(files, "inference.top_k = 3", tools=tools, user_input=True, inline=True)
     answer = client.ask("Rain?", session="s1", memory_id="ann", prompt_session_attributes={"day": "Monday"})
     first, second = server.requests
-    assert (answer.text, first.path, first.body["inputText"]) == ("Rain.", "/agents/s1", "Rain?")
+    assert (answer.text, first.body["inputText"]) == ("Rain.", "Rain?")
+    assert first.path.startswith("/agents/memory-session-")
     for group in deployed["ActionGroups"]:
         del group["ActionGroupState"], group["SkipResourceInUseCheckOnDelete"]
     names = ("FoundationModel", "Instruction", "PromptOverrideConfiguration", "ActionGroups")

@@ -196,7 +196,9 @@ class Client:
         """The request to send, if there is one."""
         request = Request(question="", **_name_session(session, memory_id))
         with Conversation(self._caller, request, time.time).explain_failures():
-            yield self._caller.backend.build_ending(request)
+            yield (ending := self._caller.backend.build_ending(request))
+        if ending:
+            self._caller.ledger.note_moving_on(request.conversation, time.time())
 
 
 AnyClient = TypeVar("AnyClient", bound=Client)

@@ -31,6 +31,7 @@ class Request:
     question: str
     session: str  # the caller's name for it
     session_key: str = ""  # what tells it from another user's session of that name, if the name does not
+    asked_at: float = 0.0  # when it was sent, in seconds since 1970
     added_text: str = ""
     memory_id: str | None = None
     session_attributes: dict[str, str] = field(default_factory=dict)

@@ -1,14 +1,14 @@
-"""Remembers the calls that a client has resumed, so that it runs none of them twice."""
+"""What a client remembers, so that it runs no waiting call twice, and none that its session has left behind."""
 
 from __future__ import annotations
 
 import threading
 from concurrent.futures import Future
 
-from prompted_agent.runtime.conversation._exchange import Call, Result
+from prompted_agent.runtime.conversation._exchange import Call, Request, Result
 from prompted_agent.runtime.tools import Outcome
 
-_MOST_CALLS = 100_000
+_MOST_CALLS = _MOST_SESSIONS = 100_000
 _MOST_RESULTS = 100
 _FORGOTTEN = Outcome("This call was dealt with earlier. Do not try it again.")
 
@@ -18,6 +18,20 @@ class Ledger:
         self._lock = threading.Lock()
         self._calls: dict[str, None] = {}
         self._results: dict[str, Future[Result]] = {}  # of the latest calls only, since one can be megabytes
+        self._moved_on: dict[str, float] = {}  # when each session was last asked a question, or ended
+
+    def note_moving_on(self, conversation: str, when: float) -> float:
+        """Returns the time that was noted before."""
+        with self._lock:
+            before = self._moved_on.pop(conversation, 0.0)
+            self._moved_on[conversation] = when
+            if len(self._moved_on) > _MOST_SESSIONS:
+                del self._moved_on[next(iter(self._moved_on))]
+            return before
+
+    def is_left_behind(self, request: Request) -> bool:
+        """By the time, since some models give every call the same id."""
+        return request.asked_at < self._moved_on.get(request.conversation, 0.0)
 
     def claim(self, key: str, call: Call) -> tuple[Future[Result], bool]:
         """The call's result to be, and whether the caller is the first, and so has to supply it."""

@@ -9,12 +9,14 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, cast
 
 from prompted_agent.runtime._errors import (
+    AccessDeniedError,
     AgentError,
     ConfigurationError,
     ConfirmationRequired,
     IncompleteAnswerError,
     InvalidOutputError,
     MissingToolError,
+    ThrottledError,
 )
 from prompted_agent.runtime._values import Event, Finished, ToolCall, Trace, TraceStep
 from prompted_agent.runtime.conversation._exchange import Backend, Call, Exchange, Request, Result
@@ -87,12 +89,19 @@ class Caller:
 
 class Conversation:
     def __init__(self, caller: Caller, request: Request, clock: Callable[[], float]) -> None:
-        self._caller, self._request = caller, request
+        self._caller, self._request, self._clock = caller, request, clock
         self._transcript = Transcript(clock, caller.note_server)
         self._undelivered: Sequence[Result] = ()
 
     def plan_actions(self, pending: Pending, decide: AsyncConfirm | None) -> Generator[Action, Any, None]:
         """Ask the question, or go on from calls that waited for `decide`."""
+        if not (pending.calls or pending.results):
+            self._request = replace(self._request, asked_at=self._clock())
+        elif self._caller.ledger.is_left_behind(self._request):
+            raise ConfigurationError(
+                "The session has had another question since this call began to wait, or was ended. That "
+                "closed the call, so nothing is run now. Discard this pending, and ask again if it is still wanted."
+            )
         request = self._request
         exchange = self._caller.backend.start_exchange(request, self._transcript, self._caller.prompts.system)
         results = pending.results or (yield from self._serve_calls(pending.calls, decide, pending.id))
@@ -135,6 +144,8 @@ class Conversation:
     def _send(self, exchange: Exchange, results: Sequence[Result]) -> Generator[Action, Any, None]:
         """A question that is refused for an earlier one's open call is sent again, once that is closed."""
         sending = Send(exchange.build_request(results), exchange.read_event)
+        ledger, session = self._caller.ledger, self._request.conversation
+        before = 0.0 if results else ledger.note_moving_on(session, self._request.asked_at)
         error = yield sending
         if error is None:
             return
@@ -143,6 +154,8 @@ class Conversation:
         if call and not has_begun:
             yield from self._close_calls([call])
             error = yield sending
+        elif isinstance(error, AccessDeniedError | ThrottledError) and not has_begun:
+            ledger.note_moving_on(session, before)  # it was turned away, so an earlier call still waits
         if error is not None:
             raise error
 

@@ -90,8 +90,8 @@ def _check_whole(
 
 
 def _check_types(value: object) -> None:
-    """Of the fields that hold text, a flag or a mapping."""
+    """Of the fields that hold text, a flag, a time or a mapping."""
     for name, hint in get_type_hints(type(value)).items():
         kind = dict if get_origin(hint) in (dict, Mapping) else hint
-        if kind in (str, str | None, bool, dict) and not isinstance(getattr(value, name), kind):
+        if kind in (str, str | None, bool, float, dict) and not isinstance(getattr(value, name), kind):
             raise TypeError(f"{name} is {reprlib.repr(getattr(value, name))}")
