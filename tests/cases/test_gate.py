@@ -67,7 +67,7 @@ def test_a_gated_template_is_clean_and_the_gates_rights_are_few(gated, service):
     }
     calls = {"bedrock:InvokeAgent", "bedrock:GetAgent"}
     if service is Harness:
-        actions = ("InvokeHarness", "InvokeAgentRuntime", "GetHarnessEndpoint")
+        actions = ("InvokeHarness", "InvokeAgentRuntime", "GetHarness", "GetHarnessEndpoint")
         calls = {f"bedrock-agentcore:{action}" for action in actions}
     grants = result.grants("AgentGateRunner")
     assert grants.keys() == calls | {
@@ -214,6 +214,7 @@ def test_the_gates_function_runs_from_its_asset(gated, server, service):
     result = Synthesized(gated({"cases.yaml": text, **VARIANT}))
     settings = result.one("PromptedAgentGate") | {"Candidate": service.arn}
     server.queue(UPDATING)
+    server.deployed = Harness.has_versions("As deployed.")
     if service is Agents:
         settings["AgentId"] = "AGENT12345"
         server.queue(Json({"agent": {"agentStatus": "PREPARED"}}))
@@ -224,7 +225,7 @@ def test_the_gates_function_runs_from_its_asset(gated, server, service):
     run_in_lambda(result, function, event_for(server, **settings))
     *_, question, _, reply = server.requests
     assert service.prompt(question).endswith(
-        f"{INSTRUCTION}\n\nBe exact." if service is Harness else "Be exact."
+        "As deployed.\n\nBe exact." if service is Harness else "Be exact."
     )
     assert (reply.body["Status"], reply.body["PhysicalResourceId"], reply.headers["Content-Type"]) == (
         "FAILED",

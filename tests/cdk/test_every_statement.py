@@ -156,7 +156,7 @@ def describe_rights(result):
 
 
 @pytest.mark.parametrize("app", [agent, models, harness_with_everything, harness_with_a_gate])
-def test_each_role_key_and_function_gets_exactly_these_statements(folder, app):
+def test_each_role_key_and_function_gets_exactly_these_statements(folder, app, request):
     stack = new_stack("us-east-1")
     app(stack, folder)
     result = Synthesized(stack)
@@ -166,4 +166,6 @@ def test_each_role_key_and_function_gets_exactly_these_statements(folder, app):
     for id in result.resources:
         text = text.replace(id, re.sub("[0-9A-F]{8}([0-9a-f]{12})?$", "", id))
     expected = Path(__file__).parent / "statements" / f"{app.__name__}.txt"
+    if request.config.option.update_snapshots:
+        expected.write_text(f"{text}\n")
     assert text.splitlines() == expected.read_text().splitlines()

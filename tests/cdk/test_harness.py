@@ -136,6 +136,8 @@ def test_tools_memory_and_guardrail_are_wired(agent, stack):
     assert {"bedrock-agentcore:InvokeGateway", "bedrock:ApplyGuardrail"} <= set(result.grants())
     assert "bedrock-agentcore:CreateEvent" in result.grants("AgentMemoryPolicy")
     assert set(result.grants("UserDefault")) == {
+        "bedrock-agentcore:GetHarness",
+        "bedrock-agentcore:GetHarnessEndpoint",
         "bedrock-agentcore:InvokeHarness",
         "bedrock-agentcore:InvokeAgentRuntime",
     }

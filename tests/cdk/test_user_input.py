@@ -34,7 +34,7 @@ def test_either_source_switches_it_on(agent, stack, settings, in_code, is_on):
 def test_a_client_sends_the_deployed_prompt_without_being_told(folder, server):
     prompts = folder(agent_files({"variants/role/staff.md": "Be exact."}, ON))
     server.queue(Harness.says("Hello"))
-    AgentClient(Harness.arn, prompts=prompts).ask("Hi", context={"role": "staff"})
+    AgentClient(Harness.arn, prompts=prompts, prompts_are_deployed=True).ask("Hi", context={"role": "staff"})
     assert Harness.prompt(server.requests[0]) == f"{INSTRUCTION}\n\n{MAY_ASK}\n\nBe exact."
 
 

@@ -121,14 +121,19 @@ def handlers(kind, put, make_id):
 
 
 class EndpointReader(BaseHTTPRequestHandler):
-    """GetHarnessEndpoint, by which a gate learns the version that it tests."""
+    """GetHarnessEndpoint and GetHarness, by which a gate learns the version that it tests, and its prompt."""
 
     def do_GET(self):
-        _, _, harness, _, name = self.path.split("/")
-        version = STATE["endpoints"][f"{ARN}harness/{harness}/harness-endpoint/{name}"]["targetVersion"]
+        path, _, version = self.path.partition("?harnessVersion=")
+        _, _, harness, *endpoint = path.split("/")
+        if endpoint:
+            served = STATE["endpoints"][f"{ARN}harness/{harness}/harness-endpoint/{endpoint[1]}"]
+            reply = {"endpoint": {"status": "READY", "liveVersion": served["targetVersion"]}}
+        else:
+            reply = {"harness": STATE["harnesses"][harness][int(version) - 1]}
         self.send_response(200)
         self.end_headers()
-        self.wfile.write(json.dumps({"endpoint": {"status": "READY", "liveVersion": version}}).encode())
+        self.wfile.write(json.dumps(reply).encode())
 
 
 def serve_endpoints():

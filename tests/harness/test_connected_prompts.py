@@ -13,9 +13,10 @@ import pytest
 from aws_cdk import CfnParameter, Duration, Token
 from aws_cdk.aws_bedrockagentcore import CfnHarness
 
-from helpers import INSTRUCTION
+from helpers import INSTRUCTION, SONNET, agent_files
+from prompted_agent import PromptedHarness
 from runtime_support import Harness
-from synthesis import Synthesized, new_function
+from synthesis import Synthesized, bundles_of, new_function
 
 VARIANT = {"variants/role/staff.md": "Be brief."}
 
@@ -63,11 +64,36 @@ def test_a_variant_adds_to_the_prompt_that_is_deployed(harness, stack, server, e
     assert result.warnings == []
 
 
-def test_a_prompt_that_cannot_be_followed_is_named(harness, stack):
+def test_a_prompt_that_synthesis_cannot_follow_is_read_from_the_service(harness, stack, server):
     made = harness(VARIANT)
     made.connect(new_function(stack, timeout=Duration.minutes(1)))
     made.cfn_harness.system_prompt = Token.as_any([{"text": "Another."}])
-    assert Synthesized(stack).warnings == ["l1-edit"]
+    server.deployed = Harness.has_versions("Another.")
+    assert ask_from_the_layer(Synthesized(stack), server) == "Another.\n\nBe brief."
+
+
+@pytest.mark.parametrize("is_imported", [False, True])
+def test_a_pinned_or_imported_endpoint_adds_variants_to_what_is_deployed(
+    is_imported, harness, stack, server, folder
+):
+    if is_imported:
+        endpoint = PromptedHarness.from_endpoint_arn(
+            stack, "Theirs", f"{Harness.arn}/harness-endpoint/stable"
+        )
+    else:
+        made = harness(VARIANT)
+        endpoint = made.add_endpoint("stable", version=1)
+        made.keep_access(model=SONNET)
+    endpoint.connect(
+        new_function(stack, timeout=Duration.minutes(1)), prompts=folder(agent_files(VARIANT), "v1")
+    )
+    result = Synthesized(stack)
+    server.deployed = Harness.has_versions("With the company's base.")
+    assert ask_from_the_layer(result, server) == "With the company's base.\n\nBe brief."
+    assert INSTRUCTION not in str(bundles_of(result))
+    rights = result.grants("FnServiceRoleDefault")
+    for action in ("GetHarness", "GetHarnessEndpoint"):
+        assert rights[f"bedrock-agentcore:{action}"] == rights["bedrock-agentcore:InvokeHarness"]
 
 
 def test_the_layer_serves_a_boto3_that_lacks_the_call(harness, stack, server, tmp_path):

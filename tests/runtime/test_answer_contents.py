@@ -60,6 +60,7 @@ def test_a_near_miss_is_logged_and_the_answer_names_its_variants(
     server, connect, service, folder, caplog, context, used, logged
 ):
     server.queue(service.says("Hi"))
+    server.deployed = Harness.has_versions("Sell.")
     client = connect(service, prompts=folder(agent_files({"variants/role/customer.md": "No discounts."})))
     with caplog.at_level(logging.WARNING, "prompted_agent.runtime"):
         assert client.ask("Hi", context=context).variants == used

@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from prompted_agent.cli import main
-from runtime_support import CUT, Agents, Json, chat_completion, converse_reply, refusal
+from runtime_support import CUT, Agents, Harness, Json, chat_completion, converse_reply, refusal
 
 MODEL = "us.anthropic.claude-sonnet-4-6"
 SYSTEM = "You answer questions about the weather in Peru.\n\nBe exact."
@@ -81,8 +81,11 @@ def test_bedrock_refuses(server, ask, weather):
 def test_a_deployed_agent(server, ask, weather, service, monkeypatch, terminal):
     monkeypatch.setattr(sys.stdout, "isatty", lambda: terminal)
     server.queue(service.says("Y", "es\x07"))
+    server.deployed = Harness.has_versions("As deployed.")
     assert ask(service.arn, "--prompts", *weather()).out == "Yes\\x07\n"
-    assert service.prompt(server.requests[0]).endswith("Be exact.")
+    assert service.prompt(server.requests[0]).endswith(
+        "As deployed.\n\nBe exact." if service is Harness else "Be exact."
+    )
 
 
 def test_a_cut_answer_is_shown_and_fails(server, ask, service):

@@ -300,7 +300,8 @@ def test_a_folder_gives_the_variants(server, connect, service, folder):
         }
     )
     server.queue(service.says("Hi"))
-    connect(service, prompts=prompts, variables={"land": "Peru"}).ask("Hi", context={"role": "expert"})
+    client = connect(service, prompts=prompts, variables={"land": "Peru"}, prompts_are_deployed=True)
+    client.ask("Hi", context={"role": "expert"})
     prompt = service.prompt(server.requests[0])
     assert prompt.endswith("Use the units of Peru.")
     assert ("weather in Peru" in prompt) == (service is Harness)

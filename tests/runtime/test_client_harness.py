@@ -153,8 +153,6 @@ def test_an_error_that_comes_as_an_ordinary_event_is_raised(server, connect, ser
 
 
 def test_what_a_harness_cannot_honour_is_refused(connect):
-    with pytest.raises(ConfigurationError, match="needs the base prompt"):
-        connect(Harness, dynamic_prompt=lambda context: "Be brief.")
     with pytest.raises(ConfigurationError, match="no session attributes"):
         connect(Harness).ask("Hi", session_attributes={"user": "7"})
 
@@ -176,6 +174,8 @@ def test_callers_without_a_memory_id_never_share_an_actor(server, connect):
 def test_a_client_with_prompts_keeps_the_sentence_for_user_input(server, connect, folder):
     server.queue(Harness.says("Hi"))
     prompts = folder(agent_files({"variants/a/b.md": "More."}))
-    connect(Harness, prompts=prompts, user_input=True).ask("Hi", context={"a": "b"})
+    connect(Harness, prompts=prompts, user_input=True, prompts_are_deployed=True).ask(
+        "Hi", context={"a": "b"}
+    )
     sentence = "When you lack something that only the user can tell you, ask for it."
     assert Harness.prompt(server.requests[0]) == f"{INSTRUCTION}\n\n{sentence}\n\nMore."

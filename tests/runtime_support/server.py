@@ -83,8 +83,12 @@ class _Handler(BaseHTTPRequestHandler):
             self.headers,
             json.loads(body) if body.startswith(b"{") else {},
         )
-        self.server.requests.append(request)
-        reply = self.server.replies.popleft() if self.server.replies else refusal(500, "NothingQueued")
+        if self.server.deployed and self.command == "GET" and request.path.startswith("/harnesses/"):
+            self.server.look_ups.append(request)
+            reply = self.server.deployed
+        else:
+            self.server.requests.append(request)
+            reply = self.server.replies.popleft() if self.server.replies else refusal(500, "NothingQueued")
         reply = reply(request) if callable(reply) else reply
         if reply is CUT:
             self.close_connection = True
@@ -120,6 +124,8 @@ class Server(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.requests, self.replies = [], deque()
+        # If set, this answers GetHarness and GetHarnessEndpoint, which then go to `look_ups`.
+        self.deployed, self.look_ups = None, []
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.environment = {"AWS_ENDPOINT_URL": self.url}
 

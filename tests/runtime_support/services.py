@@ -83,6 +83,19 @@ class Harness:
     arn = "arn:aws:bedrock-agentcore:eu-west-1:123456789012:harness/weather-abcde12345"
 
     @staticmethod
+    def has_versions(*prompts, **endpoints):
+        """For `server.deployed`: each version's prompt, from the first, and each endpoint's version."""
+
+        def describe(request):
+            if "/endpoints/" in request.path:
+                version = str(endpoints.get(request.path.rpartition("/")[2], len(prompts)))
+                return Json({"endpoint": {"status": "READY", "liveVersion": version}})
+            prompt = prompts[int(request.query.get("harnessVersion", len(prompts))) - 1]
+            return Json({"harness": {"systemPrompt": [{"text": prompt}]}})
+
+        return describe
+
+    @staticmethod
     def delta(index=0, **delta):
         return event("contentBlockDelta", contentBlockIndex=index, delta=delta)
 

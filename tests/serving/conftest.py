@@ -34,10 +34,11 @@ def serving(path, *options):
     """Its output goes to a pipe, as under a process manager."""
     command = [sys.executable, "-m", "prompted_agent", "serve", str(path), "--port", "0", *options]
     with running(command, cwd=ROOT, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
-        lines = [process.stdout.readline().strip() for _ in range(2)]
+        lines = [process.stdout.readline().strip()]
+        lines += (process.stdout.readline().strip() for _ in range(2 if ":harness/" in lines[0] else 1))
         assert all(lines), process.stderr.read()
         environment = dict(line.split("=") for line in lines)
-        arn, url = environment.values()
+        arn, url, *_ = environment.values()
         yield SimpleNamespace(process=process, environment=environment, arn=arn, url=url, path=path)
 
 

@@ -393,3 +393,12 @@ def test_it_answers_after_the_reader_of_its_log_has_gone(start, folder, server, 
         for name, value in served.environment.items():
             monkeypatch.setenv(name, value)
         assert text_of(invoke(served, "Hi")) == "Hello"
+
+
+def test_a_client_reads_the_served_prompt_to_add_its_own_text(as_harness):
+    as_harness.model.queue(chat_stream("Yes"))
+    with AgentClient(
+        f"{as_harness.arn}/harness-endpoint/live", dynamic_prompt=lambda _: "Be brief."
+    ) as client:
+        client.ask("Hi")
+    assert read_chat(as_harness.model.requests[0])[0] == ("system", f"{INSTRUCTION}\n\nBe brief.")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from functools import partial
 from typing import Any, ClassVar
 
@@ -21,14 +22,13 @@ from prompted_agent.cdk._state import ConstructState
 from prompted_agent.checks import PIN_BYPASSED
 from prompted_agent.findings import Location
 from prompted_agent.prompts import PromptSources
-from prompted_agent.runtime.prompts import RenderedPrompts
+from prompted_agent.runtime.prompts import RenderedPrompts, Variants
 from prompted_agent.targets.chat import load_for_caller
 from prompted_agent.tools import short_name
 
 
 class Callee:
-    _takes_whole_prompt: ClassVar[bool]  # whether a call with a variant has to send the system prompt too
-    _boto_service: ClassVar[str | None] = None  # one that Lambda's own boto3 may be too old to know
+    _boto_services: ClassVar[Sequence[str]] = ()  # those that Lambda's own boto3 may be too old to know
 
     def __init__(
         self,
@@ -55,40 +55,39 @@ class Callee:
         """Set a function up so that `AgentClient.from_env(name)` calls it. See `grant_invoke`.
 
         Where it is pinned or imported, give as `prompts` the folder as it was at that version. The variants
-        come from it, and on a harness so does the whole prompt that they are sent with.
+        come from it.
         """
         where, state = call_site(), self._state
-        rendered = self._choose_prompts(prompts, where)
-        if rendered and not self._takes_whole_prompt:
-            rendered = RenderedPrompts("", rendered.variants) if rendered.variants else None
+        follows_edits = prompts is None and not self._is_pinned
+        if state and follows_edits:
+            rendered = state.render_prompts()
+        else:
+            rendered = RenderedPrompts("", self._choose_variants(prompts, where))
         report = state.report if state else partial(warn, function)
         connection = connect_function(
-            function, name, self._arn, rendered, self._grant_to_connected, report, self._boto_service
+            function, name, self._arn, rendered, self._grant_to_connected, report, self._boto_services
         )
-        if connection and state and prompts is None and not self._is_pinned:
+        if connection and state and follows_edits:
             state.connections.append(connection)
+
+    def _grant_question(self, grantee: iam.IGrantable) -> iam.Grant:
+        """For a caller that adds no variant."""
+        return self.grant_invoke(grantee)
 
     def _grant_to_connected(self, function: iam.IGrantable) -> None:
         self.grant_invoke(function)
 
-    def _choose_prompts(self, prompts: PromptSources | None, where: Location) -> RenderedPrompts | None:
+    def _choose_variants(self, prompts: PromptSources | None, where: Location) -> Variants:
         state = self._state
         if prompts is not None:
-            if state:
-                spec = state.read_released_prompts(prompts, where)
-            else:
-                spec, _ = load_for_caller(prompts, variants_only=not self._takes_whole_prompt)
-            return RenderedPrompts(spec.system, spec.folder.variant_texts)
+            variables = state.list_given_variables() if state else None
+            return load_for_caller(prompts, variables=variables, variants_only=True)[0].folder.variant_texts
         if state is None:
-            return None
-        newest = state.render_prompts()
-        if not self._is_pinned:
-            return newest
-        if not newest.variants:
-            return None  # so that dynamic_prompt is refused, and does not send the newest prompt
-        message = "The version is pinned, but the function would add the newest folder's variants."
-        fix = "Keep a copy of the folder as it was at that version, and pass it to connect as prompts=."
-        state.report(PIN_BYPASSED.at(where, message, fix))
+            return {}
+        if newest := state.spec.folder.variant_texts:
+            message = "The version is pinned, but the function would add the newest folder's variants."
+            fix = "Keep a copy of the folder as it was at that version, and pass it to connect as prompts=."
+            state.report(PIN_BYPASSED.at(where, message, fix))
         return newest
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -51,12 +51,12 @@ def connect_function(
     function: aws_cdk.aws_lambda.IFunction,
     name: str | None,
     arn: str,
-    prompts: RenderedPrompts | None,
+    prompts: RenderedPrompts,
     grant: Callable[[iam.IGrantable], object],
     report: Callable[[Finding], None],
-    service: str | None = None,
+    services: Sequence[str],
 ) -> Connection | None:
-    """Grant the call, and give the function its environment and the layer, with `service`'s model in it."""
+    """Grant the call, and give the function its environment and the layer, with the models of `services`."""
     from prompted_agent.cdk._layer import add_layer, owned_function, why_no_layer
 
     where = call_site()
@@ -66,7 +66,7 @@ def connect_function(
         refuse_argument("name", name, "letters, digits, - and _", where)
     grant(function)
     obstacle, owned = why_no_layer(function), owned_function(function)
-    if not obstacle and not add_layer(function, service):
+    if not obstacle and not add_layer(function, services):
         refuse([CONNECTION.at(where, "The function has five layers already.", "Remove one.")])
     if owned:
         _set_environment(owned, {arn_variable(name): arn}, name, where)
@@ -74,13 +74,13 @@ def connect_function(
     if obstacle:
         steps = [] if owned else [f"set {arn_variable(name)} to the ARN of the alias or endpoint"]
         steps.append("install prompted-agent with its code")
-        if prompts:
+        if prompts.variants:
             steps.append("ship the prompt folder, to pass to AgentClient as prompts=")
         message = f"{function.node.path} gets no layer, because {obstacle}."
         report(CONNECTION.at(where, message, f"By hand, {', and '.join(steps)}.", certain=False))
         return None
     connection = Connection(owned, name, where)
-    if prompts:
+    if prompts.system or prompts.variants:
         connection.send_prompts(prompts)
     return connection
 

@@ -44,11 +44,10 @@ def find_layer(function: object) -> _RuntimeLayer:
     return cast(_RuntimeLayer, stack.node.try_find_child(_ID)) or _RuntimeLayer(stack, _ID)
 
 
-def add_layer(function: object, service: str | None = None) -> bool:
-    """Give a function the layer, with botocore's model of `service`. False if it has five already."""
+def add_layer(function: object, services: Iterable[str] = ()) -> bool:
+    """Give a function the layer, with botocore's models of `services`. False if it has five already."""
     owned, layer = owned_function(function), find_layer(function)
-    if service:
-        layer.services.add(service)
+    layer.services.update(services)
     # Two `SingletonFunction` constructs may be one function, so it is known by its ARN.
     identity = repr(Stack.of(owned).resolve(owned.function_arn))
     if identity not in layer.users:

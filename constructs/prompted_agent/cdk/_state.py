@@ -14,11 +14,9 @@ from prompted_agent.cdk._errors import refuse
 from prompted_agent.cdk._lazy import aws_cdk
 from prompted_agent.cdk._stack import StackFacts
 from prompted_agent.checks import require_model
-from prompted_agent.findings import Finding, Location, has_errors
-from prompted_agent.prompts import PromptSources, ReadOptions, read_folder
+from prompted_agent.findings import Finding, has_errors
 from prompted_agent.runtime.prompts import RenderedPrompts
 from prompted_agent.targets import (
-    Abilities,
     Arguments,
     Check,
     KnowledgeBaseValues,
@@ -26,7 +24,6 @@ from prompted_agent.targets import (
     Spec,
     run_team_rules,
 )
-from prompted_agent.targets.chat import ChatSpec
 from prompted_agent.tools import ToolGroup
 
 Given = TypeVar("Given", bound=Arguments)
@@ -90,18 +87,10 @@ class ConstructState(Generic[Given]):
         """What a caller needs in order to add a variant."""
         return RenderedPrompts("", self.spec.folder.variant_texts)
 
-    def read_released_prompts(self, prompts: PromptSources, where: Location) -> Spec:
-        """The folder as it was at a pinned version, with the variables that the constructor was given."""
-        values = {
-            name: setting.value
-            for name, setting in self.spec.folder.variables.items()
-            if setting.where == self.given.where
-        }
-        folder = read_folder(prompts, ReadOptions([{"variables": values}], where, reader=self.facts.reader))
-        spec = ChatSpec.build(folder, Abilities(user_input=self.given.user_input))
-        if has_errors(spec.findings):
-            refuse(spec.findings)
-        return spec
+    def list_given_variables(self) -> dict[str, object]:
+        """Those that the constructor was given, and not agent.toml."""
+        variables = self.spec.folder.variables
+        return {name: value for name, (value, where) in variables.items() if where == self.given.where}
 
 
 def find_owner(construct: IConstruct) -> IConstruct | None:

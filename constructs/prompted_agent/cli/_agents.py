@@ -135,10 +135,10 @@ def open_deployed(
     is_draft: bool = False,
 ) -> AgentClient:
     try:
-        needs_system = choose_backend(arn).replaces_prompt
+        is_harness = choose_backend(arn).replaces_prompt
     except ConfigurationError as error:
         raise UsageError(str(error)) from error
-    if is_draft and not needs_system:
+    if is_draft and not is_harness:
         raise UsageError(
             "--draft needs a harness: a call cannot replace a Bedrock agent's prompt. Give the folder itself."
         )
@@ -148,9 +148,9 @@ def open_deployed(
             [*options.layer, folder],
             variables=dict(options.var),
             user_input=options.user_input,
-            variants_only=not needs_system,
+            variants_only=not is_draft,
         )
-        prompts = RenderedPrompts(spec.system, spec.folder.variant_texts)
+        prompts = RenderedPrompts(spec.system if is_draft else "", spec.folder.variant_texts)
     client = AgentClient(arn, prompts=prompts, tools=sort_tools(tools, Location("command line")).functions)
     if is_draft:
         cast(HarnessBackend, find_caller(client).backend).always_sends_prompt = True

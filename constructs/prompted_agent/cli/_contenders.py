@@ -107,12 +107,7 @@ class Contenders:
     def _open_deployed(self, arn: str, found: FoundSuite) -> AgentClient:
         options, has_context = self._options, any(case.context for case in found.suite.cases)
         client = open_deployed(arn, found.path if has_context else None, options, load_tools(options.tools))
-        caller = find_caller(self._stack.enter_context(client))
-        if caller.prompts.variants and caller.backend.replaces_prompt:
-            self.notes.append(
-                f"A case that selects a variant sends the prompt of {found.path}, not the deployed one."
-            )
-        return client
+        return self._stack.enter_context(client)
 
     def _find_marks(self, client: AgentClient, found: FoundSuite) -> list[str]:
         """A deployed harness does not say which client tools need approval. Only their functions do."""

@@ -41,7 +41,8 @@ def run(options: argparse.Namespace) -> int:
     operation = OPERATIONS[folder.target]
 
     def announce(url: str) -> None:
-        print(f"PROMPTED_AGENT_ARN={operation.arn}\n{operation.endpoint_variable}={url}", flush=True)
+        endpoints = (f"{name}={url}" for name in operation.endpoint_variables)
+        print(f"PROMPTED_AGENT_ARN={operation.arn}", *endpoints, sep="\n", flush=True)
 
     with folder:
         describe_local(folder)

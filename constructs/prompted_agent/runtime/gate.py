@@ -106,7 +106,7 @@ def _open_candidate(
     )
     spellings = settings.get("ToolNames", {})
     own = map(ToolNames(spellings).own, named)
-    prompts, function = RenderedPrompts(settings.get("System", ""), variants), settings.get("TokenFunction")
+    prompts, function = RenderedPrompts("", variants), settings.get("TokenFunction")
     return Subject(
         AgentClient(
             settings["Candidate"], prompts=prompts, bearer_token=function and partial(token.get, function)

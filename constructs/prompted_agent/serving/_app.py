@@ -50,6 +50,9 @@ class App:
         try:
             headers = {name.decode("latin-1"): value.decode("latin-1") for name, value in scope["headers"]}
             _check_caller(scope["client"][0], headers)
+            if scope["method"] == "GET" and (described := self._describe_harness(path)):
+                await reply.write(json.dumps(described).encode(), {"content-type": "application/json"})
+                return await reply.end()
             if called is None or scope["method"] != "POST":
                 raise Refusal(
                     "ResourceNotFoundException", "Only InvokeAgent and InvokeHarness are served here."
@@ -68,6 +71,14 @@ class App:
         with suppress(OSError):  # as in `serve | head -2`, where nobody reads the log any longer
             print(one_line(f"{name} {session} {time.monotonic() - started:.1f} s {outcome}"), flush=True)
         await reply.end()
+
+    def _describe_harness(self, path: str) -> Json | None:
+        """As much of GetHarness and GetHarnessEndpoint as a client needs in order to add a variant."""
+        if re.fullmatch(r"/harnesses/[\w-]+/endpoints/\w+", path):
+            return {"endpoint": {"status": "READY", "liveVersion": "1"}}
+        if re.fullmatch(r"/harnesses/[\w-]+-\w{10}", path):
+            return {"harness": {"status": "READY", "systemPrompt": [{"text": self._folder.read_prompt()}]}}
+        return None
 
     async def _relay(self, operation: Operation, parameters: Json, receive: Receive, reply: _Reply) -> str:
         """The local service waits for its model, so each request has a thread. None outlives the server."""

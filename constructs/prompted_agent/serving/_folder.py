@@ -10,6 +10,7 @@ from typing import Any
 
 from prompted_agent.findings import Location, PromptError
 from prompted_agent.local import LocalAgent
+from prompted_agent.local.backend import LocalBackend
 from prompted_agent.local.choice import SERVICES
 from prompted_agent.local.plan import Setup
 from prompted_agent.local.tools import sort_tools
@@ -44,14 +45,7 @@ class ServedFolder(LocalAgent):
         session = parameters[operation.session_member]
         try:
             with self._lock:
-                self.reload()
-                backend = self._backend
-                if OPERATIONS[backend.target] is not operation:
-                    wanted = OPERATIONS[backend.target].name
-                    message = (
-                        f"This folder runs as {SERVICES[backend.target]}. Call {wanted}, or pass --target."
-                    )
-                    raise Refusal("ResourceNotFoundException", message)
+                backend = self._reload_for(operation)
                 if session in self._answering:
                     raise Refusal(operation.busy, "This session is still answering its previous request.")
                 self._answering.add(session)
@@ -60,10 +54,25 @@ class ServedFolder(LocalAgent):
                     yield from operation.finish_events(events, parameters)
             finally:
                 self._answering.remove(session)
+        except AgentError as error:
+            raise operation.refuse(error) from None
+
+    def read_prompt(self) -> str:
+        """The system prompt of a harness."""
+        with self._lock:
+            return self._reload_for(OPERATIONS["harness"]).plan.spec.system
+
+    def _reload_for(self, operation: Operation) -> LocalBackend:
+        try:
+            self.reload()
         except PromptError as error:
             raise Refusal("ValidationException", f"The folder has an error.\n{error}") from None
         except AgentError as error:
             raise operation.refuse(error) from None
+        if (wanted := OPERATIONS[self.target]) is not operation:
+            message = f"This folder runs as {SERVICES[self.target]}. Call {wanted.name}, or pass --target."
+            raise Refusal("ResourceNotFoundException", message)
+        return self._backend
 
     def _complete(self, setup: Setup) -> Setup:
         return replace(setup, handlers=self._handlers, is_served=True)

@@ -18,6 +18,7 @@ Json = Mapping[str, Any]
 
 class Operation(ABC):
     service: ClassVar[str]
+    other_services: ClassVar[tuple[str, ...]] = ()  # that a client of this operation may call
     name: ClassVar[str]
     arn: ClassVar[str]  # any other that is well formed does too
     session_member: ClassVar[str]
@@ -29,8 +30,9 @@ class Operation(ABC):
         return botocore.session.get_session().get_service_model(self.service).operation_model(self.name)
 
     @property
-    def endpoint_variable(self) -> str:
-        return f"AWS_ENDPOINT_URL_{self.service.upper().replace('-', '_')}"
+    def endpoint_variables(self) -> list[str]:
+        services = (self.service, *self.other_services)
+        return [f"AWS_ENDPOINT_URL_{each.upper().replace('-', '_')}" for each in services]
 
     def check(self, parameters: Json) -> None:
         """Raises for a request that botocore's model allows, and that cannot be answered here."""
@@ -124,6 +126,7 @@ class InvokeAgent(Operation):
 
 class InvokeHarness(Operation):
     service, name = "bedrock-agentcore", "InvokeHarness"
+    other_services = ("bedrock-agentcore-control",)
     arn = "arn:aws:bedrock-agentcore:us-east-1:000000000000:harness/local-0000000000"
     session_member, failed_inside, busy = "runtimeSessionId", "RuntimeClientError", "ValidationException"
 

@@ -18,8 +18,6 @@ from prompted_agent.cdk.agents._metrics import AgentMetrics
 class AgentAlias(Callee, AgentMetrics):
     """An alias of an agent. Get one from `agent.alias`, `add_alias` or `from_alias_arn`."""
 
-    _takes_whole_prompt = False
-
     @property
     def cfn_alias(self) -> CfnAgentAlias:
         """The L1 resource. An imported alias has none."""

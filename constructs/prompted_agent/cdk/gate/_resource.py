@@ -33,7 +33,7 @@ from prompted_agent.files import drop_empty
 from prompted_agent.findings import Finding, Location, Rule, has_errors
 from prompted_agent.models import look_up
 from prompted_agent.runtime.cases import write_cases
-from prompted_agent.runtime.prompts import Variants
+from prompted_agent.runtime.prompts import HARNESS_SERVICES, Variants
 from prompted_agent.targets import Spec
 
 GATE = Rule(
@@ -54,7 +54,6 @@ def handler(event, context):
     here = Path(__file__).parent
     serve_gate((here / "cases.json").read_bytes(), event, context, (here / "variants.json").read_bytes())
 """
-_HARNESS_SERVICES = ("bedrock-agentcore", "bedrock-agentcore-control")
 _DEFAULT_SECONDS, _MOST_SECONDS = 600, 840
 _MARGIN = 30  # seconds that the function has beyond the cases' own
 
@@ -87,7 +86,7 @@ class GateResource(Construct):
         cases = write_cases(replace(case, file=_shorten(case.file)) for case in self._suite.cases).encode()
         fixed, deploy_time = _split_variants(spec.folder.variant_texts)
         own = {"index.py": _INDEX, "cases.json": cases, "variants.json": json.dumps(fixed).encode()}
-        files = read_runtime_files([] if candidate.agent_id else _HARNESS_SERVICES)
+        files = read_runtime_files([] if candidate.agent_id else HARNESS_SERVICES)
         limit = (_MOST_SECONDS if is_token(seconds) else min(seconds, _MOST_SECONDS)) + _MARGIN
         self._function = OwnFunction(self, "Runner", files | own, limit, keeps_log=True)
         # A repeat after a crash would run the cases again.
@@ -106,7 +105,6 @@ class GateResource(Construct):
             Cases=hashlib.sha256(cases + own["variants.json"]).hexdigest()[:32],
             Tools=Lazy.uncached_any(_UsedResources(self._survey)),
             Variants=deploy_time,
-            System=_write_later(lambda: state.render_prompts().system) if spec.folder.variants else None,
             ToolNames=_write_later(lambda: list_spellings(state)),
             UnknownTools=_write_later(self._list_unknown_tools),
             Servers=_write_later(lambda: list_servers(state)),

@@ -13,10 +13,12 @@ from prompted_agent._call_site import call_site
 from prompted_agent.cdk._callee import Callee
 from prompted_agent.cdk._errors import refuse, refuse_argument
 from prompted_agent.cdk._lazy import aws_cdk
-from prompted_agent.cdk.harness._grants import allow_endpoint
+from prompted_agent.cdk._role import Statement
+from prompted_agent.cdk.harness._grants import allow_endpoint, allow_reading_prompt
 from prompted_agent.cdk.harness._metrics import HarnessMetrics
 from prompted_agent.cdk.harness._state import HarnessState
 from prompted_agent.checks import CONNECTION
+from prompted_agent.runtime.prompts import HARNESS_SERVICES
 
 
 def name_log_group(harness: CfnHarness, endpoint: str) -> str:
@@ -28,8 +30,7 @@ class HarnessEndpoint(Callee, HarnessMetrics):
     """An endpoint of a harness. Get one from `harness.endpoint`, `add_endpoint` or `from_endpoint_arn`."""
 
     _state: HarnessState | None
-    _takes_whole_prompt = True
-    _boto_service = "bedrock-agentcore"
+    _boto_services = HARNESS_SERVICES
 
     @property
     def cfn_endpoint(self) -> CfnHarnessEndpoint:
@@ -57,29 +58,40 @@ class HarnessEndpoint(Callee, HarnessMetrics):
         return f"{harness.attr_environment_agent_core_runtime_environment_agent_runtime_name}.{name}"
 
     def grant_invoke(self, grantee: iam.IGrantable) -> iam.Grant:
-        """Allow `grantee` to call the harness by this endpoint.
+        """Allow `grantee` to call the harness by this endpoint, and to read the prompt for a variant.
 
         Whoever may invoke a harness can override its prompt, model, tools and guardrail for that call,
         switch the shell on, and so act with its role. Grant this only to backend code that you trust.
         """
+        return self._grant_question(grantee).combine(self._grant(grantee, allow_reading_prompt(self._call)))
+
+    def _grant_question(self, grantee: iam.IGrantable) -> iam.Grant:
         where, state = call_site(), self._state
         if state and state.given.authorizer:
             message = "The harness has a JwtAuthorizer, so it refuses every IAM caller, whatever its rights."
-            fix = "Use connect, which then grants nothing, and give the caller's AgentClient bearer_token=."
+            fix = "Use connect, which then grants no call, and give the caller's AgentClient bearer_token=."
             refuse([CONNECTION.at(where, message, fix)])
         if state:
             state.dependencies.called_by(grantee, where)
-        right = allow_endpoint(self._arn, state.resource.attr_arn if state else None)
+        return self._grant(grantee, self._call)
+
+    def _grant_to_connected(self, function: iam.IGrantable) -> None:
+        """Under a JWT the function calls with its user's token, and needs its role only for the prompt."""
+        if self._state and self._state.given.authorizer:
+            self._state.dependencies.called_by(function, call_site())
+            self._grant(function, allow_reading_prompt(self._call))
+        else:
+            self.grant_invoke(function)
+
+    @property
+    def _call(self) -> Statement:
+        return allow_endpoint(self._arn, self._state.resource.attr_arn if self._state else None)
+
+    @staticmethod
+    def _grant(grantee: iam.IGrantable, right: Statement) -> iam.Grant:
         return iam.Grant.add_to_principal(
             grantee=grantee, actions=right.actions, resource_arns=right.resources
         )
-
-    def _grant_to_connected(self, function: iam.IGrantable) -> None:
-        """Under a JWT the function calls with its user's token, and no right would help it."""
-        if self._state and self._state.given.authorizer:
-            self._state.dependencies.called_by(function, call_site())
-        else:
-            self.grant_invoke(function)
 
     def _metric_dimensions(self) -> dict[str, str]:
         if self._state is None:

@@ -165,7 +165,7 @@ class Gateway(Construct):
         elif not isinstance(source, Collaborator):
             made.grant(allow(["lambda:InvokeFunction"], [target.resource]))
         elif find_state(source):
-            cast(Callee, find_callee(source)).grant_invoke(made.role)
+            cast(Callee, find_callee(source))._grant_question(made.role)
         else:
             # A token may turn out to be the ARN of either.
             if ":bedrock-agentcore:" not in target.resource:

@@ -122,6 +122,11 @@ def allow_endpoint(endpoint_arn: str, harness_arn: str | None = None) -> Stateme
     )
 
 
+def allow_reading_prompt(call: Statement) -> Statement:
+    """A variant is added to the prompt of the version that `call` reaches."""
+    return allow(["bedrock-agentcore:GetHarness", "bedrock-agentcore:GetHarnessEndpoint"], call.resources)
+
+
 def check_denial(
     role: iam.IRole, policy: iam.Policy | None, stack: Stack, where: Location
 ) -> Iterator[Finding]:

@@ -48,6 +48,7 @@ from prompted_agent.cdk.harness._endpoint import HarnessEndpoint, name_log_group
 from prompted_agent.cdk.harness._gateway import Gateway
 from prompted_agent.cdk.harness._grants import (
     allow_endpoint,
+    allow_reading_prompt,
     check_denial,
     list_harness_statements,
     list_skill_statements,
@@ -430,7 +431,7 @@ class PromptedHarness(PromptedResource, HarnessMetrics):
         return endpoint
 
     def grant_invoke(self, grantee: iam.IGrantable) -> iam.Grant:
-        """Allow `grantee` to call the harness and its `live` endpoint.
+        """Allow `grantee` to call the harness by its `live` endpoint, and to read its prompt.
 
         Whoever may invoke a harness can override its prompt, model, tools and guardrail for that call,
         switch the shell on, and so act with its role. Grant this only to backend code that you trust.
@@ -515,7 +516,7 @@ class PromptedHarness(PromptedResource, HarnessMetrics):
         arn = self._create_endpoint("candidate", None, "For the gate alone.").endpoint_arn
         call = allow_endpoint(arn, self._cfn_harness.attr_arn)
         rights = [] if self._state.given.authorizer else [call]
-        rights.append(allow(["bedrock-agentcore:GetHarnessEndpoint"], call.resources))
+        rights.append(allow_reading_prompt(call))
         self._create_gate(gate, Candidate(arn, self._cfn_harness.attr_version, rights), self._live)
 
     def _wait_for_rights(self, upload: SkillUpload | None) -> None:
@@ -599,7 +600,7 @@ class PromptedHarness(PromptedResource, HarnessMetrics):
         self._tool_list.follow_edits(self._state.arguments)
         deployed = read_deployed(self._cfn_harness, stack)
         yield from check_deployed(deployed, self._tool_list.names, where)
-        for sent in {connection.system for connection in self._state.connections}:
+        for sent in {connection.system for connection in self._state.connections} - {""}:
             yield from check_connected_prompt(deployed, stack.resolve(sent), where)
         if self._state.policies and (gateway := self._state.gateway):
             known = [target for target in list_gateway_targets(self._state.arguments) if not target.server]

@@ -32,6 +32,5 @@ class HarnessState(ConstructState[HarnessArguments]):
         )
 
     def render_prompts(self) -> RenderedPrompts:
-        """A call's prompt replaces the deployed one, so the caller needs that too, as it was edited."""
-        system = read_system_prompt(self.resource) or self.spec.system
-        return RenderedPrompts(system, self.spec.folder.variant_texts)
+        """With the prompt as it was edited. Where that cannot be told, the caller asks the service for it."""
+        return RenderedPrompts(read_system_prompt(self.resource) or "", self.spec.folder.variant_texts)

@@ -18,6 +18,7 @@ from prompted_agent.runtime._errors import (
 from prompted_agent.runtime._values import Event, Source, TraceStep
 from prompted_agent.runtime.backends._agents_trace import read_sources, read_usage
 from prompted_agent.runtime.backends._aws import AwsBackend, BearerToken
+from prompted_agent.runtime.backends._deployed_prompt import DeployedPrompt
 from prompted_agent.runtime.conversation import (
     Call,
     Exchange,
@@ -71,6 +72,20 @@ class HarnessBackend(AwsBackend):
         self._make_client(session, timeout, is_signed=bearer_token is None)
         if bearer_token is not None:
             self._client.meta.events.register("before-send", partial(_authorize, bearer_token))
+        self._prompt = DeployedPrompt(
+            self.address["harnessArn"], self.address.get("qualifier"), self.region, session
+        )
+
+    def read_prompt(self) -> str:
+        return self._prompt.read()
+
+    def close(self) -> None:
+        super().close()
+        self._prompt.close()
+
+    async def close_async(self) -> None:
+        await super().close_async()
+        self._prompt.close()
 
     def check_request(self, request: Request) -> None:
         if request.session_attributes or request.prompt_session_attributes:

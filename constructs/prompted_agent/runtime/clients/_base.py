@@ -54,6 +54,7 @@ class ClientOptions(TypedDict, total=False):
     bearer_token: BearerToken | None
     max_repairs: int
     record_text: bool
+    prompts_are_deployed: bool
 
 
 class Client:
@@ -73,6 +74,7 @@ class Client:
         bearer_token: BearerToken | None = None,
         max_repairs: int = 2,
         record_text: bool = False,
+        prompts_are_deployed: bool = False,
     ) -> None:
         """
         Args:
@@ -86,22 +88,20 @@ class Client:
             max_rounds: How often one question may come back for tools or approval.
             timeout: The longest silence to wait through, in seconds.
             boto_session: Where credentials come from. Without it, boto3's usual places.
-            user_input: As the harness was given it, so that a prompt made from `prompts` is the deployed one.
+            user_input: With `prompts_are_deployed`: the value that the harness was given.
             bearer_token: For a harness with a `JwtAuthorizer`: the token, or a function that gives one for
-                each request. No AWS credentials are then used.
+                each request. AWS credentials are then used only to read the prompt for a variant.
             max_repairs: How often an answer that does not fit `output` is asked for again.
             record_text: Whether spans hold the question, the answer, and tools' arguments and results.
+            prompts_are_deployed: For a harness: `prompts` has every layer of the deployed prompt, so a variant
+                is added to that. Otherwise the prompt is read from the service, and kept for a minute.
         """
         self.arn = arn
         backend = self._choose_backend()
-        rendered = _rendered(
-            prompts, variables, user_input=user_input, variants_only=not backend.replaces_prompt
-        )
-        if backend.replaces_prompt and dynamic_prompt and not rendered.system:
-            raise ConfigurationError(
-                "On a harness, dynamic_prompt needs the base prompt too, because a prompt sent with a call "
-                "replaces the deployed one. Pass prompts= with the harness's folder."
-            )
+        if prompts_are_deployed and not prompts:
+            raise ConfigurationError("prompts_are_deployed speaks of a folder. Pass that as prompts=.")
+        has_system = prompts_are_deployed and backend.replaces_prompt
+        rendered = _rendered(prompts, variables, user_input=user_input, variants_only=not has_system)
         if max_rounds < 1 or timeout <= 0:
             raise ConfigurationError(f"max_rounds ({max_rounds}) and timeout ({timeout}) must be above 0.")
         if not isinstance(max_repairs, int) or max_repairs < 0:
@@ -244,4 +244,4 @@ def _rendered(
     spec, _ = load_for_caller(
         prompts, variables=variables, user_input=user_input, variants_only=variants_only
     )
-    return RenderedPrompts(spec.system, spec.folder.variant_texts)
+    return RenderedPrompts("" if variants_only else spec.system, spec.folder.variant_texts)

@@ -39,6 +39,6 @@ class Course:
             with self._conversation.explain_failures(), closing(self._actions):
                 yield
         except BaseException as error:
-            self.observer.end(self._conversation.trace, error)
+            self.observer.end(self._conversation, error)
             raise
-        self.observer.end(self._conversation.trace, self.finished.answer)
+        self.observer.end(self._conversation, self.finished.answer)

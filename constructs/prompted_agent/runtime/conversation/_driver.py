@@ -11,7 +11,7 @@ from prompted_agent.runtime._errors import AgentError
 from prompted_agent.runtime._values import Answer, Event, Finished
 from prompted_agent.runtime.conversation._course import Course
 from prompted_agent.runtime.conversation._exchange import Request
-from prompted_agent.runtime.conversation._loop import AsyncConfirm, Await, Caller, Decide, Run, Send
+from prompted_agent.runtime.conversation._loop import AsyncConfirm, Await, Caller, Decide, Fetch, Run, Send
 from prompted_agent.runtime.conversation._pending import Pending
 
 
@@ -29,6 +29,8 @@ def converse(
                         yield from chain.from_iterable(map(action.read_event, stream))
                 except AgentError as error:
                     reply = error
+            elif isinstance(action, Fetch):
+                reply = action.read()
             elif isinstance(action, Decide):
                 reply = action.confirm(action.call)
             elif isinstance(action, Run):

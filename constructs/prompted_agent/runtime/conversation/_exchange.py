@@ -132,6 +132,10 @@ class Backend(ABC):
     def check_request(self, request: Request) -> None:  # noqa: B027
         """Raise `ConfigurationError` for what the service has no place for."""
 
+    def read_prompt(self) -> str:
+        """The deployed system prompt, where `replaces_prompt`. It may wait for the network."""
+        return ""
+
     @abstractmethod
     def start_exchange(self, request: Request, transcript: Transcript, system: str) -> Exchange: ...
 

@@ -47,6 +47,12 @@ class Send(NamedTuple):
     read_event: Callable[[Mapping[str, Any]], Iterable[Event]]
 
 
+class Fetch(NamedTuple):
+    """Call `read`, which may wait for the network, and send back its text."""
+
+    read: Callable[[], str]
+
+
 class Decide(NamedTuple):
     """Ask `confirm` about the call, and send back its decision."""
 
@@ -67,7 +73,7 @@ class Await(NamedTuple):
     result: Future[Result]
 
 
-Action = Send | Decide | Run | Await | Event
+Action = Send | Fetch | Decide | Run | Await | Event
 
 
 @dataclass(frozen=True)
@@ -92,6 +98,7 @@ class Conversation:
         self._caller, self._request, self._clock = caller, request, clock
         self._transcript = Transcript(clock, caller.note_server)
         self._undelivered: Sequence[Result] = ()
+        self.system = caller.prompts.system  # the deployed prompt, where it is known
 
     def plan_actions(self, pending: Pending, decide: AsyncConfirm | None) -> Generator[Action, Any, None]:
         """Ask the question, or go on from calls that waited for `decide`."""
@@ -102,8 +109,10 @@ class Conversation:
                 "The session has had another question since this call began to wait, or was ended. That "
                 "closed the call, so nothing is run now. Discard this pending, and ask again if it is still wanted."
             )
-        request = self._request
-        exchange = self._caller.backend.start_exchange(request, self._transcript, self._caller.prompts.system)
+        request, backend = self._request, self._caller.backend
+        if request.added_text and backend.replaces_prompt and not self.system:
+            self.system = yield Fetch(backend.read_prompt)
+        exchange = backend.start_exchange(request, self._transcript, self.system)
         results = pending.results or (yield from self._serve_calls(pending.calls, decide, pending.id))
         yield from self._take_rounds(exchange, results)
         output = (yield from self._read_output(exchange, request.output)) if request.output else None
@@ -167,7 +176,7 @@ class Conversation:
         backend, aside = self._caller.backend, Transcript()
         if not backend.waits_for_results:
             return
-        exchange = backend.start_exchange(self._request, aside, self._caller.prompts.system)
+        exchange = backend.start_exchange(self._request, aside, self.system)
         exchange.follow_up("")  # which switches the tools off
 
         def read_unseen(event: Mapping[str, Any]) -> Iterable[Event]:

@@ -15,7 +15,7 @@ from typing import Any
 from prompted_agent.runtime._errors import ConfirmationRequired
 from prompted_agent.runtime._values import Answer, Trace, TraceStep
 from prompted_agent.runtime.conversation._exchange import Call, Request
-from prompted_agent.runtime.conversation._loop import Caller
+from prompted_agent.runtime.conversation._loop import Caller, Conversation
 from prompted_agent.runtime.conversation._transcript import total_usage
 from prompted_agent.runtime.tools import Outcome
 
@@ -31,7 +31,7 @@ class Observer:
     def watch_tool(self, call: Call) -> AbstractContextManager[Callable[[Outcome], None]]:
         return nullcontext(lambda outcome: None)
 
-    def end(self, trace: Trace, result: Answer | BaseException) -> None:
+    def end(self, conversation: Conversation, result: Answer | BaseException) -> None:
         """Called once, however the question ends."""
 
 
@@ -71,9 +71,6 @@ class _SpanObserver(Observer):
             "gen_ai.output.type": "json" if request.output else "text",
             **{f"prompted_agent.variant.{key}": value for key, value in request.variants.items()},
         }
-        if system := caller.prompts.system:
-            digest = hashlib.sha256(system.encode(errors="replace")).hexdigest()
-            attributes["prompted_agent.prompt.digest"] = digest[:16]
         if backend.is_remote:
             attributes |= {"gen_ai.provider.name": "aws.bedrock", "gen_ai.agent.id": backend.arn}
         if self._has_text:
@@ -94,9 +91,12 @@ class _SpanObserver(Observer):
         with self._api.use_span(span, True, record_exception=False, set_status_on_exception=False):
             yield lambda outcome: self._note_result(span, outcome.text, outcome.failed)
 
-    def end(self, trace: Trace, result: Answer | BaseException) -> None:
-        span = self._span
+    def end(self, conversation: Conversation, result: Answer | BaseException) -> None:
+        span, trace = self._span, conversation.trace
         if span.is_recording():
+            if conversation.system:
+                digest = hashlib.sha256(conversation.system.encode(errors="replace")).hexdigest()
+                span.set_attribute("prompted_agent.prompt.digest", digest[:16])
             self._add_tools_of_the_service(trace)
             usage = total_usage(trace)
             span.set_attributes(

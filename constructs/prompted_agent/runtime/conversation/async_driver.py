@@ -15,7 +15,7 @@ from prompted_agent.runtime._errors import AgentError
 from prompted_agent.runtime._values import Event
 from prompted_agent.runtime.conversation._course import Course
 from prompted_agent.runtime.conversation._exchange import Request
-from prompted_agent.runtime.conversation._loop import AsyncConfirm, Await, Caller, Decide, Run, Send
+from prompted_agent.runtime.conversation._loop import AsyncConfirm, Await, Caller, Decide, Fetch, Run, Send
 from prompted_agent.runtime.conversation._pending import Pending
 from prompted_agent.runtime.tools import Outcome, Toolbox, report_failure
 
@@ -37,6 +37,8 @@ async def converse_async(
                                 yield event
                 except AgentError as error:
                     reply = error
+            elif isinstance(action, Fetch):
+                reply = await asyncio.get_running_loop().run_in_executor(threads, action.read)
             elif isinstance(action, Decide):
                 is_async = inspect.iscoroutinefunction(action.confirm)
                 reply = await _call(partial(action.confirm, action.call), None if is_async else threads)

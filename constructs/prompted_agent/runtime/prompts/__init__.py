@@ -3,6 +3,7 @@
 from prompted_agent.runtime.prompts._connection import connected_arn, connected_prompts
 from prompted_agent.runtime.prompts._rendered import (
     BUNDLE_FOLDER,
+    HARNESS_SERVICES,
     MODELS_FOLDER,
     REQUEST_ATTRIBUTE,
     RenderedPrompts,
@@ -19,7 +20,7 @@ from prompted_agent.runtime.prompts._selection import (
 )
 
 __all__ = [
-    "BUNDLE_FOLDER", "MODELS_FOLDER", "REQUEST_ATTRIBUTE", "RenderedPrompts", "Variants", "added_text",
-    "arn_variable", "bundle_variable", "choose_variants", "connected_arn", "connected_prompts",
+    "BUNDLE_FOLDER", "HARNESS_SERVICES", "MODELS_FOLDER", "REQUEST_ATTRIBUTE", "RenderedPrompts", "Variants",
+    "added_text", "arn_variable", "bundle_variable", "choose_variants", "connected_arn", "connected_prompts",
     "context_values", "join_prompt", "slot_variable",
 ]  # fmt: skip

@@ -17,13 +17,14 @@ REQUEST_ATTRIBUTE = "request_instructions"
 BUNDLE_FOLDER = "prompted_agent_bundles"
 # Beside it, botocore's description of a service that Lambda's own boto3 may be too old to know.
 MODELS_FOLDER = "prompted_agent_models"
+HARNESS_SERVICES = ("bedrock-agentcore", "bedrock-agentcore-control")  # to call it, and to read its prompt
 
 
 @dataclass(frozen=True)
 class RenderedPrompts:
     """A folder as a caller needs it: the plain system prompt, and the text of each variant."""
 
-    system: str
+    system: str  # empty unless it is known to be the one that the caller's agent has
     variants: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
 
 
