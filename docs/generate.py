@@ -22,7 +22,10 @@ An **error** is something that AWS refuses, or that cannot be what the author me
 but probably unintended, or rests on weaker evidence. A value that is a CDK token is not judged. Accept a
 warning with `ignore = ["id"]` in agent.toml, or
 [acknowledge it](../deploy/constructs.md#errors-and-warnings) in code.
-`ignore` also lifts the errors marked *liftable*, which rest on a guess or on the dated table of models.
+
+A **liftable** error is one that `ignore` accepts too, and its message says so. Either going on would lose
+data, leak something or leave out what you wrote, and only you can say that you mean it. Or the error rests on
+a guess, or on the dated table of models. `ignore` never accepts the loss of something that is locked.
 """
 # A rule is listed under the first subject whose pattern matches the start of its id.
 SUBJECTS = {
@@ -71,7 +74,7 @@ def write_rules() -> str:
         subject = next((name for name, pattern in SUBJECTS.items() if re.match(pattern, id)), None)
         if subject is None:
             raise SystemExit(f"Give the rule {id} a subject in docs/generate.py.")
-        severity = f"{rule.severity}, liftable" if rule.is_guess else rule.severity
+        severity = f"{rule.severity}, liftable" if rule.is_liftable else rule.severity
         rows[subject] += f'| <a id="{id}"></a>`{id}` | {severity} | {rule.reason} | {link_source(rule)} |\n'
     return ABOUT_RULES + "".join(f"\n## {subject}\n\n{table}" for subject, table in rows.items())
 

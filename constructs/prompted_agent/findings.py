@@ -22,6 +22,7 @@ class Finding:
     message: str
     fix: str
     column: int | None = field(default=None, kw_only=True, compare=False)
+    _is_liftable: bool = field(default=False, kw_only=True, compare=False, repr=False)  # by `ignore`
 
     def __str__(self) -> str:
         place = str(Location(self.file, self.line, self.column))
@@ -66,15 +67,23 @@ class Rule:
     severity: Severity
     reason: str
     source: str
-    is_guess: bool = False  # it rests on a heuristic or on the model table, so `ignore` lifts its errors too
+    is_liftable: bool = False  # its errors rest on a guess, or on a choice that is the author's to make
 
     def __post_init__(self) -> None:
         RULES[self.id] = self
 
-    def at(self, where: Location, message: str, fix: str, *, certain: bool = True) -> Finding:
-        """A finding of this rule. Where the evidence is not `certain`, an error becomes a warning."""
+    def at(
+        self, where: Location, message: str, fix: str, *, certain: bool = True, liftable: bool = False
+    ) -> Finding:
+        """A finding of this rule. Where the evidence is not `certain`, an error becomes a warning.
+
+        With `liftable`, `ignore` accepts this error, although it does not accept the rule's others.
+        """
         severity = self.severity if certain else "warning"
-        return Finding(self.id, severity, where.file, where.line, message, fix, column=where.column)
+        if liftable := severity == "error" and (liftable or self.is_liftable):
+            fix = f'{fix} To accept it, add "{self.id}" to ignore in agent.toml.'
+        file, line, column = where
+        return Finding(self.id, severity, file, line, message, fix, column=column, _is_liftable=liftable)
 
 
 def has_errors(findings: Iterable[Finding]) -> bool:

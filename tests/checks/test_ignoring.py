@@ -22,7 +22,9 @@ from prompted_agent.findings import RULES
     ],
 )
 def test_ignore_lifts_an_error_that_rests_on_a_guess(found, rule, files, model):
-    assert [each.rule for each in found(files, model=model) if each.severity == "error"] == [rule]
+    [error] = [each for each in found(files, model=model) if each.severity == "error"]
+    assert error.rule == rule
+    assert error.fix.endswith(f'. To accept it, add "{rule}" to ignore in agent.toml.')
     assert [each for each in found(files, f'ignore = ["{rule}"]', model) if each.severity == "error"] == []
 
 
@@ -33,7 +35,7 @@ def test_ignore_lifts_no_certain_error_and_none_of_a_teams(folder):
     theirs = Finding("mojibake", "error", None, None, "Ours.", "Mend it.")
     assert [each.rule for each in spec.check(others=[theirs])] == ["mojibake", "instruction-length"]
     assert all(
-        RULES[id].is_guess
+        RULES[id].is_liftable
         for id in RULES
         if id.startswith("model-") and RULES[id].severity == "error" and id != "model-missing"
     )

@@ -13,7 +13,11 @@ from prompted_agent.prompts import Folder, Piece
 
 EMPTY = Rule("file-empty", "error", "An instruction or a template needs text.", _evidence.AGENT_SCHEMA)
 CONFLICT = Rule(
-    "merge-conflict", "error", "Conflict markers would be sent to the model.", _evidence.FOLDER, is_guess=True
+    "merge-conflict",
+    "error",
+    "Conflict markers would be sent to the model.",
+    _evidence.FOLDER,
+    is_liftable=True,
 )
 LFS_POINTER = Rule(
     "lfs-pointer",
@@ -26,7 +30,7 @@ ONLY_A_PATH = Rule(
     "error",
     "Where Git cannot make a symbolic link, it writes the link's target as the file's text.",
     _evidence.FOLDER,
-    is_guess=True,
+    is_liftable=True,
 )
 MOJIBAKE = Rule(
     "mojibake",
@@ -34,7 +38,7 @@ MOJIBAKE = Rule(
     "Text that was opened in the wrong encoding and saved again is garbled. "
     "A warning where the rest of the line is sound.",
     _evidence.FOLDER,
-    is_guess=True,
+    is_liftable=True,
 )
 INVISIBLE = Rule(
     "invisible-character",
@@ -42,7 +46,7 @@ INVISIBLE = Rule(
     "A reviewer cannot see what a control character hides or reorders. A warning for zero-width ones. "
     "Those that emoji and scripts need are fine.",
     _evidence.FOLDER,
-    is_guess=True,
+    is_liftable=True,
 )
 
 _PATH = re.compile(

@@ -9,11 +9,14 @@ from prompted_agent.findings import RULES, Finding
 from prompted_agent.prompts import UNKNOWN_SETTING, Folder
 
 
-def drop_ignored(findings: Iterable[Finding], folder: Folder, *, built_in: bool = True) -> list[Finding]:
+def drop_ignored(findings: Iterable[Finding], folder: Folder) -> list[Finding]:
     """A team's own error is never lifted, whatever its id."""
     ids = _list_ignored(folder)
-    guesses = {id for id in ids if built_in and id in RULES and RULES[id].is_guess}
-    return [found for found in findings if found.rule not in (guesses if found.severity == "error" else ids)]
+    return [
+        found
+        for found in findings
+        if found.rule not in ids or (found.severity == "error" and not found._is_liftable)
+    ]
 
 
 def check_ignored(

@@ -32,24 +32,28 @@ NEEDS_PROFILE = Rule(
     "A bare id that needs an inference profile deploys, then fails at the first question. "
     "A warning where that depends on a region that is unknown or not documented.",
     _evidence.ON_DEMAND_REPORT,
-    is_guess=True,
+    is_liftable=True,
 )
 WRONG_REGION = Rule(
     "model-region",
     "error",
     "A profile or an ARN is called from its own geography. A warning for a profile that is not documented.",
     _evidence.MODEL_CARD,
-    is_guess=True,
+    is_liftable=True,
 )
 NOT_FOR_TEXT = Rule(
-    "model-not-text", "error", "An agent needs a model that converses.", _evidence.MODEL_CARD, is_guess=True
+    "model-not-text",
+    "error",
+    "An agent needs a model that converses.",
+    _evidence.MODEL_CARD,
+    is_liftable=True,
 )
 MISSPELT = Rule(
     "model-misspelt",
     "error",
     "The id is a known one, mistyped or cut short.",
     _evidence.MODEL_CARD,
-    is_guess=True,
+    is_liftable=True,
 )
 UNKNOWN = Rule(
     "model-unknown",
@@ -66,7 +70,7 @@ SAMPLING_REFUSED = Rule(
     "Newer Claude models refuse temperature with top_p or thinking, or any sampling setting. "
     "A warning where that is inferred from a related model.",
     _evidence.MODEL_CARD,
-    is_guess=True,
+    is_liftable=True,
 )
 
 
@@ -76,7 +80,7 @@ NOT_SERVED = Rule(
     "The bare id of a newer GPT model has only the Responses API, which takes no profile. "
     "An agent, a guardrail and `ask` need Converse.",
     _evidence.HARNESS_MODELS,
-    is_guess=True,
+    is_liftable=True,
 )
 
 _LOOK_IT_UP = "See what the region offers with `aws bedrock list-inference-profiles`."

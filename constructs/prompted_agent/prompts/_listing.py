@@ -18,7 +18,7 @@ MISNAMED = Rule(
     "error",
     "A file whose name is nearly a known one would be ignored.",
     _evidence.FOLDER,
-    is_guess=True,
+    is_liftable=True,
 )
 DUPLICATE = Rule(
     "file-duplicate",

@@ -217,10 +217,8 @@ class Spec(ABC):
                 findings += check_examples(step.parts["examples"], self.folder.speakers)
         if not (arguments and arguments.guardrail) and ORCHESTRATION in self.steps:
             findings += check_safety_part(self.steps[ORCHESTRATION].parts)
-        others = [*others, *check_ignored(self.folder, others, _load_rules)]
-        return in_order(
-            drop_ignored(findings, self.folder) + drop_ignored(others, self.folder, built_in=False)
-        )
+        findings += (*others, *check_ignored(self.folder, others, _load_rules))
+        return in_order(drop_ignored(findings, self.folder))
 
     def list_origins(self, step_name: str) -> list[tuple[str, str]]:
         """Each piece and setting, with the layer or line that it came from."""

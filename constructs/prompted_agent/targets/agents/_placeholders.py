@@ -18,7 +18,7 @@ MISSPELT = Rule(
     "error",
     "The service fills only exact names. A warning where the step can work without the one that was meant.",
     _evidence.PLACEHOLDERS,
-    is_guess=True,
+    is_liftable=True,
 )
 NO_QUESTION = Rule(
     "question-missing",

@@ -25,14 +25,14 @@ NEEDS_JSON = Rule(
     "error",
     "From Claude 3 on, most steps take JSON, and the service refuses plain text.",
     _evidence.INVALID_JSON_REPORT,
-    is_guess=True,
+    is_liftable=True,
 )
 STRUCTURE = Rule(
     "template-structure",
     "error",
     "A JSON template is an object whose `messages` each have a `role` and a `content`.",
     _evidence.TEMPLATES,
-    is_guess=True,
+    is_liftable=True,
 )
 SHAPE = Rule(
     "template-shape", "warning", "Each model family has its own template format.", _evidence.TEMPLATES
