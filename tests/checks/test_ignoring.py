@@ -24,7 +24,7 @@ from prompted_agent.findings import RULES
 def test_ignore_lifts_an_error_that_rests_on_a_guess(found, rule, files, model):
     [error] = [each for each in found(files, model=model) if each.severity == "error"]
     assert error.rule == rule
-    assert error.fix.endswith(f'. To accept it, add "{rule}" to ignore in agent.toml.')
+    assert error.fix.endswith(f' To accept it, add "{rule}" to ignore in agent.toml.')
     assert [each for each in found(files, f'ignore = ["{rule}"]', model) if each.severity == "error"] == []
 
 

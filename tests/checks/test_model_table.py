@@ -36,7 +36,7 @@ def test_every_suggested_model_id_passes(region):
         for prefix in ("", *(f"{each}." for each in PREFIXES))
         for bare in ids
         for finding in check_model(look_up(prefix + bare), Location(), region)
-        for id in re.findall(r"[\w-]+\.[\w.:-]*\w", finding.fix)
+        for id in re.findall(r"[\w-]+\.[\w.:-]*\w", finding.fix.partition(" To accept it")[0])
     }
     assert suggested
     assert {

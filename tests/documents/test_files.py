@@ -31,7 +31,9 @@ def uploads_of(path):
         ("blank.md", "\n \n", ["warning document-invalid blank.md:None"]),
         ("script.txt", "#!/bin/sh\nls", ["warning document-invalid script.txt:1"]),
         ("prices.csv", "a\n返品".encode("cp932"), ["warning document-invalid prices.csv:2"]),
-        ("secrets.txt", "x", ["warning upload-secret secrets.txt:None"]),
+        ("credentials.csv", "x", ["error upload-secret credentials.csv:None"]),
+        ("reset-your-password.md", "x", []),
+        ("prod.env", "x", ["warning document-invalid prod.env:None"]),  # it is not uploaded
         ("a\x1b.md", "x", ["error document-invalid a\x1b.md:None"]),
         ("returns.metadata.json", attributes(), ["warning document-invalid returns.metadata.json:None"]),
         ("returns.md.metadata.json", '{\n"a": }', ["error json-syntax returns.md.metadata.json:2"]),

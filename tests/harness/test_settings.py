@@ -100,9 +100,7 @@ ERRORS = [
 WARNINGS = [
     ({"tools": [McpServer("docs", "http://localhost:8081")]}, ["harness-setting"]),
     ({"tools": [McpServer("docs", "https://localhost.example.com")]}, []),
-    ({"tools": [McpServer("docs", URL, headers={"Authorization": "Bearer abc"})]}, ["secret-in-template"]),
     ({"tools": [McpServer("docs", URL, headers={"Accept": "text/plain"})]}, []),
-    ({"environment_variables": {"API_KEY": "abc"}}, ["secret-in-template"]),
     ({"environment_variables": {"MAX_TOKENS": "5"}}, []),
     ({"memory": Memory(strategies=["SUMMARIZATION"])}, ["harness-setting"]),
     ({"knowledge_bases": [KnowledgeBase("KB12345678", "Rules.")]}, ["harness-knowledge-base"]),

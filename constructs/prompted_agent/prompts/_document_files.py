@@ -69,12 +69,12 @@ def find_documents(directories: Sequence[Traversable], findings: list[Finding]) 
                 raise PromptError([INVALID_DOCUMENT.at(Location(str(directory)), message, fix)])
     kept: dict[str, Document] = {}
     for name, document in sorted(found.items(), key=lambda each: (each[0].endswith(METADATA), each[0])):
-        findings += check_secret_name(document.file)
         try:
             checked = (
                 _check_metadata(document, kept) if name.endswith(METADATA) else _check(document, findings)
             )
             kept[name] = checked
+            findings += check_secret_name(document.file)
         except PromptError as error:
             findings += error.findings
     return list(kept.values())

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from importlib.resources.abc import Traversable
 from pathlib import Path
 from typing import TypeGuard
@@ -18,9 +19,11 @@ UPLOADED_LINK = Rule(
 )
 UPLOADED_SECRET = Rule(
     "upload-secret",
-    "warning",
-    "The model can read an uploaded file, and repeat it to whoever asks.",
+    "error",
+    "The model can read an uploaded file, and repeat it to whoever asks. A warning for a name that a "
+    "harmless file may have, such as `trade-secrets.txt`, or a `.pem` with no private key.",
     _evidence.FOLDER,
+    is_liftable=True,
 )
 
 _SECRET_NAME = re.compile(
@@ -35,6 +38,7 @@ _SECRET_NAME = re.compile(
     """,
     re.IGNORECASE | re.VERBOSE,
 )
+_TITLE = re.compile(r"[^._-]+[._-].*s\.txt", re.IGNORECASE)  # of a page about secrets
 
 
 def _is_link(entry: Traversable) -> TypeGuard[Path]:
@@ -53,10 +57,20 @@ def check_link(entry: Traversable, directories: Iterable[Traversable]) -> list[F
 
 
 def check_secret_name(file: Traversable) -> list[Finding]:
-    """A warning if the file, or the one that it links to, is named like a secret."""
+    """A finding if the file, or the one that it links to, is named like a secret."""
     names = [file.name, Path(os.path.realpath(file)).name] if _is_link(file) else [file.name]
     secret = next(filter(_SECRET_NAME.fullmatch, names), None)
     if secret is None:
         return []
     message = f"{secret} is named like a secret, and is uploaded to where the model can read it."
-    return [UPLOADED_SECRET.at(Location(str(file)), message, "Move it away, or rename it if it is none.")]
+    fix = "Move it away, or rename it if it is none."
+    return [UPLOADED_SECRET.at(Location(str(file)), message, fix, certain=not _may_be_harmless(secret, file))]
+
+
+def _may_be_harmless(name: str, file: Traversable) -> bool:
+    if not name.lower().endswith(".pem"):
+        return _TITLE.fullmatch(name) is not None
+    with suppress(OSError), file.open("rb") as stream:
+        start = stream.read(1_000_000)
+        return b"-----BEGIN" in start and b"PRIVATE KEY" not in start  # certificates are public
+    return False

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
 from prompted_agent import _evidence
 from prompted_agent._spelling import suggestion
@@ -13,6 +13,7 @@ from prompted_agent.findings import Finding, Location, Rule
 from prompted_agent.models import ModelRef
 from prompted_agent.targets._arguments import check_key
 from prompted_agent.targets._plain_prompt import DROPPED
+from prompted_agent.targets.harness._secrets import check_address, check_secrets
 from prompted_agent.targets.harness._values import LONGEST_SESSION_SECONDS, AuthorizerValues, HarnessArguments
 
 UNSUPPORTED = Rule(
@@ -27,12 +28,6 @@ SETTING = Rule(
     "A harness's settings have the service's limits, and must fit together. "
     "A warning where it deploys but is unlikely to work.",
     "The CloudFormation schema of `AWS::BedrockAgentCore::Harness`",
-)
-SECRET_IN_TEMPLATE = Rule(
-    "secret-in-template",
-    "warning",
-    "Whoever can read the template or the harness can read its headers and environment variables.",
-    "harness.md",
 )
 OPEN_AUTHORIZER = Rule(
     "jwt-unrestricted",
@@ -62,7 +57,6 @@ _TRUNCATION = {
     "none": (),
 }
 _AGENTCORE_ARN = r"arn:[\w-]+:bedrock-agentcore:[a-z0-9-]+:(\d{12}|aws):"
-_SECRET_NAME = re.compile(r"authorization|api.?key|secret$|token$|password", re.IGNORECASE)
 
 
 def check_harness_arguments(arguments: HarnessArguments, model: ModelRef | None) -> Iterator[Finding]:
@@ -113,14 +107,6 @@ def check_choice(what: str, value: object, allowed: Sequence[str], where: Locati
     if value not in allowed and not is_token(value):
         fix = suggestion(str(value), allowed) if allowed else "Leave it out."
         yield SETTING.at(where, f"{what} is {value!r:.80}.", fix)
-
-
-def check_secrets(what: str, values: Mapping[str, str], fix: str, where: Location) -> Iterator[Finding]:
-    for name, value in values.items():
-        if _SECRET_NAME.search(name) and isinstance(value, str) and not (is_token(value) or "arn:" in value):
-            yield SECRET_IN_TEMPLATE.at(
-                where, f"The {what} {name} looks like a secret, and is in the template.", fix
-            )
 
 
 def _check_memory(arguments: HarnessArguments) -> Iterator[Finding]:
@@ -270,6 +256,9 @@ def _check_provider(arguments: HarnessArguments, model: ModelRef | None) -> Iter
     yield from check_choice("The provider", provider.name, ("openai", "gemini", "litellm"), provider.where)
     if provider.name in ("openai", "gemini") and not provider.key:
         yield SETTING.at(provider.where, f"{provider.name} needs a key.", "Pass api_key=ApiKey(provider).")
+    if isinstance(provider.api_base, str):
+        fix = "Give it as api_key=."
+        yield from check_address(provider.api_base, fix, provider.where, gets_a_key=provider.key is not None)
     if provider.name == "gemini" and provider.api_base:
         yield SETTING.at(provider.where, "gemini has no api_base.", 'Remove it, or use "litellm".')
     if provider.name == "litellm" and model and "/" not in model.text and not is_token(model.text):

@@ -9,8 +9,8 @@ from prompted_agent.targets.harness._arguments import (
     UNSUPPORTED,
     check_agentcore_arn,
     check_choice,
-    check_secrets,
 )
+from prompted_agent.targets.harness._secrets import check_secrets
 from prompted_agent.targets.harness._values import OAuthValues, ServerValues
 
 _OWN_GATEWAY = "Put the server behind a gateway of your own, and give that as GatewayTools."

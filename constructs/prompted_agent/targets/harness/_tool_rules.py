@@ -1,6 +1,5 @@
 """The tools that a harness cannot have."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
@@ -26,10 +25,10 @@ from prompted_agent.targets.harness._arguments import (
     UNSUPPORTED,
     check_agentcore_arn,
     check_choice,
-    check_secrets,
 )
 from prompted_agent.targets.harness._credentials import check_credentials
 from prompted_agent.targets.harness._gateway import GatewayTarget, list_gateway_targets
+from prompted_agent.targets.harness._secrets import check_address, check_secrets, is_own_machine
 from prompted_agent.targets.harness._values import CollaboratorValues, HarnessArguments, ServerValues
 from prompted_agent.tools import Tool, ToolGroup
 
@@ -131,15 +130,17 @@ def _check_server(server: ServerValues) -> Iterator[Finding]:
         "Give its HTTPS address. A harness cannot start a command.",
         where,
     )
-    if re.match(r"https?://(localhost|127\.[\d.]+|0\.0\.0\.0|\[::1\])(?![\w.-])", server.address):
+    if is_own_machine(server.address):
         message = f"{server.address} is the session's own machine on AWS, not yours."
         yield SETTING.at(where, message, "Deploy the server, and give that address.", certain=False)
-    elif server.address.startswith("http://"):
+    elif server.address.startswith("http://") and not server.keys:
         yield SETTING.at(
             where, f"{server.name} is reached without encryption.", "Use https://.", certain=False
         )
     yield from check_text("A header", dict(server.headers), where)
-    yield from check_secrets("header", server.headers, "Give it as ApiKey(provider).", where)
+    fix = "Give it in a header, as ApiKey(provider)."
+    yield from check_secrets("header", server.headers, fix, where)
+    yield from check_address(server.address, fix, where, gets_a_key=bool(server.keys))
 
 
 def _check_collaborator(collaborator: CollaboratorValues, timeout: float) -> Iterator[Finding]:
