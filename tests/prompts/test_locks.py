@@ -1,10 +1,12 @@
 """What a layer locks holds against the layers and the code above it."""
 
+import json
 from pathlib import Path
 
 import pytest
+from aws_cdk.aws_bedrock import CfnApplicationInferenceProfile
 
-from helpers import INSTRUCTION, NOVA, SAFETY, SONNET, findings_of, template
+from helpers import INSTRUCTION, NOVA, SAFETY, SONNET, agent_files, findings_of, template
 from prompted_agent import (
     Finding,
     Inference,
@@ -53,7 +55,6 @@ def layers(folder):
             "Orchestration/safety.txt",
         ),
         (PART, {"ORCHESTRATION.json": template()}, "", "ORCHESTRATION.json"),
-        (PART, {"ORCHESTRATION.json": template(f"$instruction$ {SAFETY}\\nBe kind.")}, "", None),
         (PART, {"_more.md": "But do."}, "", "_more.md"),
         (PART, {}, "steps.ORCHESTRATION.enabled = false", "agent.toml:3"),
         (PART, {"ORCHESTRATION/suffix.md": "Sign it."}, 'strategy = "direct"', None),
@@ -87,6 +88,138 @@ def test_a_higher_layer_can_neither_change_nor_bypass_it(layers, target, locked,
     assert all(
         each.severity == "error" and f"locked at {base / 'agent.toml'}:1." in each.message for each in found
     )
+
+
+RULE = "Refund only if total < 5.00, at the café"
+
+
+def with_key(key, value):
+    return json.dumps(json.loads(template()) | {key: value})
+
+
+@pytest.mark.parametrize(
+    ("whole", "is_kept"),
+    [
+        (template(f"$instruction$ {RULE}."), True),
+        (json.dumps(json.loads(template(f"$instruction$ {RULE}"))), True),  # with \u00e9
+        (template("$instruction$", user=RULE.replace(" ", "\n  ") + " $question$"), True),
+        (template("$instruction$ Refund only if total > 500, at the café"), False),
+        (template("$instruction$ Refund only if total 5.00, at the café"), False),
+        (template(f"$instruction$ {RULE}s"), False),
+        (template(f"$instruction$ Non{RULE}"), False),
+        (with_key("_comment", RULE), False),
+        (with_key("system", [{"text": "$instruction$", "note": RULE}]), False),
+        (template(last=f"{RULE} $agent_scratchpad$"), False),
+    ],
+)
+def test_a_lock_is_judged_on_the_text_that_is_sent(folder, whole, is_kept):
+    base = folder(agent_files({PART: RULE}, f'locked = ["{PART}"]'), "base")
+    found = findings_of([base, folder({"ORCHESTRATION.json": whole}, "team")])
+    assert [each.rule for each in found if each.severity == "error"] == ([] if is_kept else ["locked"])
+
+
+@pytest.mark.parametrize(
+    ("locked", "base", "above", "is_kept"),
+    [
+        (
+            PART,
+            {PART: "返金しない。"},
+            [{"ORCHESTRATION.json": template("$instruction$必ず返金しない。以上")}],
+            True,
+        ),
+        (
+            PART,
+            {PART: "I am $ai_prefix$."},
+            [{"ORCHESTRATION.json": template("$instruction$ I am AI.")}],
+            True,
+        ),
+        ("instruction.md", {}, [{"ORCHESTRATION.json": with_key("_comment", "$instruction$")}], True),
+        (
+            "instruction.md",
+            {},
+            [
+                {
+                    "ORCHESTRATION.json": with_key("system", "").replace(
+                        '"system"', '"_a": "$instruction$", "system"'
+                    )
+                }
+            ],
+            False,
+        ),
+        ("strategy", {}, [{"ORCHESTRATION.json": template()}], False),
+        (
+            PART,
+            {PART: SAFETY},
+            [{"ORCHESTRATION.json": template()}, {"ORCHESTRATION/suffix.md": "Sign."}],
+            False,
+        ),
+        (
+            "ORCHESTRATION/examples.md",
+            {"ORCHESTRATION/examples.md": "Human: A refund?\nAI: No."},
+            [{"ORCHESTRATION.json": template("$instruction$ Asked A refund? say No.")}],
+            True,
+        ),
+    ],
+)
+def test_what_a_whole_template_has_to_keep(folder, locked, base, above, is_kept):
+    layers = [agent_files(base, f'locked = ["{locked}"]\nstrategy = "direct"'), *above]
+    found = findings_of([folder(files, str(level)) for level, files in enumerate(layers)])
+    assert ("locked" not in [each.rule for each in found]) is is_kept
+
+
+@pytest.mark.parametrize("target", ["agent", "harness"])
+@pytest.mark.parametrize(
+    ("settings", "in_code", "refused"),
+    [
+        ("variables.limit = 500", {}, "limit"),
+        ("", {"limit": 500}, "limit"),
+        ('variables.firm = "Theirs"', {}, "firm"),  # in an include
+        ('ai_prefix = "Boss"', {}, "ai_prefix"),
+        ('variables.limit = 5\nvariables.phone = "2"\nhuman_prefix = "Guest"', {}, None),
+    ],
+)
+def test_a_lock_covers_the_variables_that_its_layer_gives_a_value(folder, target, settings, in_code, refused):
+    files = {
+        f"{PART}.j2": '$ai_prefix$ of {{ branch }} refunds up to {{ limit }}. {% include "_firm.md.j2" %}',
+        "_firm.md.j2": "Say {{ firm }}.",
+        "ORCHESTRATION/suffix.md.j2": "Call {{ phone }}.",
+    }
+    given = f'locked = ["{PART}"]\nai_prefix = "Desk"\n[variables]\nlimit = 5\nfirm = "Ours"\nphone = "1"'
+    layers = [folder(agent_files(files, given), "base"), folder({"agent.toml": settings}, "team")]
+    found = findings_of(layers, target=target, variables={"branch": "North", **in_code})
+    assert [(each.rule, each.message.split()[0]) for each in found] == (
+        [("locked", refused)] if refused else []
+    )
+
+
+PROFILE = "arn:aws:bedrock:us-east-1:123456789012:application-inference-profile/abcdef123456"
+
+
+@pytest.mark.parametrize(
+    ("model", "base_model", "is_allowed"),
+    [
+        (PROFILE, SONNET, True),
+        (PROFILE, SONNET.removeprefix("us."), True),
+        (PROFILE, SONNET.replace("us.", "global."), False),
+        (PROFILE, NOVA, False),
+        (PROFILE, None, False),
+        (NOVA, SONNET, False),
+    ],
+)
+def test_a_profile_of_the_locked_model_is_allowed(layers, model, base_model, is_allowed):
+    settings = f'model = "{model}"\n' + (f'base_model = "{base_model}"' if base_model else "")
+    assert ("locked" not in [each.rule for each in findings_of(layers("model", {}, settings))]) is is_allowed
+
+
+@pytest.mark.parametrize("kind", [PromptedAgent, PromptedHarness])
+def test_so_is_one_that_the_app_makes(layers, kind):
+    stack = new_stack("us-east-1")
+    source = f"arn:aws:bedrock:us-east-1:123456789012:inference-profile/{SONNET}"
+    profile = CfnApplicationInferenceProfile(
+        stack, "Team", inference_profile_name="team", model_source={"copyFrom": source}
+    )
+    kind(stack, "Agent", prompts=layers("model"), model=profile)
+    assert Synthesized(stack).warnings == []
 
 
 @pytest.mark.parametrize(

@@ -12,13 +12,14 @@ from typing import Any
 from prompted_agent import _evidence
 from prompted_agent._spelling import suggestion
 from prompted_agent.files import Reader
-from prompted_agent.findings import Finding, Location, PromptError, Rule
+from prompted_agent.findings import Location, PromptError, Rule
 from prompted_agent.models import ModelRef, look_up
 from prompted_agent.prompts._documents import DOCUMENTS, Documents, list_document_sets
 from prompted_agent.prompts._folder import Folder, FolderStep, PromptFile
 from prompted_agent.prompts._layers import STRATEGIES, Layers, PromptSources, read_layers, strategy_named
 from prompted_agent.prompts._listing import INSTRUCTION, MISNAMED, PARTS, split_name
-from prompted_agent.prompts._locks import Lock, check_files, check_settings, read_locks
+from prompted_agent.prompts._lock_rules import check_lock
+from prompted_agent.prompts._locks import read_locks
 from prompted_agent.prompts._piece import Piece
 from prompted_agent.prompts._profiles import RegionSource, apply_cross_region
 from prompted_agent.prompts._settings import INVALID_SETTING, Setting, Settings, read_settings, settings_under
@@ -63,17 +64,19 @@ def read_folder(sources: PromptSources, options: ReadOptions) -> Folder:
         model = apply_cross_region(model, named, layers, options.region)
     renderer = Renderer(layers, options.reader)
     variants = _read_variants(layers, renderer)
-    instruction, strategy, steps = None, None, []
+    instruction, strategy, steps = None, None, {}
     if not options.variants_only:
         instruction, strategy = _read_instruction(layers, renderer), _read_strategy(layers)
-        steps = [_read_step(name, model, layers, renderer, options.region) for name in STEPS]
+        read = (_read_step(name, model, layers, renderer, options.region) for name in STEPS)
+        steps = {step.name: step for step in read if step}
     listed = _list_skills(layers, options)
     local = {source: where for source, where in listed.items() if not is_remote_skill(source)}
     folders = [] if options.variants_only else [listing.folder for listing in layers.listings]
     skills = read_skills(folders, local, options.reader) if folders else {}
     documents = list_document_sets(layers, options.documents)
     locks = read_locks(layers)
-    findings += _check_locks(locks, layers, given, renderer, options)
+    for lock in locks:
+        findings += check_lock(lock, layers, _list_lockable(given, options), renderer, steps)
     # A file that a template includes is read, whatever it is called.
     findings = [f for f in findings if f.rule != MISNAMED.id or f.file not in renderer.included]
     if not options.stand_ins:
@@ -88,7 +91,7 @@ def read_folder(sources: PromptSources, options: ReadOptions) -> Folder:
         strategy=strategy,
         speakers=MappingProxyType(renderer.speakers),
         instruction=instruction,
-        steps=MappingProxyType({step.name: step for step in steps if step}),
+        steps=MappingProxyType(steps),
         variants=MappingProxyType(variants),
         listed_skills=MappingProxyType(listed),
         skills=MappingProxyType(skills),
@@ -100,18 +103,15 @@ def read_folder(sources: PromptSources, options: ReadOptions) -> Folder:
     )
 
 
-def _check_locks(
-    locks: Sequence[Lock], layers: Layers, given: Settings, renderer: Renderer, options: ReadOptions
-) -> Iterator[Finding]:
+def _list_lockable(given: Settings, options: ReadOptions) -> Settings:
+    """What code gives, as far as a lock judges it."""
     if not options.is_deployed:  # a trial with another model changes nothing for anyone
         given = {
             key: setting for key, setting in given.items() if key[-1] != "model" or key[0] == "variables"
         }
     for key, listed in {"skills": options.skills, DOCUMENTS: options.documents}.items():
         given = given | ({(key, "in code"): Setting(listed, options.caller)} if listed else {})
-    for lock in locks:
-        yield from check_settings(lock, [*layers.own_settings, given])
-        yield from check_files(lock, layers, lambda file: renderer.read(file).piece)
+    return given
 
 
 def _list_skills(layers: Layers, options: ReadOptions) -> dict[str, Location]:
