@@ -36,7 +36,7 @@ def prompt_middleware(
     separate_blocks: bool = False,
     cache_marker: Literal["anthropic", "bedrock"] | None = None,
 ) -> AgentMiddleware[Any, Any]:
-    """Middleware for `create_agent` that sets the system prompt, in place of `system_prompt`.
+    """Middleware for `create_agent` that sets the system prompt. A `system_prompt` follows it.
 
     Args:
         prompts: A folder, or a list of layers. It is read now, and raises `PromptError` if it cannot be.
@@ -78,7 +78,7 @@ class _PromptMiddleware(AgentMiddleware[Any, Any]):
         context = _context(request)
         choice = self._choice(context, self._dynamic_prompt(context))
         prompt = choice.invoke(context_values(self._prompts.variants, context))
-        return handler(request.override(system_message=self._build_message(prompt)))
+        return handler(request.override(system_message=self._build_message(prompt, request)))
 
     async def awrap_model_call(
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], Awaitable[Any]]
@@ -87,14 +87,19 @@ class _PromptMiddleware(AgentMiddleware[Any, Any]):
         dynamic = self._dynamic_prompt(context)
         choice = self._choice(context, await dynamic if inspect.isawaitable(dynamic) else dynamic)
         prompt = await choice.ainvoke(context_values(self._prompts.variants, context))
-        return await handler(request.override(system_message=self._build_message(prompt)))
+        return await handler(request.override(system_message=self._build_message(prompt, request)))
 
-    def _build_message(self, prompt: str) -> SystemMessage:
-        if not self._fixed_blocks:
+    def _build_message(self, prompt: str, request: ModelRequest[Any]) -> SystemMessage:
+        """What `system_prompt` or earlier middleware has said follows the folder's text."""
+        theirs = request.system_message.content if request.system_message else ""
+        if isinstance(theirs, str):
+            prompt, theirs = join_prompt(prompt, theirs), []
+        if not (self._fixed_blocks or theirs):
             return SystemMessage(prompt)
-        added = prompt.removeprefix(join_prompt(self._prompts.system)).removeprefix("\n\n")
-        own = [{"type": "text", "text": added}] if added else []
-        return SystemMessage([*copy.deepcopy(self._fixed_blocks), *own])
+        if self._fixed_blocks:
+            prompt = prompt.removeprefix(join_prompt(self._prompts.system)).removeprefix("\n\n")
+        own = [{"type": "text", "text": prompt}] if prompt else []
+        return SystemMessage([*copy.deepcopy(self._fixed_blocks), *own, *theirs])
 
     def _choice(self, context: Any, dynamic: object) -> RunnableLambda[dict[str, str], str]:
         """The prompt as a runnable, which is what MLflow and LangChain's other tracers show as a span.

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import pytest
 from langchain.agents import create_agent
+from langchain_core.messages import SystemMessage
 from langchain_openai import ChatOpenAI
 
 from helpers import ROOT
@@ -33,10 +34,10 @@ class Caller:
 def sent(server):
     """Runs an agent once, and returns the system messages that reached the wire."""
 
-    def run(middleware, context=None, use_async=False):
+    def run(middleware, context=None, use_async=False, system_prompt=None):
         server.queue(chat_completion("Sunny"))
         model = ChatOpenAI(base_url=server.url, model="small", api_key="test", max_retries=0)
-        agent = create_agent(model, middleware=[middleware], system_prompt="Replaced")
+        agent = create_agent(model, middleware=[middleware], system_prompt=system_prompt)
         result = (agent.ainvoke if use_async else agent.invoke)({"messages": "Weather?"}, context=context)
         assert (asyncio.run(result) if use_async else result)["messages"][-1].text == "Sunny"
         return [one["content"] for one in server.requests[-1].body["messages"] if one["role"] == "system"]
@@ -141,3 +142,12 @@ def test_the_fixed_block_of_the_prompt_can_be_marked_for_caching(sent, provider,
         prompt_middleware(WEATHER, cache_marker=provider, dynamic_prompt=lambda context: "Be brief.")
     )
     assert (fixed, added["text"]) == (blocks, "Be brief.")
+
+
+@pytest.mark.parametrize("use_async", [False, True])
+def test_a_system_prompt_follows_the_folders_text(sent, use_async):
+    assert sent(prompt_middleware(WEATHER), None, use_async, "Never swear.") == [f"{BASE}\n\nNever swear."]
+    blocks = SystemMessage([{"type": "text", "text": "Never swear."}])
+    for middleware in (prompt_middleware(WEATHER), prompt_middleware(WEATHER, separate_blocks=True)):
+        [content] = sent(middleware, None, use_async, blocks)
+        assert [block["text"] for block in content] == [BASE, "Never swear."]
