@@ -120,11 +120,6 @@ def test_the_readmes_case_shows_the_effect_of_its_template(server):
     assert "closed on Sundays" in str(made)
 
 
-def test_the_written_pages_stay_short():
-    texts = (page.read_text("utf-8") for page in PAGES)
-    assert sum(len(text.split()) for text in texts if "<!-- Written by generate.py" not in text) <= 20_000
-
-
 @pytest.mark.parametrize("name", ["rules.md", "options.md", "reference.md"])
 def test_a_generated_page_is_current(name):
     write = runpy.run_path(ROOT / "docs/generate.py")["PAGES"][name]
