@@ -35,8 +35,11 @@ def main(contender, agents, outdir):
     add_agent = getattr(import_module(f"contenders.{module}"), function)
     app = App(outdir=outdir)
     stack = Stack(app, "Stack")
+    prompts = (
+        Path(__file__).parent / "contenders" / ("harness_prompts" if function == "harness" else "prompts")
+    )
     for number in range(int(agents)):
-        add_agent(stack, f"Agent{number}", Path(__file__).parent / "contenders/prompts")
+        add_agent(stack, f"Agent{number}", prompts)
     app.synth()
     print(json.dumps(measure_processes() if sys.platform == "linux" else {}))
 

@@ -21,7 +21,7 @@ from synthesis import Synthesized, new_stack
 LOOKUP = {"name": "looks it up", "ask": "Where?", "calls": "find", "contains": "real"}
 FILE = Path("agent/recordings/agent/looks-it-up.yaml")
 WHOLE = {"ORCHESTRATION.json": template()}
-SETTINGS = 'target = "agent"\ninference.top_k = 3'
+SETTINGS = 'target = "agent"\ninference.top_k = 3\nignore = ["harness-dropped"]'
 
 
 def model(request):

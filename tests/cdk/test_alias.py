@@ -84,7 +84,7 @@ def test_diff_and_the_digest_agree_on_what_makes_a_version(agent, capsys, name, 
 
 def test_logical_ids_names_and_the_digest_are_promises(folder):
     """Deployed stacks hold these. A change here replaces resources, or cuts a version for every user."""
-    path = folder(agent_files({"ORCHESTRATION.json": template()}))
+    path = folder(agent_files({"ORCHESTRATION.json": template()}, 'ignore = ["harness-dropped"]'))
     pinned = {}
     for kind in (PromptedAgent, PromptedHarness):
         stack = new_stack()

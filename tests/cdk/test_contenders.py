@@ -73,7 +73,7 @@ def test_the_support_agent_is_the_same_in_half_the_lines():
 def test_the_harness_is_the_same_on_l1():
     def summarize(contender):
         stack = new_stack()
-        import_module(f"contenders.{contender}").harness(stack, "Agent", PROMPTS)
+        import_module(f"contenders.{contender}").harness(stack, "Agent", PROMPTS.with_name("harness_prompts"))
         result = Synthesized(stack)
         harness, rights = result.one("Harness"), result.one("Policy")["PolicyDocument"]["Statement"]
         return (

@@ -1,3 +1,6 @@
+import json
+import re
+
 import pytest
 from aws_cdk import CfnParameter, Duration
 from aws_cdk import aws_bedrock as bedrock
@@ -24,6 +27,7 @@ from synthesis import (
     get_weather,
     lint,
     new_function,
+    new_stack,
 )
 
 BASE = KnowledgeBase("KB12345678", description="Help pages.")
@@ -203,14 +207,31 @@ def test_a_template_that_loses_what_is_attached(agent, stack):
         {"ORCHESTRATION.json": template(last="")}, collaborators=[Collaborator(ALIAS_ARN, "x")], **options
     )
     made.add_tools(TOOLS)
-    result = Synthesized(stack)
-    assert result.warnings == ["feature-not-carried"] * 6 + ["placeholder-missing"]
+    lost = re.findall(
+        r"error\[feature-not-carried\] The template has no \$(\w+)", " ".join(made.node.validate())
+    )
+    assert lost == ["agent_scratchpad", "memory_content", "agent_collaborators"]
+    lifted = new_stack()
+    agent({"ORCHESTRATION.json": template()}, 'ignore = ["feature-not-carried"]', scope=lifted, **options)
+    deployed = Synthesized(lifted).steps["ORCHESTRATION"]["BasePromptTemplate"]
+    assert json.loads(deployed) == json.loads(template())
+
+
+@pytest.mark.parametrize(
+    ("model", "options", "count"),
+    [
+        (SONNET, {"user_input": True, "code_interpreter": True, "knowledge_bases": [BASE]}, 3),
+        ("us.meta.llama3-3-70b-instruct-v1:0", {"memory": Memory()}, 1),
+    ],
+)
+def test_a_placeholder_that_is_not_certain_gets_a_warning(agent, stack, model, options, count):
+    agent({"ORCHESTRATION.json": template()}, model=model, **options)
+    assert Synthesized(stack).warnings.count("feature-not-carried") == count
 
 
 @pytest.mark.parametrize(
     ("files", "settings", "options", "expected"),
     [
-        ({}, "", {"knowledge_bases": [BASE]}, ["instruction-ignored"]),
         ({}, "", {"knowledge_bases": [BASE], "model": NOVA}, []),
         ({}, "", {"knowledge_bases": [BASE], "model": "us.amazon.nova-lite-v1:0"}, []),
         ({}, "user_input = true", {"knowledge_bases": [BASE]}, []),

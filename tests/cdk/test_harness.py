@@ -8,7 +8,7 @@ from aws_cdk import aws_iam as iam
 from aws_cdk import aws_kms as kms
 from botocore.validate import ParamValidator
 
-from helpers import INSTRUCTION, NOVA, SONNET, template
+from helpers import INSTRUCTION, NOVA, SONNET
 from prompted_agent import ClientTools, Inference, LambdaTools, Memory, PromptedAgent, PromptedHarness
 from synthesis import FUNCTION_ARN, Synthesized, errors_of, get_weather, lint, new_stack
 
@@ -60,12 +60,12 @@ def test_the_shell_is_there_only_when_asked_for(agent, stack):
     ("model", "fields", "warnings"),
     [
         (SONNET, {"top_k": 5, "stop_sequences": ["END"]}, ["harness-unverified"] * 2),
-        (NOVA, {"inferenceConfig": {"topK": 5}}, ["harness-dropped", "harness-unverified"]),
+        (NOVA, {"inferenceConfig": {"topK": 5}}, ["harness-unverified"]),
     ],
 )
 def test_inference_carries_over_less_the_parsers_stop_sequences(agent, stack, model, fields, warnings):
     inference = Inference(temperature=0, max_tokens=9, top_k=5, stop_sequences=["</answer>", "END"])
-    agent(kind=PromptedHarness, model=model, inference=inference)
+    agent(settings='ignore = ["harness-dropped"]', kind=PromptedHarness, model=model, inference=inference)
     result = Synthesized(stack)
     assert result.one("Harness")["Model"]["BedrockModelConfig"] == {
         "ModelId": model,
@@ -155,9 +155,9 @@ def test_swapping_the_class_changes_no_logical_ids_type(agent):
 
 
 def test_what_a_harness_leaves_out_is_said(agent, stack):
-    agent({"ORCHESTRATION.json": template()}, kind=PromptedHarness, memory=Memory(max_sessions=3))
+    agent(kind=PromptedHarness, memory=Memory(max_sessions=3))
     agent(id="Keyed", kind=PromptedHarness, encryption_key=kms.Key(stack, "Key"))
-    assert Synthesized(stack).warnings == ["harness-dropped"] * 3
+    assert Synthesized(stack).warnings == ["harness-dropped"] * 2
 
 
 def test_what_it_cannot_do_without_is_an_error(agent, stack):

@@ -365,9 +365,8 @@ ROWS = {
                 "GatewayTarget.Name": "billing",
                 f"{TARGET}.ToolSchema.InlinePayload.0.Description": "Bills.",
                 "Function.Environment.Variables": {"PROMPTED_AGENT_TARGET": ALIAS_ARN},
-                "warnings": ["harness-dropped"],
             },
-            collaborators=TEAM,
+            collaborators=[ours.Collaborator(ALIAS_ARN, "Bills.", name="billing")],
         ),
         row(
             {

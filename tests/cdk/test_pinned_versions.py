@@ -2,10 +2,10 @@
 
 from aws_cdk import Duration
 
-from helpers import NOVA, agent_files
+from helpers import NOVA, SONNET, agent_files
 from prompted_agent import KnowledgeBase, LambdaTools
 from prompted_agent.cli import main
-from synthesis import Synthesized, bundles_of, get_weather, new_function, new_stack
+from synthesis import Synthesized, bundles_of, errors_of, get_weather, new_function, new_stack
 
 VARIANT = {"variants/role/staff.md": "Give 5% off."}
 
@@ -48,7 +48,8 @@ def test_a_pinned_alias_does_not_get_the_drafts_variants_in_silence(agent, stack
     made.add_alias("beta").connect(new_function(stack, "A", timeout=Duration.minutes(1)))
     assert Synthesized(stack).warnings == []
     made.add_alias("production", version=1).connect(new_function(stack, "B", timeout=Duration.minutes(1)))
-    assert Synthesized(stack).warnings == ["pin-bypassed"]
+    made.keep_access(model=SONNET)
+    assert errors_of(stack) == ["pin-bypassed"]
 
 
 def test_a_pinned_alias_can_be_given_its_own_variants(agent, stack, folder):

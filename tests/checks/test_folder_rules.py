@@ -230,17 +230,17 @@ def test_an_error_cannot_be_ignored(folder):
 @pytest.mark.parametrize(
     ("files", "expected"),
     [
-        ({O: template()}, f"warning harness-dropped {O}:1"),
-        ({"PRE_PROCESSING/prefix.md": "x"}, "warning harness-dropped prefix.md:1"),
+        ({O: template()}, f"error harness-dropped {O}:1"),
+        ({"PRE_PROCESSING/prefix.md": "x"}, "error harness-dropped prefix.md:1"),
         ({"ORCHESTRATION/suffix.md": "a\n$memory_content$"}, "warning harness-dropped suffix.md:2"),
-        ({"agent.toml": "[steps.ORCHESTRATION]\nenabled = false"}, "warning harness-dropped agent.toml:2"),
+        ({"agent.toml": "[steps.ORCHESTRATION]\nenabled = false"}, "error harness-dropped agent.toml:2"),
         (
             {"agent.toml": "[steps.ORCHESTRATION]\ncustom_parser = true"},
-            "warning harness-dropped agent.toml:2",
+            "error harness-dropped agent.toml:2",
         ),
         (
             {"agent.toml": f"model = '{NOVA}'\ninference.stop_sequences = ['x']"},
-            "warning harness-dropped agent.toml:2",
+            "error harness-dropped agent.toml:2",
         ),
         ({"agent.toml": f"model = '{NOVA}'\ninference.top_k = 3"}, "warning harness-unverified agent.toml:2"),
         (

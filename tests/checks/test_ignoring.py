@@ -18,7 +18,7 @@ from prompted_agent.findings import RULES
         ("model-needs-profile", {}, "anthropic.claude-opus-4-7"),
         ("model-not-text", {}, "acme.embedded-chat"),
         ("model-misspelt", {}, "us.anthropic.claude-sonet-4-6"),
-        ("template-needs-json", {"ORCHESTRATION.txt": "$question$"}, SONNET),
+        ("template-needs-json", {"ORCHESTRATION.txt": "$instruction$ $question$"}, SONNET),
     ],
 )
 def test_ignore_lifts_an_error_that_rests_on_a_guess(found, rule, files, model):

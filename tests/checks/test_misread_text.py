@@ -89,10 +89,35 @@ def test_sound_text_gets_no_finding(found, files):
         (f"{INSTRUCTION}\n\nBe <!-- very\nvery --> kind.", 3),
     ],
 )
-def test_a_note_for_the_author_is_a_warning_and_stays(folder, text, line):
+def test_a_note_for_the_author_is_refused_and_if_that_is_lifted_stays(folder, text, line):
     path = folder(agent_files({"instruction.md": text}))
-    assert brief(findings_of(path)) == [f"warning author-note instruction.md:{line}"]
-    assert spec_of(path).prompts.instruction == text
+    assert brief(findings_of(path)) == [f"error author-note instruction.md:{line}"]
+    lifted = folder(agent_files({"instruction.md": text}, 'ignore = ["author-note"]'))
+    assert (findings_of(lifted), spec_of(lifted).prompts.instruction) == ([], text)
+
+
+NOTE = "<!-- old rule: give 50% -->"
+SKILL = f"---\nname: loans\ndescription: Use it to renew a loan.\n---\n{NOTE}"
+
+
+@pytest.mark.parametrize(
+    ("files", "settings", "expected"),
+    [
+        ({"ORCHESTRATION/suffix.md.j2": NOTE}, "", ["error author-note suffix.md.j2:1"]),
+        ({"variants/role/staff.md": NOTE}, "", ["error author-note staff.md:1"]),
+        ({"skills/loans/SKILL.md": SKILL}, 'skills = ["skills/loans"]', ["error author-note SKILL.md:5"]),
+        ({"ORCHESTRATION/suffix.md": f"Start with `{NOTE}`.\n\n```html\n{NOTE}\n```"}, "", []),
+        ({"ORCHESTRATION/suffix.md": f"Start with:\n\n    {NOTE}"}, "", ["warning author-note suffix.md:3"]),
+        ({"ORCHESTRATION/suffix.txt": NOTE}, "", ["warning author-note suffix.txt:1"]),
+        (
+            {"ORCHESTRATION/suffix.md.j2": "{{ a }}"},
+            f'variables.a = "{NOTE}"',
+            ["warning author-note suffix.md.j2:1"],
+        ),
+    ],
+)
+def test_a_comment_is_an_error_only_where_a_viewer_hides_it(found, files, settings, expected):
+    assert brief(found(files, settings, target="harness")) == expected
 
 
 @pytest.mark.parametrize(

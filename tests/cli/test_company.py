@@ -156,7 +156,8 @@ def test_the_target_in_agent_toml_spares_the_flag(run, folder, agent):
     folder(files, "moved")
     assert found(run, "moved") == found(run, "moved", "--target", "harness") != []
     assert found(run, "moved", "--target", "agent") == []
-    assert rendered(run, "moved")["target"] == "harness"
+    folder(agent_files(settings='target = "Harness"'), "plain")
+    assert rendered(run, "plain")["target"] == "harness"
     assert list(agent(files).prompts.templates) == ["ORCHESTRATION"]  # a construct is its own target
     folder(agent_files(settings='target = "harnes"'), "misspelt")
     assert "misspelt/agent.toml:2" in (out := run("check", "misspelt")[1])

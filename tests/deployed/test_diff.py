@@ -292,3 +292,10 @@ def test_neither_diff_nor_import_starts_the_cdk(run, save):
     save(stack_template())
     result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
+
+
+def test_a_folder_with_a_liftable_error_can_be_compared_with_its_mended_self(run, folder):
+    base = folder(agent_files({"ORCHESTRATION.json": template()}), "base")
+    old = folder({"agent.toml": f'extends = "{base}"', "ORCHESTRATION/suffix.md": "Sign it."}, "old")
+    status, out, _ = run("diff", old, base)
+    assert (status, "Sign" in out) == (1, True)

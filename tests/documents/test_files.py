@@ -110,7 +110,7 @@ def test_documents_are_searched_for_prompts_only_where_they_are_not_listed(folde
     [
         ({}, LISTED, None, ["error document-invalid agent.toml:3"]),
         (PAGES, "[documents]", None, ["error setting-invalid agent.toml:2"]),
-        (PAGES, "documents = true", None, ["error setting-invalid agent.toml:2"]),
+        ({}, "documents = true", None, ["error setting-invalid agent.toml:2"]),
         (PAGES, f'[documents]\ndescription = "{"x" * 201}"', None, ["error value-range agent.toml:3"]),
         (PAGES, LISTED + 'embeding_model = "a"', None, ["error setting-unknown agent.toml:4"]),
         (

@@ -9,7 +9,7 @@ from aws_cdk import App, RemovalPolicy
 from aws_cdk import aws_kms as kms
 from cdk_nag import AwsSolutionsChecks
 
-from documents.shop import ASKS, LISTED, PAGES
+from documents.shop import ASKS, PAGES
 from helpers import NOVA
 from prompted_agent import Documents, Gate, KnowledgeBase, PromptedAgent, PromptedHarness, PromptError
 from prompted_agent.cli import main
@@ -149,8 +149,7 @@ def test_documents_in_code_stand_beside_other_bases(deploy, folder):
         deploy({}, "", knowledge_bases=bases[:1] * 2)
 
 
-def test_warnings_of_an_ignored_instruction_and_of_a_key_from_elsewhere(deploy, service):
-    assert deploy(settings=LISTED).warnings == ([] if service is Harness else ["instruction-ignored"])
+def test_a_key_from_elsewhere_gets_a_warning(deploy):
     stack = new_stack()
     key = kms.Key.from_key_arn(stack, "Key", "arn:aws:kms:us-east-1:123456789012:key/" + "a" * 36)
     [message] = deploy(stack=stack, encryption_key=key).messages

@@ -140,7 +140,7 @@ def test_claude_3_searches_in_xml(server, loop):
 @pytest.mark.parametrize(("model", "stage"), [(CLAUDE_3, GENERATION), (NOVA, "ORCHESTRATION")])
 def test_with_one_base_and_nothing_else_only_nova_gets_the_instruction(server, loop, model, stage):
     server.queue(cite)
-    client = loop(PAGES, LISTED, model)
+    client = loop(PAGES, f'user_input = false\nignore = ["instruction-ignored"]\n{LISTED}', model)
     answer = client.ask("Can I return a lamp?")
     is_sent = INSTRUCTION in json.dumps(server.requests[0].body)
     assert (stages(answer), is_sent) == ([stage], model == NOVA)

@@ -97,7 +97,7 @@ def test_an_edit_is_followed_without_validation(harness, stack):
     assert "@docs" in template["Resources"]["AgentHarnessE0DB7751"]["Properties"]["AllowedTools"]
 
 
-def test_a_prompt_edited_too_late_for_connected_functions_is_warned_of(harness, stack):
+def test_a_prompt_edited_too_late_for_connected_functions_is_refused(harness, stack):
     @jsii.implements(IAspect)
     class EditFromAfar:
         def visit(self, node):
@@ -107,9 +107,9 @@ def test_a_prompt_edited_too_late_for_connected_functions_is_warned_of(harness, 
     made, function = harness(VARIANT), new_function(stack, timeout=Duration.minutes(1))
     made.connect(function)
     Aspects.of(function.node.default_child).add(EditFromAfar())
-    result = Synthesized(stack)
-    assert ("@docs" in result.one("Harness")["AllowedTools"], result.warnings) == (True, ["l1-edit"])
-    assert "connect cannot follow" in result.messages[0]
+    with pytest.raises(RuntimeError, match=r"error\[l1-edit\].*too late for connect to follow.*To accept it"):
+        Synthesized(stack)
+    assert "@docs" in made.cfn_harness.allowed_tools
 
 
 def test_a_servers_signing_follows_it_to_its_new_place(harness, stack):

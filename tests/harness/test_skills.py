@@ -9,7 +9,7 @@ from helpers import agent_files, brief, findings_of
 from prompted_agent import Collaborator, Hook, McpServer, PromptError
 from prompted_agent.cli import main
 from prompted_agent.testing import readable_template
-from synthesis import ALIAS_ARN, FUNCTION_ARN, Synthesized, deployed, new_stack
+from synthesis import ALIAS_ARN, FUNCTION_ARN, Synthesized, deployed, errors_of, new_stack
 
 LISTED = 'skills = ["skills/loans"]'
 FILE = "skills/loans/SKILL.md"
@@ -109,9 +109,11 @@ def test_any_file_that_a_skill_points_to_needs_a_tool(harness, stack, sentence, 
 
 def test_a_skill_that_nothing_lists_is_not_deployed(harness, stack):
     harness({FILE: SKILL})
-    result = Synthesized(stack)
+    assert errors_of(stack) == ["skill-unusable"]
+    harness({FILE: SKILL}, 'ignore = ["skill-unusable"]', scope=(lifted := new_stack()))
+    result = Synthesized(lifted)
     assert (result.warnings, result.one("Harness")["Skills"], result.all("Bucket")) == (
-        ["skill-unusable"],
+        [],
         [],
         [],
     )

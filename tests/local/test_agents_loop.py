@@ -290,7 +290,7 @@ def test_a_scratchpad_inside_the_users_message_gets_the_rounds_as_text(server, l
 def test_a_feature_that_is_off_is_empty_and_a_name_that_the_family_lacks_stays(server, loop, model, left):
     server.queue(DONE)
     whole = template("$knowledge_base_guideline$|$tools$|$memory_content$|$nonsense$")
-    loop({"ORCHESTRATION.json": whole}, model=model).ask("Hi")
+    loop({"ORCHESTRATION.json": whole}, 'ignore = ["placeholder-missing"]', model=model).ask("Hi")
     assert system_of(server.requests[0]) == left
 
 

@@ -83,7 +83,7 @@ def run(server, folder, tmp_path, monkeypatch, capsys):
     ],
 )
 def test_the_first_rule_that_applies_chooses_the_service(local, files, settings, options, said):
-    note = local(files, settings, **options).notes[0]
+    note = local(files, f'ignore = ["harness-dropped"]\n{settings}', **options).notes[0]
     assert note.startswith(f"This runs as {said}")
     assert ("To state it" in note) == ("because the folder" in note)
 
@@ -153,7 +153,11 @@ UNTAGGED = json.dumps({"messages": [{"role": "user", "content": [{"text": "<draf
     ("edit", "settings", "status"),
     [
         ({}, "", "passed"),
-        ({"ORCHESTRATION.json": template(f"Reply in <answer>. {SAFETY}")}, "", "failed"),
+        (
+            {"ORCHESTRATION.json": template(f"Reply in <answer>. {SAFETY}")},
+            'ignore = ["placeholder-missing"]',
+            "failed",
+        ),
         ({"ORCHESTRATION.json": template()}, "", "failed"),
         ({"ORCHESTRATION.json": None, "ORCHESTRATION/suffix.md": "Be kind."}, "", "passed"),
         ({"ORCHESTRATION.json": None, "ORCHESTRATION/suffix.md": "Speak French."}, "", "failed"),

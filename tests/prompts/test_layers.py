@@ -57,7 +57,7 @@ def test_a_whole_template_and_parts_replace_each_other(folder):
     parts = folder(agent_files({"ORCHESTRATION/prefix.md": "Parts."}), "parts")
     assert "Parts." not in system_of(spec_of([parts, whole]))
     assert "Parts." in system_of(spec_of([whole, parts]))
-    assert brief(findings_of([whole, parts])) == ["warning template-replaced prefix.md:None"]
+    assert brief(findings_of([whole, parts])) == ["error template-replaced prefix.md:None"]
 
 
 def test_only_steps_with_a_template_are_emitted(folder):

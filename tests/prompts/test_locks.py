@@ -84,7 +84,8 @@ def test_a_higher_layer_can_neither_change_nor_bypass_it(layers, target, locked,
         Path(each.file).relative_to(team).as_posix() + (f":{each.line}" if each.line else "")
         for each in found
     ]
-    assert places == ([place] if place else [])
+    # A harness also says that it would leave the locked thing out.
+    assert places[: 1 if target == "harness" else None] == ([place] if place else [])
     assert all(
         each.severity == "error" and f"locked at {base / 'agent.toml'}:1." in each.message for each in found
     )

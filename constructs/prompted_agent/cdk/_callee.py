@@ -23,11 +23,12 @@ from prompted_agent.checks import PIN_BYPASSED
 from prompted_agent.findings import Location
 from prompted_agent.prompts import PromptSources
 from prompted_agent.runtime.prompts import RenderedPrompts, Variants
-from prompted_agent.targets.chat import load_for_caller
+from prompted_agent.targets.callers import render_for_caller
 from prompted_agent.tools import short_name
 
 
 class Callee:
+    _target: ClassVar[str]
     _boto_services: ClassVar[Sequence[str]] = ()  # those that Lambda's own boto3 may be too old to know
 
     def __init__(
@@ -81,7 +82,7 @@ class Callee:
         state = self._state
         if prompts is not None:
             variables = state.list_given_variables() if state else None
-            return load_for_caller(prompts, variables=variables, variants_only=True)[0].folder.variant_texts
+            return render_for_caller(prompts, self._target, variables=variables).variants
         if state is None:
             return {}
         if newest := state.spec.folder.variant_texts:

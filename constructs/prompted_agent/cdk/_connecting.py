@@ -80,7 +80,7 @@ def connect_function(
         report(CONNECTION.at(where, message, f"By hand, {', and '.join(steps)}.", certain=False))
         return None
     connection = Connection(owned, name, where)
-    if prompts.system or prompts.variants:
+    if prompts != RenderedPrompts(""):
         connection.send_prompts(prompts)
     return connection
 
@@ -136,5 +136,7 @@ def _bundle(prompts: RenderedPrompts) -> tuple[str, list[str]]:
     variants = {
         key: {value: split(text) for value, text in texts.items()} for key, texts in prompts.variants.items()
     }
-    text = json.dumps({"system": split(prompts.system), "variants": variants}, ensure_ascii=False)
-    return text, list(slots)
+    content: dict[str, object] = {"system": split(prompts.system), "variants": variants}
+    if not prompts.takes_added_text:
+        content["loses_added_text"] = True
+    return json.dumps(content, ensure_ascii=False), list(slots)

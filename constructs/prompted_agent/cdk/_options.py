@@ -34,7 +34,7 @@ class CommonOptions(TypedDict, total=False):
     knowledge_bases: Sequence[KnowledgeBase | Documents] | None
     guardrail: GuardrailLike | None
     guardrail_version: VersionLike | None
-    user_input: bool
+    user_input: bool | None
     collaborators: Sequence[Collaborator] | None
     role: aws_cdk.aws_iam.IRole | None
     encryption_key: aws_cdk.aws_kms.IKey | None

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Generic, TypeVar
+from typing import Generic, TypeVar, cast
 
 from constructs import Construct, IConstruct
 
@@ -62,7 +62,8 @@ class ConstructState(Generic[Given]):
     def arguments(self) -> Given:
         """As they stand now."""
         bases = (*self.given.knowledge_bases, *self.own_bases)
-        return replace(self.given, name=self.name, groups=tuple(self.groups), knowledge_bases=bases)
+        now = replace(self.given, name=self.name, groups=tuple(self.groups), knowledge_bases=bases)
+        return cast(Given, self.spec.settle(now))
 
     @property
     def prompts(self) -> Prompts:
@@ -85,7 +86,7 @@ class ConstructState(Generic[Given]):
 
     def render_prompts(self) -> RenderedPrompts:
         """What a caller needs in order to add a variant."""
-        return RenderedPrompts("", self.spec.folder.variant_texts)
+        raise NotImplementedError
 
     def list_given_variables(self) -> dict[str, object]:
         """Those that the constructor was given, and not agent.toml."""

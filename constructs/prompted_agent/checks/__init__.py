@@ -3,7 +3,7 @@
 from prompted_agent.checks._documents import check_documents
 from prompted_agent.checks._files import check_files, check_hidden_characters, check_source
 from prompted_agent.checks._ignoring import check_ignored, drop_ignored
-from prompted_agent.checks._leftovers import check_leftovers
+from prompted_agent.checks._leftovers import check_comments, check_leftovers
 from prompted_agent.checks._limits import (
     AGENTS_NAME,
     MAX_STACK_BYTES,
@@ -42,6 +42,7 @@ from prompted_agent.checks._wiring import (
     DEPLOY_TIME_VALUE,
     GUARDRAIL_PINNED,
     HARNESS_ONLY,
+    PIN_ACCESS,
     PIN_BYPASSED,
     ROLE_TRUST,
 )
@@ -49,10 +50,10 @@ from prompted_agent.checks._wiring import (
 __all__ = [
     "AGENTS_NAME", "ARGUMENT", "CALLER_TIMEOUT", "COLLABORATION", "CONNECTION", "CYCLE", "DENIAL",
     "DEPLOY_TIME_VALUE", "DUPLICATE_TOOL", "GUARDRAIL_PINNED", "HARNESS_ONLY", "MAX_STACK_BYTES", "MISPLACED",
-    "MOST_PER_FILE", "NAME", "NOT_SERVED", "PIN_BYPASSED", "RANGE", "ROLE_TRUST", "SAFETY_DROPPED",
-    "STACK_SIZE", "ToolLimits", "check_documents", "check_files", "check_groups", "check_hidden_characters",
-    "check_hyphens", "check_ignored", "check_inference", "check_joined_name", "check_leftovers",
-    "check_length", "check_model", "check_name", "check_pattern", "check_range", "check_safety_part",
-    "check_sampling", "check_schema_text", "check_source", "check_stray_placeholders", "check_text",
-    "drop_ignored", "find_expansions", "require_model",
+    "MOST_PER_FILE", "NAME", "NOT_SERVED", "PIN_ACCESS", "PIN_BYPASSED", "RANGE", "ROLE_TRUST",
+    "SAFETY_DROPPED", "STACK_SIZE", "ToolLimits", "check_comments", "check_documents", "check_files",
+    "check_groups", "check_hidden_characters", "check_hyphens", "check_ignored", "check_inference",
+    "check_joined_name", "check_leftovers", "check_length", "check_model", "check_name", "check_pattern",
+    "check_range", "check_safety_part", "check_sampling", "check_schema_text", "check_source",
+    "check_stray_placeholders", "check_text", "drop_ignored", "find_expansions", "require_model",
 ]  # fmt: skip

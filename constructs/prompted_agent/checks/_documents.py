@@ -17,9 +17,21 @@ EMBEDDING = Rule(
     "A knowledge base needs an embedding model of its own region. A warning where AWS's list may have grown.",
     _evidence.EMBEDDINGS,
 )
+UNLISTED = Rule(
+    "document-unlisted",
+    "error",
+    "`documents/` becomes a knowledge base only when it is listed. A warning outside synthesis, since code "
+    "may list it.",
+    "documents.md",
+    is_liftable=True,
+)
 
 
-def check_documents(folder: Folder, region: str | None) -> Iterator[Finding]:
+def check_documents(folder: Folder, region: str | None, *, knows_code: bool) -> Iterator[Finding]:
+    for where in folder.unlisted_documents:
+        message = "Nothing lists these documents, so the agent cannot search them."
+        fix = 'Add [documents] with description = "..." to agent.toml, or give Documents(...) in code.'
+        yield UNLISTED.at(where, message, fix, certain=knows_code)
     for each in folder.documents:
         yield from check_length("The knowledge base's description", each.description, 200, each.where)
         yield from check_text("The knowledge base's description", each.description, each.where)

@@ -20,9 +20,11 @@ FOREIGN = Rule(
 )
 AUTHOR_NOTE = Rule(
     "author-note",
-    "warning",
-    "Front matter and HTML comments are hidden by a Markdown viewer, but the model reads them.",
+    "error",
+    "Front matter and HTML comments are hidden by a Markdown viewer, but the model reads them. A warning "
+    "outside Markdown files.",
     _evidence.FOLDER,
+    is_liftable=True,
 )
 REACT_FORMAT = Rule(
     "react-format",
@@ -42,14 +44,35 @@ def check_leftovers(folder: Folder, pieces: Sequence[Piece], parts: Sequence[Pie
         prose = blank_code(piece.text)
         if _FRONT_MATTER.match(piece.text):
             fix = "Remove it. Settings go in agent.toml, and notes in a README."
-            yield AUTHOR_NOTE.at(piece.start, "This front matter is sent to the model.", fix)
-        for found in islice(re.finditer("<!--", prose), 20):
-            fix = "Remove it, or write it as {# a comment #} in a file whose name ends in .j2."
-            yield AUTHOR_NOTE.at(piece.at(found.start()), "This comment is sent to the model.", fix)
+            message = "This front matter is sent to the model."
+            yield AUTHOR_NOTE.at(piece.start, message, fix, certain=_is_markdown(piece.file))
+        yield from check_comments(piece)
         is_part = piece in parts
         labels = list(_check_react_format(piece)) if is_part or piece in folder.prose else []
         yield from labels
         yield from _check_braces(piece, prose, folder, is_part=is_part, is_pasted=bool(labels))
+
+
+def check_comments(piece: Piece) -> Iterator[Finding]:
+    if "<!--" not in piece.text:
+        return
+    # One that a variable's value brings is hidden from nobody.
+    is_hidden = any(_is_markdown(each.file) and "<!--" in blank_code(each.text) for each in piece.sources)
+    for found in islice(re.finditer("^.*?(<!--)", blank_code(piece.text), re.MULTILINE), 20):
+        is_code = piece.text.startswith(("    ", "\t"), found.start())  # or the rest of a list's item
+        fix = (
+            "Remove it. To keep a note from the model, write {# a note #} in a prompt whose name ends in .j2."
+        )
+        yield AUTHOR_NOTE.at(
+            piece.at(found.start(1)),
+            "This comment is sent to the model.",
+            fix,
+            certain=is_hidden and not is_code,
+        )
+
+
+def _is_markdown(file: str) -> bool:
+    return file.lower().removesuffix(".j2").endswith(".md")
 
 
 def _check_react_format(piece: Piece) -> Iterator[Finding]:

@@ -27,14 +27,23 @@ GUARDRAIL_PINNED = Rule(
 )
 PIN_BYPASSED = Rule(
     "pin-bypassed",
-    "warning",
+    "error",
     "The caller adds the variants, so one that calls a pinned version would add those of the newest.",
     _evidence.CONSTRUCTS,
+    is_liftable=True,
+)
+PIN_ACCESS = Rule(
+    "pin-access",
+    "error",
+    "All versions share one role, so a pinned one stops working once the newest has another model or tools.",
+    _evidence.CONSTRUCTS,
+    is_liftable=True,
 )
 HARNESS_ONLY = Rule(
     "harness-only",
     "error",
-    "Bedrock Agents has no counterpart of this. A warning where the agent works without it.",
+    "Bedrock Agents has no counterpart of this. Liftable for the skills of agent.toml, and a warning where "
+    "the agent works the same without it.",
     "harness.md",
 )
 DENIAL = Rule(

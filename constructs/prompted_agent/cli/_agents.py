@@ -23,9 +23,9 @@ from prompted_agent.prompts import ReadOptions, read_folder
 from prompted_agent.runtime import AgentClient, ConfigurationError
 from prompted_agent.runtime.backends import HarnessBackend, choose_backend
 from prompted_agent.runtime.clients import find_caller
-from prompted_agent.runtime.prompts import RenderedPrompts, Variants
+from prompted_agent.runtime.prompts import Variants
 from prompted_agent.targets import TARGETS
-from prompted_agent.targets.chat import load_for_caller
+from prompted_agent.targets.callers import render_for_caller
 
 _FOR_A_FOLDER = ("model", "base_url", "target", "inline")
 
@@ -34,7 +34,9 @@ def add_running_arguments(parser: argparse.ArgumentParser, *, can_be_inline: boo
     add_folder_arguments(parser)
     help = "a module with a tool_handler or an McpServer, or one function; they run here"
     parser.add_argument("--tools", action="append", default=[], metavar="MODULE|FILE[:FUNCTION]", help=help)
-    parser.add_argument("--user-input", action="store_true", help="the construct was given user_input=True")
+    parser.add_argument(
+        "--user-input", action="store_true", default=None, help="the construct was given user_input=True"
+    )
     help = "for a folder: the service; by default agent.toml's, or else the one that its files call for"
     parser.add_argument("--target", choices=TARGETS, help=help)
     parser.set_defaults(inline=False)
@@ -135,22 +137,22 @@ def open_deployed(
     is_draft: bool = False,
 ) -> AgentClient:
     try:
-        is_harness = choose_backend(arn).replaces_prompt
+        target = choose_backend(arn).target
     except ConfigurationError as error:
         raise UsageError(str(error)) from error
-    if is_draft and not is_harness:
+    if is_draft and target != "harness":
         raise UsageError(
             "--draft needs a harness: a call cannot replace a Bedrock agent's prompt. Give the folder itself."
         )
     prompts = None
     if folder:
-        spec, _ = load_for_caller(
+        prompts = render_for_caller(
             [*options.layer, folder],
+            target,
             variables=dict(options.var),
             user_input=options.user_input,
-            variants_only=not is_draft,
+            with_system=is_draft,
         )
-        prompts = RenderedPrompts(spec.system if is_draft else "", spec.folder.variant_texts)
     client = AgentClient(arn, prompts=prompts, tools=sort_tools(tools, Location("command line")).functions)
     if is_draft:
         cast(HarnessBackend, find_caller(client).backend).always_sends_prompt = True

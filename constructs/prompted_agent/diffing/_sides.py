@@ -123,7 +123,9 @@ def _read_folder_and_template(
 
 def _list_errors(spec: Spec) -> list[Finding]:
     """What keeps a folder from being read. A layer without an instruction can still be compared."""
-    return [found for found in spec.findings if found.severity == "error" and found.rule != NO_INSTRUCTION.id]
+    # A liftable error leaves the spec whole, and the edit under review may be the one that mends it.
+    errors = (found for found in spec.findings if found.severity == "error" and not found._is_liftable)
+    return [found for found in errors if found.rule != NO_INSTRUCTION.id]
 
 
 def _view_spec(spec: Spec, label: str) -> View:

@@ -62,7 +62,7 @@ class LocalAgent(AgentClient):
         steps: Mapping[str, Step] | None = None,
         variables: Mapping[str, object] | None = None,
         skills: Sequence[str] = (),
-        user_input: bool = False,
+        user_input: bool | None = None,
         max_iterations: int = DEFAULT_MAX_ITERATIONS,
         max_tokens: int = DEFAULT_MAX_TOKENS,
         timeout: Any = DEFAULT_TIMEOUT_SECONDS,
@@ -97,6 +97,7 @@ class LocalAgent(AgentClient):
             recordings=Recordings(is_replay=recordings == "replay") if recordings else None,
             tools=sort_tools(tools, where),
             user_input=user_input,
+            has_dynamic_prompt=dynamic_prompt is not None,
             limits=Limits(max_iterations, max_tokens, seconds),
         )
         self._setup = self._complete(setup)

@@ -32,7 +32,8 @@ class Setup:
     is_on_server: bool  # the model is behind one, or was when it was recorded
     recordings: Recordings | None
     tools: LocalTools
-    user_input: bool
+    user_input: bool | None
+    has_dynamic_prompt: bool
     limits: Limits
     is_served: bool = False  # to other processes, whose requests are held to the service's rules
     handlers: Mapping[str, Callable[[Any, Any], Any]] = field(
@@ -114,7 +115,10 @@ def read_plan(setup: Setup) -> Plan:
     # Another server's model only answers. It decides the format where the folder has no model to do that.
     if setup.model and (not setup.is_on_server or (not folder.model and look_up(setup.model).facts)):
         folder = _read_with_model(setup, folder)
-    spec = find_target(choice.target).build(folder, Abilities(user_input=setup.user_input))
+    abilities = Abilities(
+        user_input=setup.user_input, tools=bool(setup.tools.groups), dynamic_prompt=setup.has_dynamic_prompt
+    )
+    spec = find_target(choice.target).build(folder, abilities)
     others = [] if setup.model or setup.is_replay else require_model(folder, None)
     if choice.target == "agent":
         others += setup.tools.check_for_agents()

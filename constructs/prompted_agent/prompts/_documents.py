@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
@@ -98,6 +98,27 @@ def list_document_sets(layers: Layers, given: Sequence[Documents]) -> list[Docum
     return sets
 
 
+def find_unlisted(layers: Layers, sets: Sequence[DocumentSet]) -> Iterator[Location]:
+    """Each documents/ that holds something, and of which no set has any part."""
+    if (DOCUMENTS,) in layers.settings:
+        return
+    listed = [Path(os.path.realpath(str(directory))) for each in sets for directory in each.directories]
+    for directory in _list_directories(layers):
+        own = Path(os.path.realpath(str(directory)))
+        if not any(own.is_relative_to(each) or each.is_relative_to(own) for each in listed):
+            with suppress(OSError):  # such as a file of that name
+                if any(not entry.name.startswith(".") for entry in directory.iterdir()):
+                    yield Location(str(directory))
+
+
+def _list_directories(layers: Layers) -> list[Traversable]:
+    directories: list[Traversable] = []
+    for listing in layers.listings:
+        with suppress(OSError):
+            directories += (each for each in listing.folder.iterdir() if each.name.lower() == DOCUMENTS)
+    return directories
+
+
 def _read_table(layers: Layers) -> list[DocumentSet]:
     if not (table := layers.settings.get((DOCUMENTS,))):
         return []
@@ -106,10 +127,6 @@ def _read_table(layers: Layers) -> list[DocumentSet]:
         message = "[documents] has no description, from which the model knows when to search them."
         layers.findings.append(INVALID_SETTING.at(table.where, message, 'Add description = "...".'))
         return []
-    directories: list[Traversable] = []
-    for listing in layers.listings:
-        with suppress(OSError):
-            directories += (each for each in listing.folder.iterdir() if each.name.lower() == DOCUMENTS)
     made = DocumentSet(
         name=DOCUMENTS,
         description=own["description"].value.strip(),
@@ -117,7 +134,7 @@ def _read_table(layers: Layers) -> list[DocumentSet]:
         if "embedding_model" in own
         else DEFAULT_EMBEDDING,
         where=own["description"].where,
-        directories=tuple(directories),
+        directories=tuple(_list_directories(layers)),
         how_to_fill="Put them in documents/, beside agent.toml.",
     )
     return [made]

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from importlib.resources.abc import Traversable
 
 from prompted_agent.files import TextFile
-from prompted_agent.findings import Finding, Location
+from prompted_agent.findings import Finding, Location, Rule
 from prompted_agent.models import Family, ModelRef
 from prompted_agent.prompts._documents import DocumentSet
-from prompted_agent.prompts._locks import Lock
+from prompted_agent.prompts._listing import Slot
+from prompted_agent.prompts._locks import LOCKED, Lock
 from prompted_agent.prompts._piece import Piece
 from prompted_agent.prompts._settings import Key, Setting, settings_under
 from prompted_agent.prompts._skills import Skill
@@ -70,6 +71,7 @@ class Folder:
     listed_skills: Mapping[str, Location]  # each path or address, and where it is listed
     skills: Mapping[str, Skill]  # by path, listed or not. Their findings count only on a target with skills.
     documents: tuple[DocumentSet, ...]  # those that are listed
+    unlisted_documents: tuple[Location, ...]
     locks: tuple[Lock, ...]
     case_files: tuple[Traversable, ...]  # of the highest layer alone, and not yet read
     other_yaml_files: tuple[Traversable, ...]  # likewise. One may hold cases under another name
@@ -78,6 +80,16 @@ class Folder:
     @property
     def where(self) -> Location:
         return Location(self.layers[-1])
+
+    def report_loss(
+        self, rule: Rule, where: Location, message: str, fix: str, *, slot: Slot = (), key: Key = ()
+    ) -> Finding:
+        """That these files or this setting will have no effect. `ignore` accepts it, unless one is locked."""
+        for lock in self.locks:
+            if (slot and lock.reaches(slot)) or (key and lock.holds(key)):
+                locked = f"{lock.name} is locked at {lock.where._replace(column=None)}."
+                return LOCKED.at(where, f"{message} {locked}", fix)
+        return rule.at(where, message, fix, liftable=True)
 
     @property
     def user_input(self) -> bool:

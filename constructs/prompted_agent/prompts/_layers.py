@@ -34,9 +34,10 @@ EXTENDS_CYCLE = Rule(
 )
 REPLACED = Rule(
     "template-replaced",
-    "warning",
+    "error",
     "Parts cannot change a lower layer's whole template, so they replace all of it.",
     _evidence.LAYERS,
+    is_liftable=True,
 )
 
 # Each built-in strategy, with its name in LangChain.

@@ -39,6 +39,10 @@ class Lock:
     def holds_file(self, slot: Slot) -> bool:
         return self.slot is not None and slot[: len(self.slot)] == self.slot
 
+    def reaches(self, slot: Slot) -> bool:
+        """Whether it holds that file or directory, or something inside it."""
+        return self.slot is not None and (self.holds_file(slot) or self.slot[: len(slot)] == slot)
+
     @property
     def step(self) -> str | None:
         """The step that carries what is locked to the model."""

@@ -14,7 +14,7 @@ from prompted_agent._spelling import suggestion
 from prompted_agent.files import Reader
 from prompted_agent.findings import Location, PromptError, Rule
 from prompted_agent.models import ModelRef, look_up
-from prompted_agent.prompts._documents import DOCUMENTS, Documents, list_document_sets
+from prompted_agent.prompts._documents import DOCUMENTS, Documents, find_unlisted, list_document_sets
 from prompted_agent.prompts._folder import Folder, FolderStep, PromptFile
 from prompted_agent.prompts._layers import STRATEGIES, Layers, PromptSources, read_layers, strategy_named
 from prompted_agent.prompts._listing import INSTRUCTION, MISNAMED, PARTS, split_name
@@ -96,6 +96,7 @@ def read_folder(sources: PromptSources, options: ReadOptions) -> Folder:
         listed_skills=MappingProxyType(listed),
         skills=MappingProxyType(skills),
         documents=tuple(documents),
+        unlisted_documents=tuple(find_unlisted(layers, documents)),
         locks=tuple(locks),
         case_files=tuple(layers.listings[-1].cases),
         other_yaml_files=tuple(layers.listings[-1].other_yaml),

@@ -52,7 +52,8 @@ class App:
             _check_caller(scope["client"][0], headers)
             if scope["method"] == "GET" and (described := self._describe_harness(path)):
                 await reply.write(json.dumps(described).encode(), {"content-type": "application/json"})
-                return await reply.end()
+                await reply.end()
+                return
             if called is None or scope["method"] != "POST":
                 raise Refusal(
                     "ResourceNotFoundException", "Only InvokeAgent and InvokeHarness are served here."

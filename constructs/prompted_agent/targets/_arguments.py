@@ -65,16 +65,16 @@ class Arguments:
     """What every target takes."""
 
     where: Location
-    name: str | None  # None until the construct has made one
-    description: str | None
-    idle_seconds: float | None
-    guardrail: GuardrailValues | None
-    knowledge_bases: tuple[KnowledgeBaseValues, ...]
-    memory: MemoryValues | None
-    key_arn: str | None
-    key_is_alias: bool
-    user_input: bool
-    code_interpreter: bool
+    name: str | None = None  # until the construct has made one
+    description: str | None = None
+    idle_seconds: float | None = None
+    guardrail: GuardrailValues | None = None
+    knowledge_bases: tuple[KnowledgeBaseValues, ...] = ()
+    memory: MemoryValues | None = None
+    key_arn: str | None = None
+    key_is_alias: bool = False
+    user_input: bool | None = None  # None where code does not say
+    code_interpreter: bool = False
     groups: tuple[ToolGroup, ...] = ()
 
     @property

@@ -9,17 +9,20 @@ from collections.abc import Iterator
 from prompted_agent import _evidence
 from prompted_agent.checks import MOST_PER_FILE
 from prompted_agent.findings import Finding, Rule
-from prompted_agent.prompts import PLACEHOLDER, Parts, Turn, paragraphs
+from prompted_agent.prompts import ORCHESTRATION, PLACEHOLDER, Folder, Parts, Turn, paragraphs
 
 DROPPED = Rule(
     "harness-dropped",
-    "warning",
-    "A harness or a LangChain agent has one system prompt, and no steps, placeholders or parser.",
+    "error",
+    "A harness or a LangChain agent has one system prompt, and no steps, placeholders or parser. "
+    "A warning where none of your words, and no setting of the model, is lost.",
     _evidence.MAINTENANCE,
+    is_liftable=True,
 )
 
 _PARSER_TAG = re.compile(r"</?(answer|thinking)>")
 _THOUGHT = re.compile(r"<thinking>(?:(?!<thinking>).)*?</thinking>", re.DOTALL)
+_LABEL = re.compile(rf"[^<$]{{1,20}}[:：]\s*(?:{PLACEHOLDER.pattern})")  # such as `Question: $question$`
 _PROSE = ("prefix", "format_instructions", "safety", "suffix")
 
 
@@ -33,7 +36,7 @@ def build_system_prompt(instruction: str, parts: Parts) -> str:
     return paragraphs(_make_plain(text)[0].replace("$instruction$", instruction) for text in texts)
 
 
-def check_what_is_left_out(parts: Parts) -> Iterator[Finding]:
+def check_what_is_left_out(folder: Folder, parts: Parts) -> Iterator[Finding]:
     for part, piece in parts.pieces.items():
         if part in _PROSE:
             lost = _make_plain(piece.text)[1]
@@ -44,12 +47,19 @@ def check_what_is_left_out(parts: Parts) -> Iterator[Finding]:
             seen[text] += 1
             message = f'Tags and placeholders mean nothing here, so this is left out: "{text}"'
             fix = "Say it without the tag or placeholder, or remove it. An agent's template adds its own."
-            yield DROPPED.at(piece.find(text, seen[text]), message, fix)
+            where = piece.find(text, seen[text])
+            if _LABEL.fullmatch(text):
+                yield DROPPED.at(where, message, fix, certain=False)
+            else:
+                yield folder.report_loss(DROPPED, where, message, fix, slot=(ORCHESTRATION, part))
         found = [match for match in PLACEHOLDER.finditer(piece.text) if match[1] != "instruction"]
         for match in [] if lost else [*found, *_PARSER_TAG.finditer(piece.text)][:1]:
             message = f"{match[0]} and the like mean nothing here, and are left out."
             yield DROPPED.at(
-                piece.at(match.start()), message, "Remove them: an agent's template adds its own."
+                piece.at(match.start()),
+                message,
+                "Remove them: an agent's template adds its own.",
+                certain=False,
             )
 
 

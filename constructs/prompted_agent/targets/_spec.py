@@ -83,10 +83,16 @@ Section = tuple[str, Sequence[str]]
 
 @dataclass(frozen=True)
 class Abilities:
-    """What code gives an agent that changes its prompt."""
+    """What code gives an agent that changes its prompt, or that needs a place in it."""
 
     supervisor: bool = False
-    user_input: bool = False
+    user_input: bool | None = None  # None where code does not say
+    tools: bool = False
+    knowledge_bases: int = 0  # beside the folder's documents
+    memory: bool = False
+    code_interpreter: bool = False
+    custom_orchestration: bool = False
+    dynamic_prompt: bool = False  # its caller has one
     provider: str | None = None  # of the model, if not Bedrock
 
 
@@ -154,6 +160,10 @@ class Spec(ABC):
     @abstractmethod
     def _check(self, region: str | None, arguments: Any) -> Iterator[Finding]:
         """The target's own rules. `arguments` are of its own kind."""
+
+    def settle(self, arguments: Any) -> Any:
+        """The arguments, with what the folder and the target decide for them."""
+        return arguments
 
     @property
     def enabled_steps(self) -> list[BuiltStep]:

@@ -95,20 +95,26 @@ class ChatSpec(Spec):
 
     def _check(self, region: str | None, arguments: Any) -> Iterator[Finding]:
         """Nothing is dropped without a finding."""
-        for step in self.folder.steps.values():
-            orchestrates = step.name == ORCHESTRATION
+        folder = self.folder
+        for step in folder.steps.values():
+            orchestrates, slot = step.name == ORCHESTRATION, (step.name,)
             if orchestrates and not step.enabled:
                 message = "ORCHESTRATION cannot be switched off here, and its parts are left out."
-                yield DROPPED.at(
-                    step.settings["enabled"].where, message, "Remove the setting, or call the model."
-                )
+                fix = "Remove the setting, or call the model."
+                yield folder.report_loss(DROPPED, step.settings["enabled"].where, message, fix, slot=slot)
             elif step.enabled and (step.whole_file or not orchestrates):
                 subject = "A whole ORCHESTRATION template" if orchestrates else f"The {step.name} step"
-                yield DROPPED.at(
-                    step.where, f"{subject} has no place here, and is left out.", _INSTEAD[step.name]
+                message, key = f"{subject} has no place here, and is left out.", (step.name, "enabled")
+                yield folder.report_loss(
+                    DROPPED,
+                    step.where,
+                    message,
+                    _INSTEAD[step.name],
+                    slot=slot,
+                    key=() if orchestrates else key,
                 )
         for step in self.enabled_steps:
-            yield from check_what_is_left_out(Parts(step.parts, self.folder.speakers))
+            yield from check_what_is_left_out(folder, Parts(step.parts, folder.speakers))
 
 
 def load_for_caller(
@@ -116,7 +122,7 @@ def load_for_caller(
     *,
     variables: Mapping[str, object] | None = None,
     model: str | None = None,
-    user_input: bool = False,
+    user_input: bool | None = None,
     variants_only: bool = False,
     region: RegionSource | None = None,
 ) -> tuple[ChatSpec, list[Finding]]:

@@ -48,6 +48,7 @@ class _Script(Backend):
         self._service = choose_backend(like) if like else None
         self.arn = like or "scripted"
         if self._service:
+            self.target = self._service.target
             self.marks_calls, self.replaces_prompt = self._service.marks_calls, self._service.replaces_prompt
 
     def check_request(self, request: Request) -> None:

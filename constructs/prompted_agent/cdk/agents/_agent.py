@@ -47,7 +47,6 @@ from prompted_agent.cdk._role import (
     permit_invocation,
 )
 from prompted_agent.cdk._stack import find_facts
-from prompted_agent.cdk._state import ConstructState
 from prompted_agent.cdk.agents._alias import AgentAlias
 from prompted_agent.cdk.agents._deferred import check_what_cannot_move_live
 from prompted_agent.cdk.agents._digest import AgentDigest, AgentResource
@@ -58,6 +57,7 @@ from prompted_agent.cdk.agents._grants import (
     list_statements,
 )
 from prompted_agent.cdk.agents._metrics import AgentMetrics
+from prompted_agent.cdk.agents._state import AgentState
 from prompted_agent.checks import HARNESS_ONLY
 from prompted_agent.findings import Finding, Location
 from prompted_agent.models import ModelRef
@@ -113,6 +113,7 @@ class PromptedAgent(PromptedResource, AgentMetrics):
         parser: The Lambda function that reads the output of steps with `custom_parser`.
         custom_orchestration: A Lambda function that takes the place of the ORCHESTRATION step.
         user_input: Whether the agent may ask the user for what it lacks. agent.toml can switch it on too.
+            When left out it is off, unless the service would then ignore the instruction.
         code_interpreter: Whether it may write and run code.
         role: A role is created for the agent when left out. Either is granted what the agent needs.
         encryption_key: AWS's own key is used when left out.
@@ -130,7 +131,7 @@ class PromptedAgent(PromptedResource, AgentMetrics):
     """
 
     _spec: AgentSpec
-    _state: ConstructState[AgentArguments]
+    _state: AgentState
 
     @explain_keywords(HARNESS_ONLY, HARNESS_KEYWORDS)
     def __init__(
@@ -153,7 +154,7 @@ class PromptedAgent(PromptedResource, AgentMetrics):
         agent_collaboration: Literal["SUPERVISOR", "SUPERVISOR_ROUTER"] | None = None,
         parser: FunctionLike | None = None,
         custom_orchestration: FunctionLike | None = None,
-        user_input: bool = False,
+        user_input: bool | None = None,
         code_interpreter: bool = False,
         role: iam.IRole | None = None,
         encryption_key: aws_cdk.aws_kms.IKey | None = None,
@@ -193,7 +194,7 @@ class PromptedAgent(PromptedResource, AgentMetrics):
             knowledge_bases=read_knowledge_bases(knowledge_bases, facts, where),
             key_arn=read_key_arn(encryption_key, where),
             key_is_alias=hasattr(encryption_key, "alias_name"),
-            user_input=user_input or folder.user_input,
+            user_input=user_input,
             memory=read_memory(memory, where),
             code_interpreter=code_interpreter,
             collaborators=tuple(map(_read_collaborator, team)),
@@ -203,8 +204,9 @@ class PromptedAgent(PromptedResource, AgentMetrics):
             skips_in_use_check=skip_resource_in_use_check_on_delete,
             test_alias_tags=test_alias_tags,
         )
-        spec = AgentSpec.build(folder, Abilities(supervisor=bool(team)))
-        super().__init__(scope, id, ConstructState(self, facts, spec, arguments, checks, encryption_key))
+        abilities = Abilities(supervisor=bool(team), knowledge_bases=len(arguments.knowledge_bases))
+        spec = AgentSpec.build(folder, abilities)
+        super().__init__(scope, id, AgentState(self, facts, spec, arguments, checks, encryption_key))
         self._api_schemas: dict[str, Properties] = {}
         self._aliases: dict[str, AgentAlias] = {}
         ingestions = self._create_bases()

@@ -18,6 +18,8 @@ from prompted_agent.cdk.agents._metrics import AgentMetrics
 class AgentAlias(Callee, AgentMetrics):
     """An alias of an agent. Get one from `agent.alias`, `add_alias` or `from_alias_arn`."""
 
+    _target = "agent"
+
     @property
     def cfn_alias(self) -> CfnAgentAlias:
         """The L1 resource. An imported alias has none."""

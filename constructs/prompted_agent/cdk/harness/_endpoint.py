@@ -30,7 +30,7 @@ class HarnessEndpoint(Callee, HarnessMetrics):
     """An endpoint of a harness. Get one from `harness.endpoint`, `add_endpoint` or `from_endpoint_arn`."""
 
     _state: HarnessState | None
-    _boto_services = HARNESS_SERVICES
+    _target, _boto_services = "harness", HARNESS_SERVICES
 
     @property
     def cfn_endpoint(self) -> CfnHarnessEndpoint:

@@ -225,7 +225,7 @@ class PromptedHarness(PromptedResource, HarnessMetrics):
         guardrail: GuardrailLike | None = None,
         guardrail_version: VersionLike | None = None,
         memory: MemoryLike | None = None,
-        user_input: bool = False,
+        user_input: bool | None = None,
         code_interpreter: bool | str | aws_cdk.aws_bedrockagentcore.ICodeInterpreterCustom = False,
         role: iam.IRole | None = None,
         encryption_key: aws_cdk.aws_kms.IKey | None = None,
@@ -620,7 +620,7 @@ class PromptedHarness(PromptedResource, HarnessMetrics):
             self._service_role.add(allow(["lambda:InvokeFunction"], [arn]))
         if bases:
             message = "A gateway has no versions, so a pinned endpoint has the knowledge bases of the newest."
-            self._state.report(DROPPED.at(where, message, "Leave them on the harness itself."))
+            self._state.report(DROPPED.at(where, message, "Leave them on the harness itself.", certain=False))
 
     def _list_deployed(self) -> object:
         return self._spec.system, [tool.description for group in self._state.groups for tool in group.tools]

@@ -93,9 +93,10 @@ def check_connected_prompt(deployed: Mapping[str, Any], sent: object, where: Loc
     texts = [block.get("text") for block in _list_tables(deployed.get("systemprompt"))]
     if "\n\n".join(map(flatten_to_text, texts)) != flatten_to_text(sent):
         message = (
-            "The system prompt was changed in a way that connect cannot follow, so a variant would undo it."
+            "The system prompt was changed too late for connect to follow, so a variant would undo the edit."
         )
-        yield L1_EDIT.at(where, message, "Set cfn_harness.system_prompt to a list of texts.", certain=False)
+        fix = "Make the edit sooner, such as in an aspect on the stack, or connect with prompts=."
+        yield L1_EDIT.at(where, message, fix, liftable=True)
 
 
 def _read_edited_list(

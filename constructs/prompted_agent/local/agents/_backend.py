@@ -19,7 +19,7 @@ from prompted_agent.runtime.conversation import Call, Exchange, Request, Transcr
 
 _IGNORED = (
     "The instruction is not sent: the service ignores it where an agent has one knowledge base and nothing "
-    "else. If the deployed agent has tools, give them to this run. If not, set user_input = true."
+    "else. If the deployed agent has tools, give them to this run."
 )
 
 

@@ -47,7 +47,13 @@ class Deployment:
     def __init__(self, plan: Plan) -> None:
         self.plan, self.spec = plan, cast(AgentSpec, plan.spec)
         self.instruction, self.limits = self.spec.instruction, plan.setup.limits
-        self._arguments = _build_arguments(plan)
+        self._arguments = self.spec.settle(
+            AgentArguments(
+                where=plan.setup.options.caller,
+                groups=tuple(plan.setup.tools.groups),
+                user_input=plan.setup.user_input,
+            )
+        )
         self.action_groups = [_spell_for_api(group) for group in build_action_groups(self._arguments, {})]
         orchestration = self.spec.steps.get(ORCHESTRATION) or build_stand_in(self.spec.folder)
         family = orchestration.family
@@ -101,29 +107,6 @@ class Deployment:
     def list_lost_tools(self) -> Iterator[str]:
         if self._deployed_actions and not self.actions:
             yield "The tools are not offered, since how a plain-text template calls them is not on record."
-
-
-def _build_arguments(plan: Plan) -> AgentArguments:
-    return AgentArguments(
-        where=plan.setup.options.caller,
-        groups=tuple(plan.setup.tools.groups),
-        user_input=plan.setup.user_input or plan.spec.folder.user_input,
-        name=None,
-        description=None,
-        idle_seconds=None,
-        guardrail=None,
-        knowledge_bases=(),
-        memory=None,
-        key_arn=None,
-        key_is_alias=False,
-        code_interpreter=False,
-        collaborators=(),
-        mode=None,
-        parser_arn=None,
-        orchestrator_arn=None,
-        skips_in_use_check=False,
-        test_alias_tags=None,
-    )
 
 
 def _spell_for_api(properties: dict[str, Any]) -> dict[str, Any]:

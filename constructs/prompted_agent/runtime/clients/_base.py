@@ -93,15 +93,27 @@ class Client:
                 each request. AWS credentials are then used only to read the prompt for a variant.
             max_repairs: How often an answer that does not fit `output` is asked for again.
             record_text: Whether spans hold the question, the answer, and tools' arguments and results.
-            prompts_are_deployed: For a harness: `prompts` has every layer of the deployed prompt, so a variant
-                is added to that. Otherwise the prompt is read from the service, and kept for a minute.
+            prompts_are_deployed: For a harness: `prompts` has every layer of the deployed prompt, so a
+                variant is added to that. Otherwise it is read from the service, and kept for a minute.
         """
         self.arn = arn
         backend = self._choose_backend()
         if prompts_are_deployed and not prompts:
             raise ConfigurationError("prompts_are_deployed speaks of a folder. Pass that as prompts=.")
-        has_system = prompts_are_deployed and backend.replaces_prompt
-        rendered = _rendered(prompts, variables, user_input=user_input, variants_only=not has_system)
+        rendered = _render(
+            prompts,
+            backend.target,
+            variables,
+            user_input=user_input,
+            with_system=prompts_are_deployed and backend.replaces_prompt,
+            has_dynamic_prompt=dynamic_prompt is not None,
+        )
+        if dynamic_prompt and not rendered.takes_added_text:
+            raise ConfigurationError(
+                "The agent's ORCHESTRATION template has no $prompt_session_attributes$, or is disabled, so "
+                "the model would never get the text of dynamic_prompt. Add the placeholder, and deploy. To "
+                'accept it, add "variants-not-carried" to ignore in agent.toml.'
+            )
         if max_rounds < 1 or timeout <= 0:
             raise ConfigurationError(f"max_rounds ({max_rounds}) and timeout ({timeout}) must be above 0.")
         if not isinstance(max_repairs, int) or max_repairs < 0:
@@ -223,25 +235,21 @@ def _name_session(session: object, memory_id: object) -> dict[str, Any]:
     return {"session": name, "memory_id": user, "session_key": make_session_key(name, user)}
 
 
-def _rendered(
+def _render(
     prompts: PromptSources | RenderedPrompts | None,
+    target: str,
     variables: Mapping[str, Any] | None,
-    *,
-    user_input: bool,
-    variants_only: bool,
+    **how: Any,
 ) -> RenderedPrompts:
     if prompts is None or isinstance(prompts, RenderedPrompts):
         if variables:
             raise ConfigurationError("variables fill in a folder's templates. Pass the folder as prompts=.")
         return prompts or RenderedPrompts("")
     try:
-        from prompted_agent.targets.chat import load_for_caller
+        from prompted_agent.targets.callers import render_for_caller
     except ImportError as error:
         raise ConfigurationError(
             "Reading a prompt folder needs the whole prompted-agent package, and a Lambda layer has only "
             "its run-time part. Use agent.connect(function) and AgentClient.from_env()."
         ) from error
-    spec, _ = load_for_caller(
-        prompts, variables=variables, user_input=user_input, variants_only=variants_only
-    )
-    return RenderedPrompts("" if variants_only else spec.system, spec.folder.variant_texts)
+    return render_for_caller(prompts, target, variables=variables, **how)

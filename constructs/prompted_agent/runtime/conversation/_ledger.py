@@ -1,4 +1,4 @@
-"""What a client remembers, so that it runs no waiting call twice, and none that its session has left behind."""
+"""What a client remembers, so that it runs no waiting call twice, and none that has been closed."""
 
 from __future__ import annotations
 

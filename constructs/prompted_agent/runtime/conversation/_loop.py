@@ -107,7 +107,7 @@ class Conversation:
         elif self._caller.ledger.is_left_behind(self._request):
             raise ConfigurationError(
                 "The session has had another question since this call began to wait, or was ended. That "
-                "closed the call, so nothing is run now. Discard this pending, and ask again if it is still wanted."
+                "closed the call, so nothing is run now. Discard this pending."
             )
         request, backend = self._request, self._caller.backend
         if request.added_text and backend.replaces_prompt and not self.system:

@@ -48,7 +48,7 @@ def connected_prompts(name: str | None) -> RenderedPrompts | None:
             key: {value: fill(text) for value, text in texts.items()}
             for key, texts in content["variants"].items()
         }
-        return RenderedPrompts(fill(content["system"]), variants)
+        return RenderedPrompts(fill(content["system"]), variants, "loses_added_text" not in content)
     except (OSError, json.JSONDecodeError, UnicodeError, LookupError, TypeError, AttributeError) as error:
         raise ConfigurationError(f"{path} is not as connect writes it ({error}). Deploy again.") from error
 

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 REQUEST_ATTRIBUTE = "request_instructions"
 
 # A folder on the function's sys.path that holds one `<bundle>.json` for each connected agent:
-#   {"system": TEXT, "variants": {KEY: {VALUE: TEXT}}}
+#   {"system": TEXT, "variants": {KEY: {VALUE: TEXT}}}, perhaps with "loses_added_text": true
 # A TEXT is a list of strings and slot numbers. A slot stands for a deploy-time value, which an
 # asset cannot hold, and its value is in the environment.
 BUNDLE_FOLDER = "prompted_agent_bundles"
@@ -26,6 +26,7 @@ class RenderedPrompts:
 
     system: str  # empty unless it is known to be the one that the caller's agent has
     variants: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    takes_added_text: bool = True  # False where the deployed template has no place for it
 
 
 def _variable(kind: str, name: str | None) -> str:

@@ -45,12 +45,12 @@ class CollaboratorValues:
 
 @dataclass(frozen=True, kw_only=True)
 class AgentArguments(Arguments):
-    collaborators: tuple[CollaboratorValues, ...]
-    mode: str | None  # of collaboration, as the author gave it
-    parser_arn: str | None
-    orchestrator_arn: str | None
-    skips_in_use_check: bool
-    test_alias_tags: Mapping[str, str] | None
+    collaborators: tuple[CollaboratorValues, ...] = ()
+    mode: str | None = None  # of collaboration, as the author gave it
+    parser_arn: str | None = None
+    orchestrator_arn: str | None = None
+    skips_in_use_check: bool = False
+    test_alias_tags: Mapping[str, str] | None = None
 
     def describe_tools(self) -> dict[str, str]:
         return super().describe_tools() | {member.name: member.instruction for member in self.collaborators}

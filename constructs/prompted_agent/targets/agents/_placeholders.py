@@ -27,7 +27,11 @@ NO_QUESTION = Rule(
     _evidence.PLACEHOLDERS,
 )
 MISSING = Rule(
-    "placeholder-missing", "warning", "A step gets its input through placeholders.", _evidence.PLACEHOLDERS
+    "placeholder-missing",
+    "error",
+    "Without `$instruction$`, the model never sees the instruction. A warning for a step's other inputs.",
+    _evidence.PLACEHOLDERS,
+    is_liftable=True,
 )
 UNKNOWN = Rule(
     "placeholder-unknown",
@@ -78,7 +82,9 @@ def check_placeholders(step: BuiltStep) -> Iterator[Finding]:
         if step.name == ORCHESTRATION:
             fix += ' If the file only carries settings, use [inference] with strategy = "react" instead.'
         lost = _LOST.get(name, "the step lacks its input")
-        yield MISSING.at(step.where, f"The template has no ${name}$, so {lost}.", fix)
+        yield MISSING.at(
+            step.where, f"The template has no ${name}$, so {lost}.", fix, certain=name == "instruction"
+        )
 
 
 @lru_cache(maxsize=256)

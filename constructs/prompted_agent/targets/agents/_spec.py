@@ -1,7 +1,7 @@
 """A folder as Bedrock Agents takes it: an instruction, and a template for each step that is overridden."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
 from prompted_agent.checks import (
@@ -18,13 +18,15 @@ from prompted_agent.prompts import ORCHESTRATION, Folder
 from prompted_agent.targets._arguments import check_arguments
 from prompted_agent.targets._spec import Abilities, Section, Spec, list_words
 from prompted_agent.targets.agents._arguments import AgentArguments, check_agent_arguments
-from prompted_agent.targets.agents._features import check_features, check_variants
+from prompted_agent.targets.agents._carrying import check_added_text, check_carried
+from prompted_agent.targets.agents._features import check_features
 from prompted_agent.targets.agents._limits import check_instruction, check_step_limits
 from prompted_agent.targets.agents._placeholders import check_placeholders
 from prompted_agent.targets.agents._preview import preview_step
 from prompted_agent.targets.agents._safety import check_guidance
 from prompted_agent.targets.agents._steps import build_step
 from prompted_agent.targets.agents._template_rules import check_templates
+from prompted_agent.targets.agents._user_input import check_user_input, may_ask_user
 
 # The service presents attributes as default function arguments, so the model has to be told otherwise.
 _FOLLOW_VARIANTS = (
@@ -38,6 +40,7 @@ class AgentSpec(Spec):
     target: ClassVar[str] = "agent"
 
     instruction: str  # as it is deployed
+    abilities: Abilities
 
     @classmethod
     def build(cls, folder: Folder, abilities: Abilities) -> Self:
@@ -64,7 +67,30 @@ class AgentSpec(Spec):
             strategy=(folder.strategy or "react") if uses_parts else None,
             build_findings=tuple(findings),
             instruction=instruction,
+            abilities=abilities,
         )
+
+    def settle(self, arguments: AgentArguments) -> AgentArguments:
+        may_ask = may_ask_user(self.folder, self._find_abilities(arguments))
+        return replace(arguments, user_input=True) if may_ask else arguments
+
+    def _find_abilities(self, arguments: AgentArguments | None) -> Abilities:
+        """A construct gains tools after its spec is built."""
+        if arguments is None:
+            return self.abilities
+        return replace(
+            self.abilities,
+            user_input=arguments.user_input,
+            tools=bool(arguments.groups),
+            memory=arguments.memory is not None,
+            code_interpreter=arguments.code_interpreter,
+            custom_orchestration=arguments.orchestrator_arn is not None,
+        )
+
+    def check_added_text(self) -> Iterator[Finding]:
+        """Whether a variant, or the text of `dynamic_prompt`, would reach the model."""
+        if step := self.steps.get(ORCHESTRATION):
+            yield from check_added_text(step, self.folder, self.abilities)
 
     def preview(self, step: str, question: str | None, added: str) -> Iterator[Section]:
         from prompted_agent.runtime.prompts import REQUEST_ATTRIBUTE
@@ -85,7 +111,7 @@ class AgentSpec(Spec):
         return texts
 
     def list_settings(self) -> dict[str, Any]:
-        settings = drop_empty(user_input=self.folder.user_input or None)
+        settings = drop_empty(user_input=may_ask_user(self.folder, self.abilities) or None)
         for name, step in self.steps.items():
             own = drop_empty(
                 enabled=step.enabled, custom_parser=step.custom_parser or None, model=step.own_model
@@ -99,12 +125,11 @@ class AgentSpec(Spec):
         folder, orchestration = self.folder, self.steps.get(ORCHESTRATION)
         yield from check_instruction(folder, self.instruction)
         yield from self.expansions
-        yield from check_documents(folder, region)
-        if listed := folder.settings.get(("skills",)):
+        yield from check_documents(folder, region, knows_code=arguments is not None)
+        if (listed := folder.settings.get(("skills",))) and listed.value:
             message = "Bedrock Agents has no skills, so they are left out."
-            yield HARNESS_ONLY.at(
-                listed.where, message, "Use PromptedHarness, or move their text to a part.", certain=False
-            )
+            fix = "Use PromptedHarness, or move their text to a part."
+            yield folder.report_loss(HARNESS_ONLY, listed.where, message, fix, key=("skills",))
         yield from check_templates(self.enabled_steps)
         if folder.model:
             yield from check_model(folder.model, folder.settings["model",].where, region)
@@ -127,8 +152,11 @@ class AgentSpec(Spec):
                 yield from check_sampling(step, step.inference, step.model.facts)
         if orchestration and orchestration.enabled and not (arguments and arguments.guardrail):
             yield from check_guidance(orchestration, folder.instruction_text)
-        if orchestration and folder.variants:
-            yield from check_variants(orchestration)
+        abilities = self._find_abilities(arguments)
+        yield from self.check_added_text()
+        yield from check_user_input(folder, abilities)
+        if orchestration:
+            yield from check_carried(orchestration, folder, abilities)
         if arguments:
             yield from check_arguments(folder, self.strategy, arguments, tools_can_retrieve=False)
             yield from check_agent_arguments(arguments)
@@ -139,7 +167,7 @@ class AgentSpec(Spec):
                 model = orchestration.model if orchestration else folder.model
                 for name in (group.name, *(tool.name for tool in group.functions)):
                     yield from check_hyphens(name, model, group.where)
-            yield from check_features(folder, self.steps, arguments)
+            yield from check_features(self.steps, arguments)
 
 
 def name_template_texts(step: str, content: object) -> dict[str, Any]:

@@ -11,6 +11,7 @@ from prompted_agent.targets.harness._gateway import (
 )
 from prompted_agent.targets.harness._properties import build_harness_properties
 from prompted_agent.targets.harness._schemas import build_inline_schema
+from prompted_agent.targets.harness._secrets import check_address, check_secrets
 from prompted_agent.targets.harness._skills import list_own_skills
 from prompted_agent.targets.harness._spec import HarnessSpec
 from prompted_agent.targets.harness._tool_rules import BUILT_INS
@@ -35,6 +36,7 @@ __all__ = [
     "AuthorizerValues", "CollaboratorValues", "GatewayTarget", "GitSkillValues", "HarnessArguments",
     "HarnessSpec", "HookValues", "MountValues", "OAuthValues", "OwnMemoryValues", "ProviderValues",
     "ServerValues", "build_allowed_tools", "build_harness_properties", "build_harness_tools",
-    "build_inline_schema", "check_deployed", "check_endpoint", "describe_base", "list_actions",
-    "list_gateway_targets", "list_own_skills", "list_patterns", "name_action",
+    "build_inline_schema", "check_address", "check_deployed", "check_endpoint", "check_secrets",
+    "describe_base", "list_actions", "list_gateway_targets", "list_own_skills", "list_patterns",
+    "name_action",
 ]  # fmt: skip

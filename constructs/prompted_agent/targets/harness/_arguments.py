@@ -122,10 +122,12 @@ def _check_memory(arguments: HarnessArguments) -> Iterator[Finding]:
             yield SETTING.at(memory.where, message, "Add SEMANTIC.", certain=False)
         if memory.max_sessions is not None:
             message = "A harness chooses for itself what to recall, so max_sessions is left out."
-            yield DROPPED.at(memory.where, message, "Remove it.")
+            yield DROPPED.at(memory.where, message, "Remove it.", certain=False)
     elif arguments.key_arn and (arguments.key_is_alias or not arguments.has_gateway):
         message = "A harness uses a key only for its managed memory and its gateway, and cannot use this one."
-        yield DROPPED.at(arguments.where, message, "Remove encryption_key, or pass memory=Memory().")
+        yield DROPPED.at(
+            arguments.where, message, "Remove encryption_key, or pass memory=Memory().", certain=False
+        )
 
 
 def _check_hooks(arguments: HarnessArguments) -> Iterator[Finding]:

@@ -13,8 +13,8 @@ from prompted_agent.targets.harness._tools import list_patterns
 L1_EDIT = Rule(
     "l1-edit",
     "error",
-    "A property that is a choice takes one member. "
-    "A warning for a tool or a prompt that an edit leaves unusable.",
+    "A property that is a choice takes one member. Liftable for an edit of the prompt that a connected "
+    "function would undo, and a warning for a tool that an edit leaves unusable.",
     "harness.md",
 )
 

@@ -11,18 +11,20 @@ from fnmatch import fnmatchcase
 
 from prompted_agent import _evidence
 from prompted_agent._tokens import is_token, known_text
-from prompted_agent.checks import check_source
+from prompted_agent.checks import check_comments, check_source
 from prompted_agent.files import drop_empty
 from prompted_agent.findings import Finding, Location, Rule
-from prompted_agent.prompts import INVALID_SKILL, Folder, Skill
+from prompted_agent.prompts import INVALID_SKILL, Folder, Piece, Skill
 from prompted_agent.targets._spec import Properties
 from prompted_agent.targets.harness._values import HarnessArguments
 
 SKILL_UNUSABLE = Rule(
     "skill-unusable",
-    "warning",
-    "A skill is deployed only when it is listed. Files that it names need `read`, and its scripts `shell`.",
+    "error",
+    "A skill is deployed only when it is listed. A warning where the files that it names lack `read`, or its "
+    "scripts `shell`.",
     _evidence.HARNESS_SKILLS,
+    is_liftable=True,
 )
 
 
@@ -67,6 +69,7 @@ def check_skills(folder: Folder, arguments: HarnessArguments | None) -> Iterator
         if path in own:
             if skill.text:
                 yield from check_source(skill.text)
+                yield from check_comments(Piece(skill.text.text, (skill.text,)))
             if arguments:
                 yield from _check_tools(skill, arguments)
         elif arguments:
@@ -115,7 +118,7 @@ def _check_tools(skill: Skill, arguments: HarnessArguments) -> Iterator[Finding]
             f"The skill {skill.name} has {needed[tool]}, which the model cannot use while {tool} is off."
         )
         fix = f'Pass built_ins=["{tool}"], or move what matters into SKILL.md.'
-        yield SKILL_UNUSABLE.at(skill.where, message, fix)
+        yield SKILL_UNUSABLE.at(skill.where, message, fix, certain=False)
 
 
 def _list_used_files(skill: Skill) -> Iterator[str]:

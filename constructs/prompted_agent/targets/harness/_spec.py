@@ -92,7 +92,7 @@ class HarnessSpec(ChatSpec):
         folder = self.folder
         yield from super()._check(region, arguments)
         yield from self.expansions
-        yield from check_documents(folder, region)
+        yield from check_documents(folder, region, knows_code=arguments is not None)
         if region and region not in _REGIONS.split():
             yield REGION.at(
                 folder.where, f"Harness is not documented for {region}.", "Check that AWS offers it there."
@@ -114,20 +114,24 @@ class HarnessSpec(ChatSpec):
         yield from check_inference(step, _RANGES)
         if step.enabled and step.model and step.model.facts:
             yield from check_sampling(step, step.inference, step.model.facts)
+
+        def report(message: str, fix: str, *name: str) -> Finding:
+            key = (step.name, *name)
+            return self.folder.report_loss(DROPPED, self.folder.settings[key].where, message, fix, key=key)
+
         if step.custom_parser:
-            fix = "Rework the answer in the caller."
-            yield DROPPED.at(step.settings["custom_parser"].where, "A harness has no parser to replace.", fix)
-        if step.own_model:
-            yield DROPPED.at(
-                step.settings["model"].where, "A harness has one model.", "Set the top-level model."
+            yield report(
+                "A harness has no parser to replace.", "Rework the answer in the caller.", "custom_parser"
             )
+        if step.own_model:
+            yield report("A harness has one model.", "Set the top-level model.", "model")
         for name in (name for name in self.lacking if name in step.inference):
             if spell_as_request_field(step.model, name, step.inference[name]):
                 message = f"{name} is sent in the model's additional request fields."
                 yield UNVERIFIED.at(step.given[name].where, message, "Try it on AWS, or remove it.")
             else:
                 message = f"A harness has no way to give this model {name}, so it is left out."
-                yield DROPPED.at(step.given[name].where, message, "Remove it, or use request_fields.")
+                yield report(message, "Remove it, or use request_fields.", "inference", name)
         for name, (_, where) in step.request_fields.items():
             yield UNVERIFIED.at(
                 where, f"{name} is sent in the model's additional request fields.", "Try it on AWS."
