@@ -1,6 +1,7 @@
 """Agents as CloudFormation and the service's API describe them."""
 
 import json
+import re
 
 from helpers import INSTRUCTION, SONNET
 
@@ -56,3 +57,8 @@ def essence(properties):
         for each in steps
         if each["PromptCreationMode"] == "OVERRIDDEN"
     }
+
+
+def accept_losses(code):
+    """The printed code, after its user has deleted the statement that stops it."""
+    return re.sub(r"(?ms)^raise NotImplementedError\(\n.*?^\)\n", "", code)

@@ -241,7 +241,6 @@ def test_what_cannot_be_carried_is_listed_as_comments(run, save):
     status, code, _ = run("import", save(source), "prompts")
     listed = code.partition("# Not carried")[2]
     for expected in (
-        "s3://schemas/a\\n",
         "off, which",
         "ANTHROPIC",
         "ActionGroups.3",
@@ -251,7 +250,8 @@ def test_what_cannot_be_carried_is_listed_as_comments(run, save):
     ):
         assert expected in listed
     assert "carriage returns" in listed
-    assert (status, len(ast.parse(code).body), "\x1b" in code) == (0, 3, False)
+    assert (status, len(ast.parse(code).body), "\x1b" in code) == (0, 4, False)
+    assert r'openapi="s3://schemas/a\nimport os\u001b[2J"' in code
 
 
 def test_one_of_several_agents_is_chosen(run, save):

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from aws_cdk import CfnResource
 
-from deployed.samples import ARN, recased, stack_template, step
+from deployed.samples import ARN, accept_losses, recased, stack_template, step
 from harness import everything
 from helpers import INSTRUCTION, SONNET, template
 from prompted_agent.cloudformation import read_document
@@ -187,10 +187,9 @@ def test_every_property_comes_back_under_its_logical_id(adopt, save):
 
 
 def test_a_tool_that_was_hidden_is_not_switched_on(adopt, save):
-    result, code = adopt(save(in_template(SOURCE | {"AllowedTools": ["@hold"], "Unknown": 1})))
+    result, code = adopt(save(in_template(SOURCE | {"AllowedTools": ["@hold"]})))
     assert [tool["Name"] for tool in result.one("Harness")["Tools"]] == ["hold"]
     assert "The tool docs, which AllowedTools hides." in code
-    assert "The property Unknown." in code
 
 
 def test_a_deployed_harness_is_read_by_its_arn(adopt, server):
@@ -285,7 +284,10 @@ def import_published(run, case):
     for name in set(re.findall(r'Fn\.(?:ref|get_att)\("(\w+)"', code)):
         CfnResource(stack, name, type="Custom::Theirs", properties={"ServiceToken": FUNCTION_ARN})
     assert "_override" not in code
-    exec(code.replace('"MEMORY_ARN"', repr(ARN(AGENTCORE, "memory/desk-abcde12345"))), {"self": stack})
+    exec(
+        accept_losses(code).replace('"MEMORY_ARN"', repr(ARN(AGENTCORE, "memory/desk-abcde12345"))),
+        {"self": stack},
+    )
     return read_document(source).value, Synthesized(stack), code
 
 

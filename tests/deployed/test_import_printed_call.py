@@ -7,6 +7,7 @@ import sys
 
 import pytest
 
+from deployed.samples import accept_losses
 from deployed.samples import agent as desk
 from synthesis import Synthesized, new_stack
 
@@ -22,7 +23,7 @@ def test_an_alias_that_cannot_be_added_is_a_note(run, save, default):
     parameters = {"Name": {"Type": "String", "Default": default}}
     _, code, _ = run("import", save({"Parameters": parameters, "Resources": resources}), "new")
     stack = new_stack()
-    exec(code, {"self": stack})
+    exec(accept_losses(code), {"self": stack})
     assert [each["AgentAliasName"] for each in Synthesized(stack).all("AgentAlias")] == ["live"]
     assert f"The condition {condition}, under which the alias Alias exists." in code
     assert f"refers to the condition {condition}." in code

@@ -45,7 +45,7 @@ def run(options: argparse.Namespace) -> int:
         print(printable(f"prompted-agent import: {error}"), file=sys.stderr)
         return 1
     target = options.target or agent.service
-    files, source = convert(agent, target, options.folder)
+    files, source, accepted = convert(agent, target, options.folder)
     # Standard output is Python alone, so that it can be sent to a file.
     for path in write_new_files(options.folder, files):
         print(printable(f"Wrote {path}"), file=sys.stderr)
@@ -54,6 +54,10 @@ def run(options: argparse.Namespace) -> int:
         os.name != "nt" or sys.stdout.isatty()
     )
     print(source if is_safe else source.encode("ascii", "backslashreplace").decode(), flush=True)
+    if accepted:
+        said = "\nTo keep it as it was, ignore in agent.toml accepts these. Mend each, and take its id out:"
+        lines = (printable(f"  {each.rule}: {each.message}") for each in accepted)
+        print(said, *dict.fromkeys(lines), sep="\n", file=sys.stderr)
     try:
         folder = read_folder(options.folder, ReadOptions(stand_ins=True))
         findings = build_spec(folder, target).check()

@@ -7,8 +7,10 @@ from typing import Any
 
 from prompted_agent.cloudformation import DEFERRED_MARKER, Node, Resource, is_intrinsic
 from prompted_agent.findings import Location
+from prompted_agent.importing._agents import Loss
 from prompted_agent.importing._call import ConstructCall
 from prompted_agent.importing._writers import Code, PythonCall, python, quoted
+from prompted_agent.targets import Abilities
 from prompted_agent.targets.agents import check_alias
 from prompted_agent.tools import short_name
 
@@ -25,7 +27,7 @@ class AgentCall(ConstructCall):
         team = [self._collaborator(member) for member in agent.collaborators.tables()]
         mode = properties["AgentCollaboration"].choice("DISABLED", "SUPERVISOR", "SUPERVISOR_ROUTER")
         if mode in ("SUPERVISOR", "SUPERVISOR_ROUTER") and not team:
-            self._notes.append(f"The mode {mode}, which needs collaborators=.")
+            self._notes.append(Loss(f"The mode {mode}, which needs collaborators=."))
         if team and mode in (None, "DISABLED"):
             self._notes.append("The collaborators, since collaboration is disabled.")
             team = []
@@ -34,7 +36,8 @@ class AgentCall(ConstructCall):
         steps = {
             name: self._ours("Step", model=self._code(model)) for name, model in folder.step_models.items()
         }
-        return {
+        memory = self._memory(properties["MemoryConfiguration"])
+        keywords: dict[str, Any] = {
             "agent_name": self._text(properties["AgentName"]),
             "description": self._text(properties["Description"]),
             "model": self._code(folder.model),
@@ -44,7 +47,7 @@ class AgentCall(ConstructCall):
             # AWS's import tool replaces this table with the guardrail's own description.
             "guardrail": self._text(guardrail["GuardrailIdentifier"] or guardrail["guardrailId"]),
             "guardrail_version": self._text(guardrail["GuardrailVersion"] or guardrail["version"]),
-            "memory": self._memory(properties["MemoryConfiguration"]),
+            "memory": memory,
             "knowledge_bases": list(self._knowledge_bases()),
             "collaborators": team,
             "agent_collaboration": mode if team and mode == "SUPERVISOR_ROUTER" else None,
@@ -55,9 +58,19 @@ class AgentCall(ConstructCall):
             "test_alias_tags": {
                 k: self._text(v) or "" for k, v in properties["TestAliasTags"].entries().items()
             },
-            "removal_policy": self._removal_policy(),
+            "removal_policy": self._removal_policy(memory is not None),
             **self._tools(),
         }
+        self.abilities = Abilities(
+            supervisor=bool(team),
+            user_input=keywords.get("user_input", False),
+            tools=bool(keywords["tools"]),
+            knowledge_bases=len(keywords["knowledge_bases"]),
+            memory=memory is not None,
+            code_interpreter="code_interpreter" in keywords,
+            custom_orchestration=bool(orchestrator),
+        )
+        return keywords
 
     def _memory(self, node: Node) -> PythonCall | None:
         days, sessions = node["StorageDays"], node["SessionSummaryConfiguration"]["MaxRecentSessions"]
@@ -107,7 +120,7 @@ class AgentCall(ConstructCall):
                 ours = f"{signature.removeprefix('AMAZON.')}Action"
                 self._leave(group, "" if name == ours else f"The built-in group {name} is renamed {ours}.")
             elif signature:
-                self._leave(group, f"The tool group {name}: CloudFormation has no {signature}.")
+                self._leave(group, Loss(f"The tool group {name}: CloudFormation has no {signature}."))
             elif call := self._group(group, name):
                 tools.append(call)
         return {**built_in, "tools": tools}
@@ -118,29 +131,24 @@ class AgentCall(ConstructCall):
         if not (executor["Lambda"] or executor["CustomControl"].word()) or not (
             functions or schema["Payload"] or schema["S3"]
         ):
-            self._leave(group, f"The tool group {name}, which lacks an executor or a schema.")
+            self._leave(group, Loss(f"The tool group {name}, which lacks an executor or a schema."))
             return None
-        file = self._schema_file(name, ".json")
         is_in_s3 = not functions and not schema["Payload"]
-        call = self._ours(
+        return self._ours(
             "LambdaTools" if executor["Lambda"] else "ClientTools",
             *([self._text(executor["Lambda"])] if executor["Lambda"] else []),
             name=self._text(group["ActionGroupName"]),
             description=self._text(group["Description"]),
             functions=[self._function(function) for function in functions],
-            openapi=(self._directory / file).as_posix()
-            if is_in_s3
-            else self._openapi(schema["Payload"], name),
+            openapi=self._address(schema["S3"]) if is_in_s3 else self._openapi(schema["Payload"], name),
             confirm=[
                 self._text(f["Name"]) for f in functions if f["RequireConfirmation"].word() == "ENABLED"
             ],
         )
-        if not is_in_s3:
-            return call
-        place = f"s3://{schema['S3']['S3BucketName'].shown()}/{schema['S3']['S3ObjectKey'].shown()}"
-        self._notes.append(f"The tool group {name}, whose schema is {place}. Download it, and add to tools:")
-        self._notes[-1] += f" {python(call, None)}"
-        return None
+
+    def _address(self, place: Node) -> str | Code | None:
+        bucket, key = (place[name].required().text() for name in ("S3BucketName", "S3ObjectKey"))
+        return self._code(f"s3://{bucket}/{key}")
 
     def _function(self, function: Node) -> PythonCall:
         parameters = {
@@ -186,15 +194,19 @@ class AgentCall(ConstructCall):
             version = next((self._text(route["AgentVersion"]) for route in routes.tables()), None)
             if condition := alias.node["Condition"].shown():
                 self._notes.append(
-                    f"The condition {condition}, under which the alias {alias.logical_id} exists."
+                    Loss(f"The condition {condition}, under which the alias {alias.logical_id} exists.")
                 )
             if name is None or (routes and not version):
-                self._notes.append(f"The alias {alias.logical_id}, which depends on a deploy-time value.")
+                self._notes.append(
+                    Loss(f"The alias {alias.logical_id}, which depends on a deploy-time value.")
+                )
                 continue
             if any(check_alias(name, version if isinstance(version, str) else None, 0, Location())):
                 self._notes.append(
-                    f"The alias {alias.logical_id}, whose name or version is empty or not valid. "
-                    "Add it with agent.add_alias."
+                    Loss(
+                        f"The alias {alias.logical_id}, whose name or version is empty or not valid. "
+                        "Add it with agent.add_alias."
+                    )
                 )
                 continue
             if (name == "live" or not version) and not _is_ours(alias):
@@ -202,6 +214,8 @@ class AgentCall(ConstructCall):
             for key in ("Tags",) if _is_ours(alias) else ("Description", "Tags"):
                 if alias.properties[key]:
                     self._notes.append(f"The property {key} of the alias {name}.")
+            if version and name != "live":
+                self._note_pin(name)
             added = PythonCall("agent.add_alias", (name,), {"version": version})
             target = "agent.alias" if name == "live" else python(added, None)
             yield f"{target}.cfn_alias.override_logical_id({quoted(alias.logical_id)})"

@@ -20,6 +20,10 @@ from prompted_agent.files import read_text
 _CLI_FILES = ("harness.yaml", "harness.json")
 
 
+class Loss(str):
+    """A note of something that a deployed agent would stop having, were it adopted by the printed call."""
+
+
 @dataclass
 class SavedAgent:
     """A Bedrock agent or a harness. A harness has no lists apart from its properties."""

@@ -11,10 +11,13 @@ from typing import Any, ClassVar
 
 from prompted_agent._terminal import one_line
 from prompted_agent._tokens import EXPANDED
+from prompted_agent.checks import PIN_ACCESS
 from prompted_agent.cloudformation import Deferred, Node, Resource, is_intrinsic
-from prompted_agent.importing._agents import SavedAgent
+from prompted_agent.findings import Finding, Location
+from prompted_agent.importing._agents import Loss, SavedAgent
 from prompted_agent.importing._folder import FolderFiles
 from prompted_agent.importing._writers import Code, PythonCall, python, quoted
+from prompted_agent.targets import Abilities
 from prompted_agent.tools import short_name
 
 _PSEUDO = {
@@ -28,13 +31,19 @@ _PSEUDO = {
 
 
 class ConstructCall(ABC):
-    """`files` are the schemas that the call names."""
+    """Once it is written, `files` are the schemas that it names, and `abilities` what it gives the agent.
+
+    `findings` are those that only synthesis would make of it.
+    """
 
     construct: ClassVar[str]
     variable: ClassVar[str]
+    keeps_ids: ClassVar[bool] = True  # so that, from a template, deploying it changes the agent itself
 
     def __init__(self, agent: SavedAgent, folder: FolderFiles, directory: Path) -> None:
         self.files: dict[str, str] = {}
+        self.abilities = Abilities()
+        self.findings: list[Finding] = []
         self._agent, self._folder, self._notes, self._directory = agent, folder, agent.notes, directory
         self._imports: dict[str, set[str]] = defaultdict(set)
         self._borrowed: dict[str, None] = {}  # what the call takes from the old template
@@ -51,8 +60,29 @@ class ConstructCall(ABC):
             for module, names in sorted(self._imports.items())
         ]
         notes = ["# - " + one_line(note) for note in dict.fromkeys(self._notes)]
-        blocks = (imports, statements, ["# Not carried, or changed:", *notes] if notes else [])
+        blocks = (
+            imports,
+            self._write_stop(),
+            statements,
+            ["# Not carried, or changed:", *notes] if notes else [],
+        )
         return "\n\n".join("\n".join(block) for block in blocks if block)
+
+    def _write_stop(self) -> list[str]:
+        """A comment is easily missed, and the deployment would then take these from a running agent."""
+        losses = [one_line(note) for note in dict.fromkeys(self._notes) if isinstance(note, Loss)]
+        if not (losses and self.keeps_ids and self._agent.resource):
+            return []
+        lines = [
+            f"The deployed {self.variable} would lose the following.",
+            "Add each to the call, or accept its loss. Then delete this statement.",
+            *(f"- {loss}" for loss in losses),
+        ]
+        return ["raise NotImplementedError(", *(f"    {quoted(line + chr(10))}" for line in lines), ")"]
+
+    def _note_pin(self, name: str) -> None:
+        message = f"{name} is pinned, and the source does not show what that version uses."
+        self.findings.append(PIN_ACCESS.at(Location(), message, "Name its model and tools in keep_access."))
 
     @abstractmethod
     def _list_keywords(self) -> dict[str, Any]: ...
@@ -68,16 +98,14 @@ class ConstructCall(ABC):
         properties = self._agent.properties
         for node in properties.unread():
             path = ".".join(map(str, node.path[len(properties.path) :])) or "Properties"
-            self._notes.append(
-                f"{path}, which depends on a deploy-time value."
-                if is_intrinsic(node.value)
-                else f"The property {path}."
-            )
+            is_open = is_intrinsic(node.value)
+            note = f"{path}, which depends on a deploy-time value." if is_open else f"The property {path}."
+            self._notes.append(Loss(note))
 
     def _note_template(self, resource: Resource) -> None:
         notes = self._notes
         if condition := resource.node["Condition"].shown():
-            notes.append(f"The condition {condition}. Put the call under an if.")
+            notes.append(Loss(f"The condition {condition}. Put the call under an if."))
         if resource.node["DependsOn"]:
             name = self.variable
             notes.append(
@@ -150,9 +178,10 @@ class ConstructCall(ABC):
         self._imports[module].add(name.partition(".")[0])
         return name
 
-    def _removal_policy(self) -> Code | None:
-        resource = self._agent.resource
-        policies = {"Retain": "RETAIN", "RetainExceptOnCreate": "RETAIN_ON_UPDATE_OR_DELETE"}
+    def _removal_policy(self, has_memory: bool) -> Code | None:
+        resource, policies = self._agent.resource, {"Retain": "RETAIN"}
+        if not has_memory:  # with which it is the default
+            policies["RetainExceptOnCreate"] = "RETAIN_ON_UPDATE_OR_DELETE"
         policy = policies.get(resource.node["DeletionPolicy"].shown()) if resource else None
         return Code(f"{self._imported('aws_cdk', 'RemovalPolicy')}.{policy}") if policy else None
 

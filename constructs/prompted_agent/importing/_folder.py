@@ -10,7 +10,7 @@ from prompted_agent._tokens import SOME_TOKEN
 from prompted_agent.cloudformation import DEFERRED_MARKER, Node, is_intrinsic
 from prompted_agent.files import drop_empty, parse_json
 from prompted_agent.findings import Location, PromptError
-from prompted_agent.importing._agents import SavedAgent
+from prompted_agent.importing._agents import Loss, SavedAgent
 from prompted_agent.importing._writers import jinja, toml
 from prompted_agent.models import ModelRef, look_up
 from prompted_agent.prompts import (
@@ -52,6 +52,10 @@ class FolderFiles:
         self._settings["steps"] = drop_empty(
             **{n: drop_empty(**t) for n, t in self._settings["steps"].items()}
         )
+        self.add_settings()
+
+    def add_settings(self, **settings: Any) -> None:
+        self._settings |= settings
         self.files["agent.toml"] = toml(drop_empty(**self._settings))
 
     def _add_agent(self) -> None:
@@ -101,7 +105,7 @@ class FolderFiles:
                 raise step.document.error(step.path, f"{name} is configured twice.", "Keep one of the two.")
             steps[name] = step
             if name not in STEPS:
-                self._notes.append(f"The step {name}, which PromptedAgent does not know.")
+                self._notes.append(Loss(f"The step {name}, which PromptedAgent does not know."))
                 step.finish()
         return {name: steps[name] for name in STEPS if name in steps}
 
@@ -115,7 +119,9 @@ class FolderFiles:
                 table["enabled"] = False
             elif (state == "ENABLED" and name in OFF_BY_DEFAULT) or (custom_parser and state != "DISABLED"):
                 what = "a custom parser" if custom_parser else "its being switched on"
-                self._notes.append(f"{name}: {what}, with the service's own prompt. That needs {name}.json.")
+                self._notes.append(
+                    Loss(f"{name}: {what}, with the service's own prompt. That needs {name}.json.")
+                )
             # The API lists the service's own prompts. In a template, what is left here is reported.
             return
         if state == "DISABLED" or (state is None and name in OFF_BY_DEFAULT):
@@ -166,7 +172,9 @@ class FolderFiles:
     def _request_fields(self, name: str, node: Node) -> dict[str, Any]:
         fields = {key: _plain(field) for key, field in node.entries().items()}
         for key in (key for key, value in fields.items() if value is None):
-            self._notes.append(f"{name}: the request field {key}, which holds null or a deploy-time value.")
+            self._notes.append(
+                Loss(f"{name}: the request field {key}, which holds null or a deploy-time value.")
+            )
         if not is_intrinsic(node.value):
             node.finish()
         return {key: value for key, value in fields.items() if value is not None}

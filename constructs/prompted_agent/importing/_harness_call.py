@@ -8,8 +8,10 @@ from typing import Any
 from prompted_agent.cloudformation import Node, Resource, referred_to
 from prompted_agent.files import drop_empty
 from prompted_agent.findings import Location
+from prompted_agent.importing._agents import Loss
 from prompted_agent.importing._harness_tools import HarnessTools
 from prompted_agent.importing._writers import Code, PythonCall, python, quoted
+from prompted_agent.targets import Abilities
 from prompted_agent.targets.harness import check_endpoint
 
 _PROVIDERS = {"openaimodelconfig": "openai", "geminimodelconfig": "gemini", "litellmmodelconfig": "litellm"}
@@ -31,7 +33,7 @@ class HarnessCall(HarnessTools):
         for name, values in _LIMITS.items():
             if not properties[name]:
                 self._notes.append(f"{name} was left to the service, and is now {values}.")
-        return {
+        keywords = {
             "agent_name": self._text(properties["HarnessName"] or properties["name"]),
             **self._model(),
             "variables": self._list_variables(),
@@ -45,8 +47,10 @@ class HarnessCall(HarnessTools):
             "truncation": self._truncation(properties["Truncation"]),
             **self._machine(),
             "authorizer": self._authorizer(properties["AuthorizerConfiguration"]["CustomJWTAuthorizer"]),
-            "removal_policy": self._removal_policy(),
         }
+        self.abilities = Abilities(provider=_PROVIDERS.get(self._agent.find_model_block()[0].lower()))
+        has_memory = getattr(keywords.get("memory"), "function", None) == "Memory"
+        return keywords | {"removal_policy": self._removal_policy(has_memory)}
 
     def _model(self) -> dict[str, Any]:
         kind, block = self._agent.find_model_block()
@@ -58,6 +62,7 @@ class HarnessCall(HarnessTools):
             self._notes.append(
                 "The guardrail's trace is enabled, so that a blocked message leaves the history."
             )
+        self._check_address(self._text(block["ApiBase"]), gets_a_key=bool(block["ApiKeyArn"]))
         return {
             "model": self._code(self._folder.model),
             "provider": provider
@@ -151,7 +156,8 @@ class HarnessCall(HarnessTools):
         arn = self._text(node["Arn"]) or self._ask_for("MEMORY_ARN", f"The memory {node['name'].shown()}")
         if node["ActorId"]:
             self._leave(
-                node["ActorId"], "The memory's ActorId, which all users share. Give AgentClient memory_id."
+                node["ActorId"],
+                Loss("The memory's ActorId, which all users share. Give AgentClient memory_id."),
             )
         retrieval = {
             namespace: drop_empty(
@@ -193,9 +199,13 @@ class HarnessCall(HarnessTools):
         mode = (network["NetworkMode"] or properties["networkMode"]).word()
         places = network["NetworkModeConfig"] or properties["networkConfig"]
         if network["NetworkMode"] and mode is None:
-            self._notes.append("The VPC, which only a deployment decides on. The call uses none: pass vpc=.")
+            self._notes.append(
+                Loss("The VPC, which only a deployment decides on. The call uses none: pass vpc=.")
+            )
         elif mode == "VPC" and not (places["Subnets"].items() and places["SecurityGroups"].items()):
-            self._notes.append("The VPC's subnets or security groups. Pass vpc= in place of what is there.")
+            self._notes.append(
+                Loss("The VPC's subnets or security groups. Pass vpc= in place of what is there.")
+            )
         in_vpc = {
             keyword: [*map(self._text, places[key].items())] or [self._ask_for(stand_in, key)]
             for keyword, key, stand_in in (
@@ -204,13 +214,13 @@ class HarnessCall(HarnessTools):
             )
             if mode == "VPC"
         }
-        variables = properties["EnvironmentVariables"].entries()
+        variables = self._read_table("environment variable", properties["EnvironmentVariables"])
         image = properties["EnvironmentArtifact"]["ContainerConfiguration"]["ContainerUri"]
         return {
             "idle_session_ttl": self._duration("seconds", life["IdleRuntimeSessionTimeout"]),
             "max_lifetime": self._duration("seconds", life["MaxLifetime"]),
             **in_vpc,
-            "environment_variables": {name: self._text(value) or "" for name, value in variables.items()},
+            "environment_variables": variables,
             "file_systems": list(self._file_systems(runtime["FilesystemConfigurations"])),
             "container_uri": self._text(image or properties["containerUri"]),
         }
@@ -268,7 +278,7 @@ class HarnessCall(HarnessTools):
         name, target = endpoint.properties["EndpointName"].word(), endpoint.properties["TargetVersion"]
         follows = harness.logical_id in referred_to(target)
         if name is None or any(check_endpoint(name, None, 0, Location())):
-            self._notes.append(f"The endpoint {endpoint.logical_id}. Add it with harness.add_endpoint.")
+            self._notes.append(Loss(f"The endpoint {endpoint.logical_id}. Add it with harness.add_endpoint."))
             return
         version = None if follows or name == "live" else self._text(target)
         if not (follows or version):
@@ -276,7 +286,9 @@ class HarnessCall(HarnessTools):
         for key in (key for key in ("Description", "Tags") if endpoint.properties[key]):
             self._notes.append(f"The property {key} of the endpoint {name}.")
         if condition := endpoint.node["Condition"].shown():
-            self._notes.append(f"The condition {condition}, under which the endpoint {name} exists.")
+            self._notes.append(Loss(f"The condition {condition}, under which the endpoint {name} exists."))
+        if version:
+            self._note_pin(name)
         added = python(PythonCall("harness.add_endpoint", (name,), {"version": version}), None)
         holder = "harness" if name == "live" else added
         yield f"{holder}.cfn_endpoint.override_logical_id({quoted(endpoint.logical_id)})"

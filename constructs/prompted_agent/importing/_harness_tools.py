@@ -8,14 +8,17 @@ from typing import Any
 
 from prompted_agent.cloudformation import Node
 from prompted_agent.files import walk_values
+from prompted_agent.findings import Location
+from prompted_agent.importing._agents import Loss
 from prompted_agent.importing._call import ConstructCall
-from prompted_agent.importing._writers import PythonCall
-from prompted_agent.targets.harness import BUILT_INS
+from prompted_agent.importing._writers import Code, PythonCall
+from prompted_agent.targets.harness import BUILT_INS, check_address, check_secrets
 
 _SANDBOXES = {
     "agentcore_browser": ("browser", "AgentCoreBrowser", "BrowserArn"),
     "agentcore_code_interpreter": ("code_interpreter", "AgentCoreCodeInterpreter", "CodeInterpreterArn"),
 }
+_MOVE_SECRET = "Move it to a credential provider or a secret."
 # The construct writes these by itself wherever they are needed.
 _IMPLIED = ("@no_tools", "@builtin/retrieve_context", "skills", "@builtin/skills")
 
@@ -73,22 +76,25 @@ class HarnessTools(ConstructCall):
         if kind == "remote_mcp":
             server = tool["Config"]["RemoteMcp"]
             signing = server["OutboundAuth"]["AwsIam"]
+            url, headers = self._text(server["Url"].required()), self._read_table("header", server["Headers"])
+            self._check_address(url, gets_a_key="${arn:" in str(headers))
             return self._ours(
                 "McpServer",
                 name,
-                self._text(server["Url"].required()),
+                url,
                 allow=allow,
-                headers={key: self._text(value) or "" for key, value in server["Headers"].entries().items()},
+                headers=headers,
                 iam_service=self._text(signing["Service"]),
                 iam_region=self._text(signing["Region"]),
             )
         if kind != "agentcore_gateway":
-            self._leave(tool, f"The tool {name}, whose type {kind} is unknown.")
+            self._leave(tool, Loss(f"The tool {name}, whose type {kind} is unknown."))
             return None
         gateway = tool["Config"]["AgentCoreGateway"]
         if {key.lower() for key in gateway["OutboundAuth"].entries()} - {"awsiam", "oauth"}:
             self._leave(
-                gateway["OutboundAuth"], f"How the gateway {name} is called: the harness signs with IAM."
+                gateway["OutboundAuth"],
+                Loss(f"How the gateway {name} is called: the harness signs with IAM."),
             )
         return self._ours(
             "GatewayTools",
@@ -107,10 +113,18 @@ class HarnessTools(ConstructCall):
             self._text(oauth["ProviderArn"].required()),
             scopes=[self._text(scope) for scope in oauth["Scopes"].items()],
             grant_type=None if grant == "CLIENT_CREDENTIALS" else grant,
-            custom_parameters={
-                key: self._text(each) for key, each in oauth["CustomParameters"].entries().items()
-            },
+            custom_parameters=self._read_table("custom parameter", oauth["CustomParameters"]),
         )
+
+    def _read_table(self, what: str, node: Node) -> dict[str, str | Code]:
+        table = {key: self._text(value) or "" for key, value in node.entries().items()}
+        literal = {key: value for key, value in table.items() if isinstance(value, str)}
+        self.findings += check_secrets(what, literal, _MOVE_SECRET, Location())
+        return table
+
+    def _check_address(self, url: str | Code | None, *, gets_a_key: bool) -> None:
+        if isinstance(url, str):
+            self.findings += check_address(url, _MOVE_SECRET, Location(), gets_a_key=gets_a_key)
 
 
 def _selects(pattern: str, name: str) -> bool:

@@ -9,7 +9,7 @@ from typing import Any
 
 from prompted_agent.cloudformation import Node
 from prompted_agent.importing._agent_call import AgentCall
-from prompted_agent.importing._writers import Code, PythonCall
+from prompted_agent.importing._writers import Code, PythonCall, python
 from prompted_agent.prompts import STEPS
 from prompted_agent.tools import short_name
 
@@ -27,11 +27,18 @@ _LEFT_BEHIND = {
 
 class MovingCall(AgentCall):
     construct, variable = "PromptedHarness", "harness"
+    keeps_ids = False
 
     def _list_keywords(self) -> dict[str, Any]:
         # Under the agent's own id, the role's trust would change before the harness exists.
         self._id += "Harness"
         keywords = super()._list_keywords()
+        if any(member.keywords["relay_conversation_history"] for member in keywords["collaborators"]):
+            self._notes.append("The history that collaborators were relayed. They get only the message.")
+            keywords["collaborators"] = [
+                replace(member, keywords={**member.keywords, "relay_conversation_history": False})
+                for member in keywords["collaborators"]
+            ]
         self._notes += [note for name, note in _LEFT_BEHIND.items() if keywords.pop(name)]
         self._notes.append(
             "The agent itself. This makes a harness beside it, so move its callers before you remove it."
@@ -66,6 +73,11 @@ class MovingCall(AgentCall):
                 f"Confirmation in {group.keywords['name']}. Synthesis fails until those tools are "
                 "ClientTools "
                 "with @needs_approval."
+            )
+        if python(group.keywords["openapi"]).startswith('"s3://'):
+            self._notes.append(
+                f"The schema of {group.keywords['name']} is in S3. Synthesis fails until openapi= "
+                "names a copy of it."
             )
         if group.function != "LambdaTools":
             return group
