@@ -5,7 +5,7 @@
 
 import sys
 
-from aws_cdk import App, CfnOutput, Stack
+from aws_cdk import App, CfnOutput, RemovalPolicy, Stack
 from examples import support_resources
 from examples.support_tools.orders import order_status
 
@@ -28,6 +28,7 @@ def examples_stack(app: App, service: str) -> Stack:
         tools=[LambdaTools(support_resources.orders_function(stack), functions=[order_status])],
         guardrail=support_resources.guardrail(stack),
         memory=Memory(),
+        removal_policy=RemovalPolicy.DESTROY,  # an example's memory need not outlast its stack
         **({"skills": ["skills/returns"]} if on_harness else {}),
     )
 

@@ -11,18 +11,13 @@ from typing import TYPE_CHECKING, Any, cast
 import jsii
 from aws_cdk import (
     Annotations,
-    AspectPriority,
-    Aspects,
     Aws,
-    CfnDeletionPolicy,
     CfnResource,
-    IAspect,
-    RemovalPolicies,
     RemovalPolicy,
     Resource,
 )
 from aws_cdk import aws_iam as iam
-from constructs import Construct, IConstruct, IValidation, Node
+from constructs import Construct, IValidation, Node
 
 from prompted_agent._accepted import FunctionLike, GuardrailLike, KnowledgeBaseLike, ModelLike
 from prompted_agent._call_site import call_site
@@ -38,6 +33,7 @@ from prompted_agent.cdk._references import (
     read_list,
     read_model,
 )
+from prompted_agent.cdk._removal import cover_with, never_retain
 from prompted_agent.cdk._role import ServiceRole, Statement, guardrail_statements
 from prompted_agent.cdk._stack import unique_name
 from prompted_agent.cdk._state import ConstructState
@@ -69,17 +65,6 @@ class _Validation:
 
     def validate(self) -> list[str]:
         return self._resource._validate()
-
-
-@jsii.implements(IAspect)
-class _LetBucketStay:
-    """The CDK refuses to retain a bucket that empties itself. Here, what empties it is retained too."""
-
-    def visit(self, node: IConstruct) -> None:
-        if isinstance(node, CfnResource) and node.cfn_resource_type == "AWS::S3::Bucket":
-            policy = node.cfn_options.deletion_policy or CfnDeletionPolicy.DELETE
-            node.add_override("DeletionPolicy", policy.name.title().replace("_", ""))
-            node.cfn_options.deletion_policy = CfnDeletionPolicy.DELETE
 
 
 @jsii.implements(iam.IGrantable)
@@ -143,13 +128,8 @@ class PromptedResource(Resource):
         self._keep_tools(bases, called, where)
 
     def apply_removal_policy(self, policy: RemovalPolicy) -> None:
-        """Apply the policy to the agent and to all that it needs to work, such as its aliases and role."""
-        self._cover_with(policy)
-
-    def _cover_with(self, policy: RemovalPolicy) -> None:
-        RemovalPolicies.of(self).apply(policy)
-        for bucket in self._buckets:
-            Aspects.of(bucket).add(_LetBucketStay(), priority=AspectPriority.DEFAULT)
+        """As `removal_policy`: for the agent, and for its aliases, role and documents."""
+        cover_with(policy, self, self._buckets)
 
     def _finish(self, tools: Sequence[Tools] | None, removal_policy: RemovalPolicy | None) -> None:
         """A constructor's last step. It calls nothing public: a subclass may not be ready for that."""
@@ -160,7 +140,7 @@ class PromptedResource(Resource):
         self._note_texts("documents", self._list_document_digests())
         self._add_tools(read_list("tools", tools, _TOOLS, self._where))
         if removal_policy:
-            self._cover_with(removal_policy)
+            cover_with(removal_policy, self, self._buckets)
         if self._spec.folder.case_files:
             self._compare_local_target()
 
@@ -207,8 +187,10 @@ class PromptedResource(Resource):
             refuse_argument("gate", gate, "Gate()", self._where)
         self._gate = GateResource(self, gate, candidate, self._state)
         live.node.add_dependency(self._gate.resource)
+        never_retain(self._gate)
         if self._service_role.policy:
             name_by_content(self._service_role.policy)
+            never_retain(self._service_role.policy)
 
     def _make_callers_wait(self, live: Construct, *needed: Construct) -> None:
         """Let nobody call until `needed` is deployed. With a gate, its cases are the first callers."""

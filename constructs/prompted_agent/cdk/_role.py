@@ -12,6 +12,7 @@ from constructs import Construct
 from prompted_agent._tokens import TOKEN_MARKER, is_token
 from prompted_agent.cdk._internals import acknowledge_wildcards, is_role_left_to_others, spell_for_nag
 from prompted_agent.cdk._references import as_arn
+from prompted_agent.cdk._removal import never_retain
 from prompted_agent.cdk._stack import StackFacts, unique_name
 from prompted_agent.checks import ROLE_TRUST
 from prompted_agent.files import strings_in
@@ -114,10 +115,10 @@ def permit_invocation(
     else:
         identity = repr(facts.stack.resolve(arn)) if is_token(arn) else arn
     id = "Permission" + hashlib.sha256(identity.encode()).hexdigest()[:8]
-    made = scope.node.try_find_child(id)
-    return cast(Construct, made) or CfnPermission(
-        scope, id, action="lambda:InvokeFunction", function_name=arn, **caller
-    )
+    if (made := scope.node.try_find_child(id)) is None:
+        made = CfnPermission(scope, id, action="lambda:InvokeFunction", function_name=arn, **caller)
+        never_retain(made)
+    return cast(Construct, made)
 
 
 class ServiceRole:

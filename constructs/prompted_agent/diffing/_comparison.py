@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from prompted_agent.diffing._effects import list_effects
+from prompted_agent.diffing._effects import describe_memory, list_effects
 from prompted_agent.diffing._prose import Line, changed_lines
 from prompted_agent.diffing._view import Prose, Secret, Values, View
 from prompted_agent.prompts import STEPS
@@ -99,7 +99,8 @@ def _change(old: View | None, new: View | None) -> Change | None:
             change.settings[name] = _shown(was), _shown(now)
     rights = _describe_rights(old.rights if old else set(), new.rights) if new else []
     if not (old and new):
-        return replace(change, effects=rights)
+        memory = describe_memory(old, is_kept="DeletionPolicy" in old.retained) if old else ()
+        return replace(change, effects=[*rights, *memory])
     documents = list(_describe_documents(before, after))
     effects = list(list_effects(old, new))
     if not (change.texts or change.settings or documents or rights or any(happens for happens, _ in effects)):

@@ -44,6 +44,15 @@ def list_effects(old: View, new: View) -> Iterator[tuple[bool, str]]:
             yield True, "A gateway cannot be renamed, so expect the deployment to fail."
 
 
+def describe_memory(old: View, *, is_kept: bool) -> Iterator[str]:
+    """For an agent that is removed or replaced."""
+    if any(name.startswith(("Memory.Managed", "MemoryConfiguration")) for name in old.values):
+        if is_kept:
+            yield f"The old {old.kind} is retained with its memory, which no other {old.kind} will recall."
+        else:
+            yield f"Its memory is deleted with the old {old.kind}, and so is lost."
+
+
 def _list_omitted(old: View, new: View) -> list[str]:
     """The properties that a harness's template had, and no longer states."""
     if not (new.kind == "harness" and isinstance(old.versioned, dict) and isinstance(new.versioned, dict)):
@@ -59,8 +68,9 @@ def _describe_replacement(old: View, new: View) -> Iterator[str]:
     if not (moved or old.kind != new.kind or (new.kind == "harness" and (old.name != new.name or rekeyed))):
         return
     yield f"It replaces the {old.kind} {old.label}, so callers get new ids."
-    if any(name.startswith(("Memory.Managed", "MemoryConfiguration")) for name in old.values):
-        yield f"Its memory is deleted with the old {old.kind}, and so is lost."
+    # What leaves the template follows the policy that is deployed, and not the new one.
+    is_kept = "DeletionPolicy" in old.retained if moved else "UpdateReplacePolicy" in new.retained
+    yield from describe_memory(old, is_kept=is_kept)
     if old.kind == new.kind and old.name == new.name:
         yield f"The new {new.kind} is made first, so the name {new.name} will clash. Change agent_name too."
     if old.kind != new.kind and old.role and old.role == new.role:

@@ -96,6 +96,11 @@ def _view(resource: Resource, documents: Sequence[Document]) -> View:
         min(referred_to(role), default=None),
         list_rights(resource, own),
         {target.properties["Name"].shown(): target.logical_id for target in targets},
+        frozenset(
+            name
+            for name in ("DeletionPolicy", "UpdateReplacePolicy")
+            if resource.node[name].shown().startswith("Retain")
+        ),
     )
 
 

@@ -38,6 +38,7 @@ from prompted_agent.cdk._references import (
     read_guardrail,
     read_list,
 )
+from prompted_agent.cdk._removal import retain_for_memory
 from prompted_agent.cdk._role import (
     ServiceRole,
     Statement,
@@ -122,7 +123,8 @@ class PromptedAgent(PromptedResource, AgentMetrics):
         description: Shown in the console.
         checks: Rules of your own, each a function from `Prompts` to findings.
         gate: Runs the folder's cases in each deployment. Every edit goes live untested when left out.
-        removal_policy: Covers the aliases and the role too. All are deleted with the stack when left out.
+        removal_policy: Covers the aliases and the role too, but never a tool's permission or the gate.
+            When left out, an agent with `memory` is retained with its aliases, and all else is deleted.
         skip_resource_in_use_check_on_delete: Delete the agent even if it has aliases made elsewhere.
         test_alias_tags: Tags for the built-in test alias. Use `Tags.of(agent)` for the rest.
 
@@ -289,6 +291,8 @@ class PromptedAgent(PromptedResource, AgentMetrics):
             **build_agent_properties(self._spec, self._state.arguments, facts.stack.to_json_string),
         )
         self._service_role.create_main_policy(rights, self._cfn_agent)
+        if self._state.given.memory:
+            retain_for_memory(self._cfn_agent)
         self._agent_id = self._cfn_agent.attr_agent_id
         self._digest = AgentDigest(self._cfn_agent, facts.stack)
         # The description of each alias that follows edits.
@@ -321,6 +325,8 @@ class PromptedAgent(PromptedResource, AgentMetrics):
             description=self._moving_description if version is None else None,
             routing_configuration=None if version is None else [{"agentVersion": version}],
         )
+        if self._state.given.memory:  # which is read through an alias
+            retain_for_memory(resource)
         # An agent cuts one version at a time, and a pinned version has to exist.
         if self._aliases:
             resource.node.add_dependency(list(self._aliases.values())[-1].cfn_alias)

@@ -13,6 +13,7 @@ from prompted_agent.cdk._callee import Callee, find_callee, find_state
 from prompted_agent.cdk._features import Collaborator
 from prompted_agent.cdk._internals import find_resource
 from prompted_agent.cdk._lazy import aws_cdk
+from prompted_agent.cdk._removal import never_retain
 from prompted_agent.cdk._role import ServiceRole, Statement, allow, permit_invocation
 from prompted_agent.cdk._stack import StackFacts, unique_name
 from prompted_agent.cdk.harness._grants import allow_endpoint, allow_own_identity, list_vault_statements
@@ -119,6 +120,9 @@ class Gateway(Construct):
                 self._role.add(right)
         else:
             self._role.create_main_policy(rights, resource)
+            if self._role.policy:
+                never_retain(self._role.policy)
+        never_retain(resource)
         resource.node.add_dependency(*filter(None, [self._role.policy]), *waits_for)
         return resource
 
@@ -172,6 +176,7 @@ class Gateway(Construct):
                 made.grant(allow(["bedrock:InvokeAgent"], [target.resource]))
             if ":bedrock:" not in target.resource:
                 made.grant(allow_endpoint(target.resource))
+        never_retain(made)
         return made.function
 
     def _permit(self, function: object, arn: str) -> list[Construct]:

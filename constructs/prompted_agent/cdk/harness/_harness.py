@@ -42,6 +42,7 @@ from prompted_agent.cdk._reading import (
     read_text,
 )
 from prompted_agent.cdk._references import as_text, read_duration, read_guardrail, read_list
+from prompted_agent.cdk._removal import never_retain, retain_for_memory
 from prompted_agent.cdk._role import ServiceRole, Statement, allow, model_statements
 from prompted_agent.cdk._stack import find_facts
 from prompted_agent.cdk.harness._endpoint import HarnessEndpoint, name_log_group
@@ -166,7 +167,8 @@ class PromptedHarness(PromptedResource, HarnessMetrics):
     The keywords that it shares with `PromptedAgent` mean the same there. These differ, or are its own:
 
     Args:
-        agent_name: Letters, digits and _, at most 40. Changing it replaces the harness.
+        agent_name: Letters, digits and _, at most 40. Changing it replaces the harness, and the new one
+            starts with an empty memory.
         description: Describes the `live` endpoint, since a harness has no description.
         tools: Also `McpServer` and `GatewayTools`.
         memory: Also an AgentCore memory of your own, its ARN, or `ExistingMemory`.
@@ -464,6 +466,8 @@ class PromptedHarness(PromptedResource, HarnessMetrics):
             self, "Harness", execution_role_arn=role_arn, tools=[], allowed_tools=allowed, **properties
         )
         self.node.default_child = self._cfn_harness
+        if self._state.given.memory:
+            retain_for_memory(self._cfn_harness)
         reason = "The CDK's validator has an older schema than its own L1, without Hooks and OutboundAuth."
         acknowledge(self._cfn_harness, {"CloudFormation-Validate::F3002": reason})
         self._tool_list = ToolList(self._cfn_harness, allowed, has_skills)
@@ -513,7 +517,9 @@ class PromptedHarness(PromptedResource, HarnessMetrics):
         from prompted_agent.cdk.gate import Candidate
 
         # Not the service's own DEFAULT endpoint, which any other update could move while the cases run.
-        arn = self._create_endpoint("candidate", None, "For the gate alone.").endpoint_arn
+        candidate = self._create_endpoint("candidate", None, "For the gate alone.")
+        never_retain(candidate.cfn_endpoint)
+        arn = candidate.endpoint_arn
         call = allow_endpoint(arn, self._cfn_harness.attr_arn)
         rights = [] if self._state.given.authorizer else [call]
         rights.append(allow_reading_prompt(call))

@@ -12,6 +12,7 @@ from prompted_agent._spelling import suggestion
 from prompted_agent.cdk._errors import refuse_argument
 from prompted_agent.cdk._identities import find_references
 from prompted_agent.cdk._internals import read_l1_properties
+from prompted_agent.cdk._removal import never_retain
 from prompted_agent.cdk._role import allow
 from prompted_agent.cdk._stack import StackFacts, unique_name
 from prompted_agent.cdk.harness._gateway import Gateway
@@ -61,7 +62,7 @@ class Policies:
         listed = ", ".join(f'AgentCore::Action::"{action}"' for action in actions)
         gateway = f'AgentCore::Gateway::"{self._gateway.resource.attr_gateway_arn}"'
         statement = f"permit(principal is AgentCore::IamEntity, action in [{listed}], resource == {gateway});"
-        agentcore.Policy(
+        permit = agentcore.Policy(
             self._gateway,
             "Permit",
             policy_engine=self._engine,
@@ -70,6 +71,7 @@ class Policies:
             # Or a permit without a condition fails the deployment.
             validation_mode=agentcore.PolicyValidationMode.IGNORE_ALL_FINDINGS,
         )
+        never_retain(permit)
 
     def put_in_order(self) -> list[Construct]:
         """A policy is validated against the tools, so it follows them. Returns what callers wait for."""
