@@ -96,10 +96,9 @@ def synthesize_file(path):
 
 
 def bundles_of(result):
-    layer = result.asset(result.one("LayerVersion")["Content"]["S3Key"])
-    return {
-        file.stem: json.loads(file.read_bytes()) for file in layer.glob("python/prompted_agent_bundles/*")
-    }
+    layers = (result.asset(each["Content"]["S3Key"]) for each in result.all("LayerVersion"))
+    files = (file for layer in layers for file in layer.glob("python/prompted_agent_bundles/*"))
+    return {file.stem: json.loads(file.read_bytes()) for file in files}
 
 
 def waits_for(resources, id):

@@ -102,7 +102,7 @@ def test_logical_ids_names_and_the_digest_are_promises(folder):
         "AgentPolicy5007C7F5": None,
         "AgentAliaslive2BB4C149": "prompted-agent 129376fafe365b2c2ee0f5d3a8f287b9",
         "AgentPermission76d264e8A51091AC": None,
-        "PromptedAgentRuntimeLayerA6DC5F06": "prompted-agent",
+        "PromptedAgentRuntime3103ebe7Layer61F7F27D": "prompted-agent",
         "AgentHarnessE0DB7751": "Shop_Agent_798C7EA4",
         "AgentEndpointlive913719DF": "live",
         "AgentGatewayRole77EC67AD": None,

@@ -164,3 +164,23 @@ def test_an_edit_to_a_variant_cuts_a_new_version_of_the_function(agent):
         return Synthesized(stack).id_of("Version")
 
     assert version("One.") == version("One.") != version("Two.")
+
+
+@pytest.mark.parametrize("kind", [PromptedAgent, PromptedHarness])
+def test_a_function_has_one_layer_with_only_the_prompts_that_it_is_connected_to(agent, stack, kind):
+    tool, both, one = (new_function(stack, id, timeout=Duration.minutes(1)) for id in ("Tool", "Both", "One"))
+    tools = [LambdaTools(each, functions=[get_weather], name=each.node.id) for each in (tool, both)]
+    agent(id="Other", kind=kind, tools=tools[:1]), agent(id="Third", kind=kind, tools=tools[1:])
+    salaries, orders = (agent({"variants/a/b.md": id}, id=id, kind=kind) for id in ("Salaries", "Orders"))
+    salaries.connect(both, "salaries")
+    orders.connect(both)
+    orders.connect(one)
+    result, held = Synthesized(stack), {}
+    for function in (tool, both, one):
+        id = stack.resolve(function.node.default_child.logical_id)
+        [layer] = result.resources[id]["Properties"]["Layers"]
+        content = result.asset(result.resources[layer["Ref"]]["Properties"]["Content"]["S3Key"])
+        assert (content / "python/prompted_agent/runtime/__init__.py").is_file()
+        bundles = (json.loads(file.read_bytes()) for file in content.glob("python/prompted_agent_bundles/*"))
+        held[function.node.id] = sorted(each["variants"]["a"]["b"][0] for each in bundles)
+    assert held == {"Tool": [], "Both": ["Orders", "Salaries"], "One": ["Orders"]}

@@ -178,7 +178,11 @@ def test_every_way_to_widen_a_role_is_shown(run, app):
 def test_diff_says_when_a_harness_is_replaced(run, app, change, clashes):
     options = {"kind": PromptedHarness, "memory": Memory(), "agent_name": "mail"}
     shown = run("diff", app(**options), app(**options | change)).out
-    assert "It replaces the harness" in shown and "retained with its memory" in shown and "new version" not in shown
+    assert (
+        "It replaces the harness" in shown
+        and "retained with its memory" in shown
+        and "new version" not in shown
+    )
     assert ("will clash" in shown) == clashes
 
 

@@ -31,18 +31,17 @@ class Connection:
     """A function that has the layer, and so can be given prompts."""
 
     function: Any
+    bundles: dict[str | None, tuple[str, str]]  # of its layer
     name: str | None
     where: Location
     system: str = ""  # the system prompt that it was last given
 
     def send_prompts(self, prompts: RenderedPrompts) -> None:
         """Give the function these prompts, in place of any that it had."""
-        from prompted_agent.cdk._layer import find_layer
-
         self.system = prompts.system
         text, values = _bundle(prompts)
         bundle = hashlib.sha256(text.encode()).hexdigest()[:32]
-        find_layer(self.function).bundles[self.function.node.path, self.name] = bundle, text
+        self.bundles[self.name] = bundle, text
         slots = {slot_variable(self.name, slot): value for slot, value in enumerate(values)}
         _set_environment(self.function, {bundle_variable(self.name): bundle, **slots}, self.name, self.where)
 
@@ -66,12 +65,13 @@ def connect_function(
         refuse_argument("name", name, "letters, digits, - and _", where)
     grant(function)
     obstacle, owned = why_no_layer(function), owned_function(function)
-    if not obstacle and not add_layer(function, services):
+    layer = None if obstacle else add_layer(function, services)
+    if not (obstacle or layer):
         refuse([CONNECTION.at(where, "The function has five layers already.", "Remove one.")])
     if owned:
         _set_environment(owned, {arn_variable(name): arn}, name, where)
         _check_timeout(owned, report, where)
-    if obstacle:
+    if layer is None:
         steps = [] if owned else [f"set {arn_variable(name)} to the ARN of the alias or endpoint"]
         steps.append("install prompted-agent with its code")
         if prompts.variants:
@@ -79,7 +79,7 @@ def connect_function(
         message = f"{function.node.path} gets no layer, because {obstacle}."
         report(CONNECTION.at(where, message, f"By hand, {', and '.join(steps)}.", certain=False))
         return None
-    connection = Connection(owned, name, where)
+    connection = Connection(owned, layer.bundles, name, where)
     if prompts != RenderedPrompts(""):
         connection.send_prompts(prompts)
     return connection

@@ -1,10 +1,10 @@
-"""The one Lambda layer of a stack: runtime/, and the prompts of the agents connected there."""
+"""A function's Lambda layer: runtime/, and the prompts of the agents that this function is connected to."""
 
 from __future__ import annotations
 
 import hashlib
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from importlib.resources import files
 from importlib.resources.abc import Traversable
 from typing import Any, cast
@@ -13,9 +13,11 @@ import jsii
 from aws_cdk import IAnyProducer, IResolveContext, Lazy, Stack
 from aws_cdk import aws_lambda as lambda_
 from aws_cdk import aws_s3 as s3
+from aws_cdk.aws_s3_assets import Asset
 from constructs import Construct
 
 from prompted_agent.cdk._assets import asset_of
+from prompted_agent.cdk._internals import find_function_resource
 from prompted_agent.runtime.prompts import BUNDLE_FOLDER, MODELS_FOLDER
 
 _ID = "PromptedAgentRuntime"
@@ -39,24 +41,22 @@ def why_no_layer(function: object) -> str | None:
     return "its Python is older than 3.11" if tuple(map(int, version.groups())) < _OLDEST_PYTHON else None
 
 
-def find_layer(function: object) -> _RuntimeLayer:
-    stack = Stack.of(owned_function(function))
-    return cast(_RuntimeLayer, stack.node.try_find_child(_ID)) or _RuntimeLayer(stack, _ID)
-
-
-def add_layer(function: object, services: Iterable[str] = ()) -> bool:
-    """Give a function the layer, with botocore's models of `services`. False if it has five already."""
-    owned, layer = owned_function(function), find_layer(function)
-    layer.services.update(services)
-    # Two `SingletonFunction` constructs may be one function, so it is known by its ARN.
-    identity = repr(Stack.of(owned).resolve(owned.function_arn))
-    if identity not in layer.users:
+def add_layer(function: object, services: Iterable[str] = ()) -> RuntimeLayer | None:
+    """The function's own layer, now with botocore's models of `services`. None if it has five others."""
+    owned = owned_function(function)
+    # Two `SingletonFunction` constructs may be one function, so it is known by its resource.
+    resource = find_function_resource(owned)
+    stack, id = resource.stack, _ID + resource.node.addr[-8:]
+    layer = cast(RuntimeLayer | None, stack.node.try_find_child(id))
+    if layer is None:
+        layer = RuntimeLayer(stack, id)
         try:
             owned.add_layers(layer.version)
         except RuntimeError:
-            return False
-        layer.users.add(identity)
-    return True
+            stack.node.try_remove_child(id)
+            return None
+    layer.services.update(services)
+    return layer
 
 
 class _PendingCode(lambda_.Code):
@@ -65,29 +65,32 @@ class _PendingCode(lambda_.Code):
 
 
 @jsii.implements(IAnyProducer)
-class _RuntimeLayer(Construct):
+class RuntimeLayer(Construct):
     """Its content is staged when the template is rendered, since even an aspect may still add to it."""
 
-    def __init__(self, scope: Construct, id: str) -> None:
-        super().__init__(scope, id)
-        self.bundles: dict[object, tuple[str, str]] = {}  # each connection's digest and text
+    def __init__(self, stack: Stack, id: str) -> None:
+        super().__init__(stack, id)
+        self.bundles: dict[str | None, tuple[str, str]] = {}  # a digest and a text, by the connection's name
         self.services: set[str] = set()
-        self.users: set[str] = set()
         self.version = lambda_.LayerVersion(self, "Layer", code=_PendingCode(), description="prompted-agent")
-        self._resource = cast(lambda_.CfnLayerVersion, self.version.node.default_child)
+        self._stack, self._resource = stack, cast(lambda_.CfnLayerVersion, self.version.node.default_child)
         self._resource.content = Lazy.uncached_any(self)
         self._staged: dict[str, dict[str, str]] = {}
 
     def produce(self, context: IResolveContext) -> dict[str, str]:
         bundles = dict(self.bundles.values())
-        id = "Code" + hashlib.sha256(repr(sorted([*bundles, *self.services])).encode()).hexdigest()[:8]
+        id = f"{_ID}Code" + hashlib.sha256(repr(sorted([*bundles, *self.services])).encode()).hexdigest()[:16]
         if id not in self._staged:
-            content = read_runtime_files(self.services)
-            content |= {f"{BUNDLE_FOLDER}/{name}.json": text.encode() for name, text in bundles.items()}
-            asset = asset_of(self, id, {f"python/{name}": data for name, data in content.items()})
+            # Layers with the same content share one asset.
+            asset = cast(Asset | None, self._stack.node.try_find_child(id)) or self._stage(id, bundles)
             asset.add_resource_metadata(self._resource, "Content")
             self._staged[id] = {"s3Bucket": asset.s3_bucket_name, "s3Key": asset.s3_object_key}
         return self._staged[id]
+
+    def _stage(self, id: str, bundles: Mapping[str, str]) -> Asset:
+        content = read_runtime_files(self.services)
+        content |= {f"{BUNDLE_FOLDER}/{name}.json": text.encode() for name, text in bundles.items()}
+        return asset_of(self._stack, id, {f"python/{name}": data for name, data in content.items()})
 
 
 def read_runtime_files(services: Iterable[str]) -> dict[str, bytes]:
