@@ -26,6 +26,7 @@ from prompted_agent.cdk._errors import refuse, refuse_argument, warn
 from prompted_agent.cdk._features import ClientTools, Gate, KnowledgeBase, LambdaTools
 from prompted_agent.cdk._harness_features import GatewayTools
 from prompted_agent.cdk._options import Tools
+from prompted_agent.cdk._pins import ask_for_access
 from prompted_agent.cdk._references import (
     read_function_arn,
     read_guardrail,
@@ -77,6 +78,8 @@ class PromptedResource(Resource):
         self._state, self._spec, self._facts = state, state.spec, state.facts
         self._where: Location = state.given.where
         self._gate: GateResource | None = None
+        self._pins: dict[str, Location] = {}  # the aliases or endpoints that serve a fixed version
+        self._keeps_a_model = False
         self._buckets: list[Construct] = []  # of skills and documents
         self.node.add_validation(_Validation(self))
 
@@ -108,13 +111,14 @@ class PromptedResource(Resource):
         knowledge_bases: Sequence[KnowledgeBaseLike] = (),
         functions: Sequence[FunctionLike] = (),
     ) -> None:
-        """Keep the rights to what a pinned version still uses and the newest does not. All share one role."""
+        """Say what a pinned version uses, so that it keeps those rights whatever the newest has."""
         where, facts = call_site(), self._facts
         statements = guardrail_statements(read_guardrail(guardrail, None, facts, where))
         if model is not None:
             text, behind = read_model(model, where)
             behind = behind if base_model is None else read_model(base_model, where)[0]
             statements += self._list_model_statements(look_up(text, behind))
+            self._keeps_a_model = True
         for statement in statements:
             self._service_role.add(statement)
         bases = [
@@ -250,12 +254,19 @@ class PromptedResource(Resource):
     def _write_tools(self) -> None:
         raise NotImplementedError
 
+    def _list_models(self) -> list[ModelRef]:
+        return [self._state.model]
+
     def _list_model_statements(self, model: ModelRef) -> list[Statement]:
         raise NotImplementedError
 
     def _keep_tools(
         self, bases: Sequence[KnowledgeBaseValues], functions: Sequence[tuple[object, str]], where: Location
     ) -> None:
+        raise NotImplementedError
+
+    def _list_versioned_tools(self) -> tuple[list[str], list[str]]:
+        """The knowledge bases and the functions that `keep_access` would have to name for this version."""
         raise NotImplementedError
 
     def _list_deployed(self) -> object:
@@ -270,6 +281,9 @@ class PromptedResource(Resource):
                 if isinstance(resolved, str) and "{{resolve:" not in resolved:
                     yield from check_variable(name, resolved, where)
         yield from self._service_role.check_trust(self._where)
+        for name, where in () if self._keeps_a_model else self._pins.items():
+            guardrail, tools = self._state.given.guardrail, self._list_versioned_tools()
+            yield ask_for_access(name, where, self._list_models(), guardrail, *tools)
         if self._gate:
             yield from self._gate.check()
         sizes = self._facts.prompt_bytes

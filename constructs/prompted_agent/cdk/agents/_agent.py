@@ -256,10 +256,12 @@ class PromptedAgent(PromptedResource, AgentMetrics):
         return self._alias
 
     def add_alias(self, name: str, version: str | float | None = None) -> AgentAlias:
-        """Another alias: pinned to `version`, or following every edit as `live` does."""
+        """Another alias: pinned to `version`, which takes `keep_access`, or following every edit."""
         where, pinned = call_site(), as_text(version)
         self._require_free_name("alias", name, self._aliases, where)
         self._state.report(*check_alias(name, pinned, len(self._aliases), where))
+        if pinned is not None:
+            self._pins[name] = where
         return self._create_alias(name, pinned)
 
     def grant_invoke(self, grantee: iam.IGrantable) -> iam.Grant:
@@ -373,6 +375,18 @@ class PromptedAgent(PromptedResource, AgentMetrics):
     def _write_tools(self) -> None:
         if groups := build_action_groups(self._state.arguments, self._api_schemas):
             self._cfn_agent.action_groups = [CfnAgent.AgentActionGroupProperty(**group) for group in groups]
+
+    def _list_models(self) -> list[ModelRef]:
+        return [self._state.model, *(step.model for step in self._spec.enabled_steps if step.model)]
+
+    def _list_versioned_tools(self) -> tuple[list[str], list[str]]:
+        given = self._state.given
+        arns = (
+            *(group.function_arn for group in self._state.groups),
+            given.parser_arn,
+            given.orchestrator_arn,
+        )
+        return [base.id for base in given.knowledge_bases], list(filter(None, arns))
 
     def _list_model_statements(self, model: ModelRef) -> list[Statement]:
         return model_statements(model, self._facts, describe=True)

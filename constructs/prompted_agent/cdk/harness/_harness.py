@@ -52,6 +52,7 @@ from prompted_agent.cdk.harness._grants import (
     allow_reading_prompt,
     check_denial,
     list_harness_statements,
+    list_model_statements,
     list_skill_statements,
     list_vault_statements,
     memory_statement,
@@ -423,10 +424,12 @@ class PromptedHarness(PromptedResource, HarnessMetrics):
         return name_action(tool, self._state.arguments, self._state.model, call_site())
 
     def add_endpoint(self, name: str, version: str | float | None = None) -> HarnessEndpoint:
-        """Another endpoint: pinned to `version`, or following every edit as `live` does."""
+        """Another endpoint: pinned to `version`, which takes `keep_access`, or following every edit."""
         where, pinned = call_site(), as_text(version)
         self._require_free_name("endpoint", name, self._endpoints, where)
         self._state.report(*check_endpoint(name, pinned, len(self._endpoints), where))
+        if pinned is not None:
+            self._pins[name] = where
         endpoint = self._create_endpoint(name, pinned, None)
         # Through `live`, it waits for the skills, the gateway's targets and the policies.
         endpoint.cfn_endpoint.node.add_dependency(self.cfn_endpoint)
@@ -616,7 +619,13 @@ class PromptedHarness(PromptedResource, HarnessMetrics):
             yield from check_denial(self._service_role.role, self._service_role.policy, stack, where)
 
     def _list_model_statements(self, model: ModelRef) -> list[Statement]:
+        """The newest version's own model has its rights by the provider and the format that it is given."""
+        if model.text == self._state.model.text:
+            return list_model_statements(self._state.model, self._state.given, self._facts)
         return model_statements(model, self._facts, describe=False)
+
+    def _list_versioned_tools(self) -> tuple[list[str], list[str]]:
+        return [], [hook.arn for hook in self._state.given.hooks if hook.kind == "lambda"]
 
     def _keep_tools(
         self, bases: Sequence[KnowledgeBaseValues], functions: Sequence[tuple[object, str]], where: Location
