@@ -4,7 +4,7 @@ from aws_cdk import Aspects, IAspect, Tags
 from aws_cdk import aws_iam as iam
 from aws_cdk.aws_bedrock import CfnAgent
 
-from helpers import INSTRUCTION, agent_files, template
+from helpers import INSTRUCTION, SONNET, agent_files, template
 from prompted_agent import ClientTools, Inference, LambdaTools, PromptedAgent, PromptedHarness, PromptError
 from prompted_agent.cli import main
 from synthesis import ALIAS_ARN, Synthesized, errors_of, get_weather, new_function, new_stack
@@ -116,6 +116,7 @@ def test_logical_ids_names_and_the_digest_are_promises(folder):
 def test_further_aliases_are_pinned_or_follow(agent, stack):
     made = agent()
     made.add_alias("prod", version=3)
+    made.keep_access(model=SONNET)
     made.add_alias("beta")
     aliases = {alias["AgentAliasName"]: alias for alias in Synthesized(stack).all("AgentAlias")}
     assert aliases["prod"]["RoutingConfiguration"] == [{"AgentVersion": "3"}]

@@ -137,4 +137,5 @@ def build(stack, prompts):
         log_retention=logs.RetentionDays.ONE_WEEK,
     )
     harness.add_endpoint("stable", version=1)
+    harness.keep_access(model=harness.prompts.model)
     return harness

@@ -11,6 +11,7 @@ from aws_cdk import aws_ec2 as ec2
 from aws_cdk import aws_iam as iam
 
 from harness.everything import ISSUER
+from helpers import SONNET
 from prompted_agent import (
     ApiKey,
     Collaborator,
@@ -166,6 +167,7 @@ def test_the_denial_defeats_no_grant_in_silence(harness, stack, denies, warnings
 
 def test_endpoints_are_pinned_or_follow(harness, stack):
     made = harness()
+    made.keep_access(model=SONNET)
     made.add_endpoint("stable", version=3).grant_invoke(iam.User(stack, "Backend"))
     made.add_endpoint("beta")
     result = Synthesized(stack)
