@@ -39,7 +39,7 @@ WITH_EXAMPLES = [
     if page.stem not in ELSEWHERE and re.search("```(python|console)", page.read_text())
 ]
 OLLAMA = "http://127.0.0.1:11434"
-HARMLESS = {"deploy-time-value", "local-target"}
+HARMLESS = {"local-target"}
 BLOCK = re.compile(r"(?:^`([\w./-]+)`:\n\n)?^( *)```(\w+)\n(.*?)^ *```", re.S | re.M)
 
 

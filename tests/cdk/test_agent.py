@@ -23,9 +23,10 @@ from aws_cdk.assertions import Template
 from aws_cdk.aws_bedrock import CfnAgent
 
 import prompted_agent
-from helpers import CLAUDE_3_5, INSTRUCTION, NOVA, agent_files, template
-from prompted_agent import Finding, Inference, PromptedAgent, PromptError, Step
-from synthesis import Synthesized, deployed, errors_of, lint, new_stack
+from helpers import CLAUDE_3_5, INSTRUCTION, NOVA, SONNET, agent_files, template
+from prompted_agent import Finding, Inference, LambdaTools, PromptedAgent, PromptError, Step
+from prompted_agent.testing import readable_template
+from synthesis import FUNCTION_ARN, Synthesized, deployed, errors_of, lint, new_stack
 
 BARE = {
     "anthropic_version": "bedrock-2023-05-31",
@@ -181,17 +182,38 @@ def test_the_stack_limit_counts_bytes(agent, stack):
     assert errors_of(stack) == ["stack-size"]
 
 
-def test_tokens_are_escaped_where_they_can_be(agent, stack):
-    number = CfnParameter(stack, "Days", type="Number")
+@pytest.mark.parametrize("value", ["7", 'a "b" \\n \\" 語\r\n\t\\', ""])
+def test_a_token_stays_text_in_a_json_template_and_in_a_schema(agent, stack, value):
+    given = CfnParameter(stack, "Days", type="Number")
     variables = {
         "lazy": Lazy.string(Later('a "b" \\ 語\n')),
-        "days": number.value_as_number,
+        "days": given.value_as_number,
         "region": stack.region,
     }
-    agent({"ORCHESTRATION/prefix.md.j2": '"{{ lazy }}" {{ days }} {{ region }}'}, variables=variables)
+    operation = {
+        "operationId": "due",
+        "description": f"In {given.value_as_number}.",
+        "responses": {"200": {}},
+    }
+    agent(
+        {"ORCHESTRATION/prefix.md.j2": '"{{ lazy }}" {{ days }} {{ region }}'},
+        variables=variables,
+        tools=[
+            LambdaTools(FUNCTION_ARN, openapi={"openapi": "3.0.0", "paths": {"/due": {"get": operation}}})
+        ],
+    )
     result = Synthesized(stack)
-    built = json.loads(deployed(result.steps["ORCHESTRATION"]["BasePromptTemplate"], Days="7"))
-    assert built["system"].startswith('"a "b" \\ 語\n" 7 <Region>')
+    built = json.loads(deployed(result.steps["ORCHESTRATION"]["BasePromptTemplate"], Days=value))
+    assert built["system"].startswith(f'"a "b" \\ 語\n" {value} <Region>')
+    schema = json.loads(deployed(result.one("Agent")["ActionGroups"][0]["ApiSchema"]["Payload"], Days=value))
+    assert schema["paths"]["/due"]["get"]["description"] == f"In {value}."
+    assert (result.warnings, lint(result.template)) == ([], [])
+    assert "${Days} ${AWS::Region}" in str(readable_template(stack))
+
+
+def test_a_dynamic_reference_cannot_be_escaped(agent, stack):
+    agent({"ORCHESTRATION/prefix.md.j2": "{{ a }}"}, variables={"a": SecretValue.ssm_secure("x")})
+    result = Synthesized(stack)
     assert result.warnings == ["deploy-time-value"]
     assert "no quote or backslash" in " ".join(result.messages)
 
@@ -206,11 +228,12 @@ def test_numbers_and_secrets_may_be_tokens(agent, stack):
         guardrail_version=number,
     )
     made.add_alias("prod", version=number)
+    made.keep_access(model=SONNET)
     result = Synthesized(stack)
     assert deployed(result.one("Agent")["Instruction"]) == "<N> days {{resolve:ssm-secure:x}}"
     assert result.one("Agent")["GuardrailConfiguration"]["GuardrailVersion"] == {"Ref": "N"}
     assert result.all("AgentAlias")[1]["RoutingConfiguration"] == [{"AgentVersion": {"Ref": "N"}}]
-    assert result.warnings == ["deploy-time-value"] * 2
+    assert result.warnings == ["deploy-time-value"]
     with pytest.raises(PromptError, match="one of its attributes"):
         agent(id="Other", variables={"a": made})
 
@@ -243,7 +266,7 @@ def test_default_names_are_valid_and_distinct_wherever_the_agent_is(folder):
 def test_tags_and_the_removal_policy_reach_everything(agent, stack):
     made = agent()
     made.apply_removal_policy(RemovalPolicy.RETAIN)
-    made.add_alias("later", version=1)
+    made.add_alias("later")
     Tags.of(stack).add("team", "mail")
     result = Synthesized(stack)
     assert [resource["DeletionPolicy"] for resource in result.resources.values()] == ["Retain"] * 5

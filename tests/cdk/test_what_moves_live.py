@@ -1,7 +1,9 @@
-"""An edit to the agent, or to what it refers to, moves `live`, or else a warning says why not."""
+"""An edit to the agent, or to what it refers to, moves `live`."""
+
+import re
 
 import pytest
-from aws_cdk import Aws, CfnMapping, CfnParameter, CfnResource, Fn, NestedStack
+from aws_cdk import Aws, CfnMapping, CfnParameter, CfnResource, Fn, NestedStack, Token
 from aws_cdk import aws_bedrock as bedrock
 from aws_cdk import aws_iam as iam
 from aws_cdk import aws_s3 as s3
@@ -9,11 +11,20 @@ from aws_cdk import aws_ssm as ssm
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from helpers import INSTRUCTION, agent_files
-from prompted_agent import ClientTools, Collaborator, KnowledgeBase, LambdaTools, PromptedAgent, ToolSpec
+from helpers import INSTRUCTION, agent_files, spec_of, system_of
+from prompted_agent import (
+    ClientTools,
+    Collaborator,
+    Gate,
+    KnowledgeBase,
+    LambdaTools,
+    PromptedAgent,
+    PromptedHarness,
+    ToolSpec,
+)
 from prompted_agent.cli import main
 from prompted_agent.cloudformation._replacement import CREATE_ONLY
-from synthesis import ACCOUNT, Synthesized, get_weather, new_function, new_stack
+from synthesis import ACCOUNT, Synthesized, deployed, get_weather, new_function, new_stack
 
 ROLE_ARN = f"arn:aws:iam::{ACCOUNT}:role/kb"
 
@@ -137,13 +148,13 @@ def test_an_update_in_place_does_not_move_live(deploy, change):
     st.sampled_from(sorted(PLACES)),
     st.sampled_from(["ab", "ba", "bc", "aa"]),
 )
-def test_whatever_differs_moves_live_or_is_warned_of_and_diff_reports_it(deploy, change, place, values):
+def test_whatever_differs_moves_live_and_diff_reports_it(deploy, change, place, values):
     if change in UNKNOWABLE and change != "parameter in a name":
         place = "same"  # the CDK cannot share a parameter or a mapping as it is
     before, after = (deploy(change, place, value) for value in values)
     differs = values[0] != values[1]
-    is_warned = "deploy-time-value" in after.warnings
-    assert (before.live != after.live, is_warned) == (
+    assert after.warnings == []
+    assert (before.live != after.live, "UpdatedAt" in str(after.live)) == (
         differs and change not in UNKNOWABLE,
         change in UNKNOWABLE,
     )
@@ -178,17 +189,41 @@ def test_a_replaced_collaborator_moves_its_supervisor(agent):
 
 
 @pytest.mark.parametrize(
-    "value", [lambda: Fn.import_value("Shared"), lambda: "{{resolve:ssm:id}}", lambda: Fn.ref("Old")]
+    ("value", "follows"), [({"Fn::ImportValue": "Shared"}, True), ({"Ref": "Old"}, True), (None, False)]
 )
-def test_what_only_cloudformation_knows_is_warned_of(agent, stack, value):
-    from aws_cdk import Token
+def test_live_follows_what_cloudformation_notices_and_the_rest_is_warned_of(agent, stack, value, follows):
+    agent(guardrail=Token.as_string(value or {"Fn::Join": ["", ["{{resolve:ssm:id}}"]]}))
+    result = Synthesized(stack)
+    assert deployed(result.one("AgentAlias")["Description"]).endswith(".UpdatedAt>") is follows
+    assert result.warnings == ([] if follows else ["deploy-time-value"])
 
-    agent(
-        guardrail=Token.as_string(Token.as_any(value()))
-        if "{{" not in value()
-        else Token.as_string({"Fn::Join": ["", [value()]]})
-    )
-    assert Synthesized(stack).warnings == ["deploy-time-value"]
+
+def test_diff_and_import_see_a_parameter_in_a_template(agent, capsys, tmp_path):
+    def synthesize(default):
+        branch = CfnParameter(stack := new_stack(), "Branch", default=default).value_as_string
+        agent({"ORCHESTRATION/prefix.md.j2": "At {{ branch }}."}, scope=stack, variables={"branch": branch})
+        return str(Synthesized(stack).directory)
+
+    main(["diff", synthesize("North"), quoted := synthesize('"South"')])
+    assert re.search('live will move to a new version(?s:.*)At .*"South"', capsys.readouterr().out)
+    main(["import", quoted, str(tmp_path / "imported")])
+    assert system_of(spec_of(tmp_path / "imported")).startswith('At "South".')
+
+
+@pytest.mark.parametrize("kind", [PromptedAgent, PromptedHarness])
+@pytest.mark.parametrize("keyword", ["model", "guardrail"])
+def test_under_a_gate_a_parameter_may_not_decide_a_right(agent, kind, keyword):
+    def deploy(make_value, settings=""):
+        stack, files = new_stack(), {"cases.yaml": "cases:\n  - {ask: Hi, contains: Hello}"}
+        made = agent(files, settings, scope=stack, kind=kind, gate=Gate(), **{keyword: make_value(stack)})
+        return re.findall(r"error\[([\w-]+)", "".join(made.node.validate()))
+
+    def parameter(stack):
+        return CfnParameter(stack, "Given").value_as_string
+
+    assert deploy(parameter) == ["gate-parameter"]
+    assert deploy(parameter, 'ignore = ["gate-parameter"]') == []
+    assert deploy(lambda stack: Fn.import_value("Shared")) == []
 
 
 def test_the_create_only_table_is_cloudformations():

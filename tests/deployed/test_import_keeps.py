@@ -1,4 +1,4 @@
-"""An agent is imported as it was: with every tool group, with what it takes to pass, or not without a stop."""
+"""An agent is imported as it was: with every tool group, and with what it takes to pass."""
 
 import tomllib
 from pathlib import Path

@@ -52,7 +52,9 @@ def put_agent(path, properties):
             call("PUT", f"{draft}/{kind}/", new)
     if properties.get("AutoPrepare"):
         call("POST", f"/agents/{agent['agentId']}/")
-    return agent["agentId"], {"AgentId": agent["agentId"], "AgentArn": agent["agentArn"]}
+    return agent["agentId"], {
+        name: agent[name[0].lower() + name[1:]] for name in ("AgentId", "AgentArn", "UpdatedAt")
+    }
 
 
 def alias_path(id):

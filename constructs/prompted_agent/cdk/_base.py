@@ -286,6 +286,7 @@ class PromptedResource(Resource):
             yield ask_for_access(name, where, self._list_models(), guardrail, *tools)
         if self._gate:
             yield from self._gate.check()
+            yield from self._check_rights_are_fixed()
         sizes = self._facts.prompt_bytes
         text = json.dumps(self._list_deployed(), ensure_ascii=False, default=str, separators=(",", ":"))
         sizes[id(self)] = len(text.encode(errors="replace"))
@@ -294,6 +295,15 @@ class PromptedResource(Resource):
         if total > MAX_STACK_BYTES >= total - sizes[id(self)]:
             message = f"This stack's prompts and schemas pass CloudFormation's {MAX_STACK_BYTES:,} bytes."
             yield STACK_SIZE.at(self._spec.folder.where, message, "Move some of the agents to another stack.")
+
+    def _check_rights_are_fixed(self) -> Iterator[Finding]:
+        from prompted_agent.cdk.gate import check_fixed
+
+        given, granted = self._state.given, [("The model", model.text) for model in self._list_models()]
+        granted += [("The guardrail", given.guardrail.identifier)] if given.guardrail else []
+        granted += (("A knowledge base", id) for id in self._list_versioned_tools()[0])
+        if self._service_role.policy:
+            yield from check_fixed(granted, self._facts.stack, self._where)
 
     def _validate(self) -> list[str]:
         others = [*self._state.team_findings, *self._state.findings, *self._check_resources()]

@@ -29,6 +29,7 @@ from prompted_agent.cdk._internals import read_l1_properties
 from prompted_agent.cloudformation import select_identity
 from prompted_agent.files import walk_values
 
+_DYNAMIC = "a dynamic reference"
 # What can stand for a value that only CloudFormation knows.
 _DEPLOY_TIME = (
     "Fn::ImportValue",
@@ -68,6 +69,7 @@ def find_references(value: object, stack: Stack) -> list[IConstruct]:
 class Identities(NamedTuple):
     known: list[Any]  # what would replace each resource that the value depends on
     unknown: list[str]  # what only CloudFormation can tell, as the template spells it
+    has_dynamic_reference: bool  # of which not even CloudFormation notices a change
 
 
 def trace_identities(value: object, stack: Stack) -> Identities:
@@ -94,9 +96,8 @@ def trace_identities(value: object, stack: Stack) -> Identities:
                         entry
                         | {"type": target.cfn_resource_type, "id": target.stack.resolve(target.logical_id)}
                     )
-    return Identities(
-        sorted(known, key=lambda entry: json.dumps(entry, sort_keys=True)), sorted(set(unknown))
-    )
+    known.sort(key=lambda entry: json.dumps(entry, sort_keys=True))
+    return Identities(known, sorted(set(unknown) - {_DYNAMIC}), _DYNAMIC in unknown)
 
 
 def _list_ids(resource: CfnResource, seen_from: Stack) -> list[str]:
@@ -112,7 +113,7 @@ def _list_ids(resource: CfnResource, seen_from: Stack) -> list[str]:
 def _find_deploy_time_values(resolved: object) -> Iterator[str]:
     for path, value in walk_values(resolved, ()):
         if isinstance(value, str) and "{{resolve:" in value:
-            yield "a dynamic reference"
+            yield _DYNAMIC
         elif path and path[-1] in _DEPLOY_TIME:
             # The CDK's own Fn::Sub and the pseudo parameters are the same at every deployment of a stack.
             names = re.findall(r"\$\{([^!}]+)\}", str(value)) if path[-1] == "Fn::Sub" else [str(value)]

@@ -29,8 +29,8 @@ def ask_for_access(
     calls = [[*_name_model(first), *keywords], *([*_name_model(model)] for model in others)]
     lines = " and ".join(f"keep_access({', '.join(call)})" for call in calls)
     message = (
-        f"{name} is pinned, and all versions share one role. It would lose its model and its tools as soon as "
-        "the newest version has others."
+        f"{name} is pinned, and all versions share one role. It would lose its model and its tools as soon "
+        "as the newest version has others."
     )
     return PIN_ACCESS.at(
         where, message, f"Say what it uses. If that is what this folder has today, call {lines}."

@@ -15,8 +15,8 @@ CYCLE = Rule(
 DEPLOY_TIME_VALUE = Rule(
     "deploy-time-value",
     "warning",
-    "A parameter, or another value that only deployment knows, cannot move `live`, "
-    "and cannot be escaped for JSON.",
+    "A new value behind a dynamic reference, `{{resolve:...}}`, cannot move `live`, and cannot be escaped "
+    "for JSON.",
     _evidence.DEPLOY,
 )
 GUARDRAIL_PINNED = Rule(

@@ -3,6 +3,7 @@
 from prompted_agent.cloudformation._document import Document, Node, parse_document, read_document
 from prompted_agent.cloudformation._intrinsics import (
     DEFERRED_MARKER,
+    ESCAPED_IN_JSON,
     Deferred,
     Flattener,
     flatten_to_text,
@@ -21,7 +22,7 @@ from prompted_agent.cloudformation._templates import (
 )
 
 __all__ = [
-    "AGENT", "DEFERRED_MARKER", "HARNESS", "NOTED_TEXTS", "Deferred", "Document", "Flattener", "Node",
-    "Resource", "assembly_templates", "flatten_to_text", "is_assembly", "is_intrinsic", "is_versioned",
-    "parse_document", "read_document", "referred_to", "resources_of", "select_identity",
+    "AGENT", "DEFERRED_MARKER", "ESCAPED_IN_JSON", "HARNESS", "NOTED_TEXTS", "Deferred", "Document",
+    "Flattener", "Node", "Resource", "assembly_templates", "flatten_to_text", "is_assembly", "is_intrinsic",
+    "is_versioned", "parse_document", "read_document", "referred_to", "resources_of", "select_identity",
 ]  # fmt: skip

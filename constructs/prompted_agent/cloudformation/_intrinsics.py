@@ -11,6 +11,8 @@ MAX_TEXT = 5_000_000
 # Unicode sets these two aside for a program's own use. A marker is valid inside a JSON string.
 DEFERRED_MARKER = re.compile("(\ufdd0[0-9]+\ufdd1)")
 _DYNAMIC_REFERENCE = re.compile(r"\{\{resolve:[^{}]+\}\}")
+# What a construct replaces in a deploy-time value inside a JSON template, in this order.
+ESCAPED_IN_JSON = {"\\": "\\\\", '"': '\\"', "\n": "\\n", "\r": "\\r", "\t": "\\t"}
 _SUBSTITUTION = re.compile(r"\$\{([^{}]+)\}")
 
 
@@ -54,6 +56,7 @@ class Flattener:
         self._parameters = parameters or {}
         self._markers: dict[str, str] = {}
         self.deferred: dict[str, Deferred] = {}
+        self.escaped: set[str] = set()  # the markers whose values the template escapes for JSON
 
     def text(self, value: Any) -> str:
         return _DYNAMIC_REFERENCE.sub(self._dynamic_reference, self._flat(value))
@@ -86,6 +89,11 @@ class Flattener:
             case {"Fn::Join": [str(separator), list(items)]}:
                 kept = (item for item in items if item != {"Ref": "AWS::NoValue"})
                 return _joined(map(self._flat, kept), separator)
+            case {"Fn::Join": [str(new), {"Fn::Split": [str(old), inner]}]} if (
+                ESCAPED_IN_JSON.get(old) == new
+            ):
+                self.escaped.update(DEFERRED_MARKER.findall(text := self._flat(inner)))
+                return text
             case {"Fn::Sub": str(text)}:
                 return self._substituted(text, {})
             case {"Fn::Sub": [str(text), dict(table)]}:

@@ -253,9 +253,10 @@ def _alias(alias: Resource, versioned: object) -> tuple[str, Alias]:
     description = properties["Description"]
     flattener = alias.node.document.flattener
     also_on = ", ".join(map(flattener.shown, DEFERRED_MARKER.findall(description.text() or "")))
-    return properties["AgentAliasName"].shown(), Alias(
-        alias.logical_id, version, description.shown(), also_on
-    )
+    trigger: object = description.shown()
+    if ".UpdatedAt}" in also_on:
+        trigger, also_on = (trigger, versioned), "a parameter or another deploy-time value of the agent"
+    return properties["AgentAliasName"].shown(), Alias(alias.logical_id, version, trigger, also_on)
 
 
 def _connected(function: Resource) -> Iterator[View]:

@@ -183,7 +183,8 @@ class FolderFiles:
         def inlined(found: re.Match[str]) -> str:
             # A variable is escaped for JSON and may hold no placeholder, where CloudFormation only pastes.
             value = self._flattener.filled(found[0])
-            is_source = PLACEHOLDER.search(value) or (file.endswith(".json") and re.search(r'["\\]', value))
+            is_pasted = file.endswith(".json") and found[0] not in self._flattener.escaped
+            is_source = PLACEHOLDER.search(value) or (is_pasted and re.search(r'["\\]', value))
             return value if is_source else found[0]
 
         text = DEFERRED_MARKER.sub(inlined, text)

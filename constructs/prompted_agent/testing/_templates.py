@@ -16,7 +16,7 @@ else:
 
 _PROSE = ("Instruction", "CollaborationInstruction", "Text", "SummarizationSystemPrompt")
 _DOCUMENTS = ("BasePromptTemplate", "Payload")
-_GATES_DIGESTS = {"Cases", "Tools", "System", "Variants"}  # the texts are in the agent's own resource
+_GATES_DIGESTS = {"Cases", "Tools", "Variants"}  # the texts are in the agent's own resource
 _OUR_TYPES = ("AWS::Bedrock::Agent", "AWS::BedrockAgentCore::Harness")
 
 

@@ -49,7 +49,7 @@ from prompted_agent.cdk._role import (
 )
 from prompted_agent.cdk._stack import find_facts
 from prompted_agent.cdk.agents._alias import AgentAlias
-from prompted_agent.cdk.agents._deferred import check_what_cannot_move_live
+from prompted_agent.cdk.agents._deferred import check_dynamic_references
 from prompted_agent.cdk.agents._digest import AgentDigest, AgentResource
 from prompted_agent.cdk.agents._grants import (
     USE_KEY,
@@ -57,6 +57,7 @@ from prompted_agent.cdk.agents._grants import (
     let_service_encrypt_memory,
     list_statements,
 )
+from prompted_agent.cdk.agents._json_tokens import escape_tokens
 from prompted_agent.cdk.agents._metrics import AgentMetrics
 from prompted_agent.cdk.agents._state import AgentState
 from prompted_agent.checks import HARNESS_ONLY
@@ -290,7 +291,7 @@ class PromptedAgent(PromptedResource, AgentMetrics):
             self,
             "Resource",
             agent_resource_role_arn=self._service_role.role.role_arn,
-            **build_agent_properties(self._spec, self._state.arguments, facts.stack.to_json_string),
+            **build_agent_properties(self._spec, self._state.arguments, escape_tokens),
         )
         self._service_role.create_main_policy(rights, self._cfn_agent)
         if self._state.given.memory:
@@ -363,7 +364,7 @@ class PromptedAgent(PromptedResource, AgentMetrics):
     def _place_schema(self, text: str) -> Properties:
         # An asset cannot hold a token.
         if len(text.encode()) <= _MAX_INLINE_BYTES or is_token(text):
-            return {"payload": text}
+            return {"payload": escape_tokens(text)}
         from prompted_agent.cdk._assets import asset_of
 
         asset = asset_of(
@@ -409,9 +410,8 @@ class PromptedAgent(PromptedResource, AgentMetrics):
 
     def _check_resources(self) -> Iterator[Finding]:
         yield from super()._check_resources()
-        stack = self._facts.stack
         identities = self._digest.read_identities()
-        yield from check_what_cannot_move_live(identities, self._spec, self._state.arguments, stack)
+        yield from check_dynamic_references(identities, self._spec, self._facts.stack, self._where)
 
     def _metric_dimensions(self) -> dict[str, str]:
         return self._alias._metric_dimensions()

@@ -37,7 +37,9 @@ class AgentDigest:
         if context.preparing:
             self._result = None
             return ""
-        return self._work_out()[0]
+        digest, identities = self._work_out()
+        # A parameter's value may be secret or long, so the time of the agent's update stands in for it.
+        return f"{digest} {self._resource.attr_updated_at}" if identities.unknown else digest
 
     def read_identities(self) -> Identities:
         """What the agent refers to."""

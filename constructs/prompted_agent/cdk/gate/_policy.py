@@ -4,13 +4,26 @@ from __future__ import annotations
 
 import hashlib
 import json
+from collections.abc import Iterable, Iterator
 from typing import cast
 
 import jsii
 from aws_cdk import IResolveContext, IStringProducer, Lazy, Stack
 from aws_cdk import aws_iam as iam
 
+from prompted_agent._tokens import is_token
 from prompted_agent.cdk._identities import trace_identities
+from prompted_agent.cdk._internals import find_resource
+from prompted_agent.findings import Finding, Location, Rule
+
+GATE_PARAMETER = Rule(
+    "gate-parameter",
+    "error",
+    "Under a gate, `live` keeps its rights through a policy that is named by its content. That name cannot "
+    "follow a parameter that gives the model, the guardrail or a knowledge base.",
+    "gate.md",
+    is_liftable=True,
+)
 
 
 @jsii.implements(IStringProducer)
@@ -23,6 +36,19 @@ class _StatementsDigest:
         document, stack = self._policy.document.to_json(), self._stack
         resolved = [(stack.resolve(document), trace_identities(document, stack).known)]
         return hashlib.sha256(json.dumps(resolved, sort_keys=True).encode()).hexdigest()[:12]
+
+
+def check_fixed(values: Iterable[tuple[str, str]], stack: Stack, where: Location) -> Iterator[Finding]:
+    """`values` are what the policy grants, each with its name. An export cannot change while it is used."""
+    for name, value in values:
+        if not is_token(value) or find_resource(value):
+            continue
+        if unknown := [each for each in trace_identities(value, stack).unknown if "ImportValue" not in each]:
+            message = (
+                f"{name} depends on {unknown[0]}. A new value would change the role's policy in place, so "
+                "live would lose its right while the cases run."
+            )
+            yield GATE_PARAMETER.at(where, message, "Give the value in code, or as CDK context.")
 
 
 def name_by_content(policy: iam.Policy) -> None:

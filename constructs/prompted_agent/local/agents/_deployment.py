@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -92,7 +91,7 @@ class Deployment:
         self.actions = [] if self._takes_text and not self.ignores_instruction else self._deployed_actions
 
     def build_properties(self) -> dict[str, Any]:
-        return _spell_for_api(build_agent_properties(self.spec, self._arguments, json.dumps))
+        return _spell_for_api(build_agent_properties(self.spec, self._arguments))
 
     def list_idle_steps(self) -> Iterator[str]:
         for step in self.spec.enabled_steps:

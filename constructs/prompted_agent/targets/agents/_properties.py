@@ -1,9 +1,7 @@
 """A spec and its arguments as the properties of `CfnAgent`, in the CDK's spelling."""
 
 from collections.abc import Callable, Mapping
-from typing import Any
 
-from prompted_agent._tokens import is_token
 from prompted_agent.files import drop_empty
 from prompted_agent.targets._arguments import MemoryValues
 from prompted_agent.targets._spec import BuiltStep, Properties
@@ -14,10 +12,10 @@ from prompted_agent.tools import FLAT_TYPES, Tool, describe_in_words
 
 
 def build_agent_properties(
-    spec: AgentSpec, arguments: AgentArguments, to_json: Callable[[Any], str]
+    spec: AgentSpec, arguments: AgentArguments, escape_tokens: Callable[[str], str] = str
 ) -> Properties:
-    """All but the role and the tools. `to_json` writes a value that holds tokens."""
-    steps = [_build_step(step, to_json) for step in spec.steps.values()]
+    """All but the role and the tools. `escape_tokens` is given each JSON template."""
+    steps = [_build_step(step, escape_tokens) for step in spec.steps.values()]
     overrides = drop_empty(promptConfigurations=steps, overrideLambda=arguments.parser_arn)
     bases = {base.id: base.description for base in arguments.knowledge_bases}
     orchestrator = arguments.orchestrator_arn
@@ -68,9 +66,8 @@ def build_action_groups(arguments: AgentArguments, api_schemas: Mapping[str, Pro
     return [{"action_group_name": name, **common, **groups[name]} for name in sorted(groups)]
 
 
-def _build_step(step: BuiltStep, to_json: Callable[[Any], str]) -> Properties:
-    # Only the CDK can escape a value that is still lazy.
-    template = to_json(step.content) if step.is_json and is_token(step.template) else step.template
+def _build_step(step: BuiltStep, escape_tokens: Callable[[str], str]) -> Properties:
+    template = escape_tokens(step.template) if step.is_json else step.template
     return drop_empty(
         promptType=step.name,
         promptCreationMode="OVERRIDDEN",
