@@ -1,4 +1,4 @@
-"""Apps as users wrote them against the first release. None is ever edited or removed."""
+"""Apps as users wrote them against earlier releases. None is ever edited or removed."""
 
 from enum import Enum
 from functools import partial
@@ -12,6 +12,7 @@ from aws_cdk import aws_kms as kms
 from prompted_agent import (
     ClientTools,
     Collaborator,
+    Gate,
     Inference,
     KnowledgeBase,
     LambdaTools,
@@ -123,6 +124,21 @@ def connected(kind, stack, root):
     made.grant_invoke(iam.User(stack, "Clerk"))
 
 
+def gated(kind, stack, root):
+    """With all that holds data: memory, documents under a key, a gate's log, and on a harness skills."""
+    made = kind(
+        stack,
+        "Ferry",
+        prompts=root / "tested",
+        memory=Memory(),
+        encryption_key=kms.Key(stack, "Key"),
+        tools=[LambdaTools(new_function(stack), functions=[cancel])],
+        gate=Gate(),
+        **({"skills": ["skills/storms"]} if kind is PromptedHarness else {}),
+    )
+    (made.add_endpoint if kind is PromptedHarness else made.add_alias)("beta")
+
+
 def supervisor(stack, root):
     clerk = PromptedAgent(stack, "Clerk", prompts=root / "smallest")
     made = PromptedAgent(
@@ -181,7 +197,7 @@ def harness_only(stack, root):
 
 
 ON_BOTH = {name: partial(from_folder, name) for name in FOLDERS if name not in NOT_AN_AGENT_ALONE}
-ON_BOTH |= {app.__name__: app for app in (keywords, own_resources, connected)}
+ON_BOTH |= {app.__name__: app for app in (keywords, own_resources, connected, gated)}
 APPS = {
     f"{name} on {kind.__name__}": partial(app, kind)
     for name, app in ON_BOTH.items()

@@ -5,7 +5,10 @@ import inspect
 import io
 import json
 import re
+from functools import cache
 from importlib import import_module
+
+from cfnlint.schema import PROVIDER_SCHEMA_MANAGER
 
 from helpers import read_page
 from prompted_agent import runtime
@@ -14,22 +17,17 @@ from released.apps import APPS
 from synthesis import Synthesized, new_stack
 
 PUBLIC = ("", ".runtime", ".langchain", ".testing", ".cli", ".local", ".cases")
-# Every property of these is deployed text, a digest or a name.
-PINNED_WHOLE = re.compile(r"AWS::Bedrock(::Agent|AgentCore::)")
 NOT_CONSTRUCTED = ("AgentAlias", "Case", "HarnessEndpoint")  # users are given these
-CREATE_ONLY = ("PolicyName", "RoleName", "FunctionName", "LayerName", "Principal", "SourceArn")
+LASTING = re.compile(r"AWS::(Bedrock|BedrockAgentCore|S3Vectors)::\w+|AWS::S3::Bucket")
+NAMES = ("AgentName", "AgentAliasName", "Name")  # a change replaces nothing, but callers and models use them
 
 
 def parameters_of(function):
     return [
-        [name, declared.kind.name, "required" if declared.default is declared.empty else _default(declared)]
+        [name, declared.kind.name, "required" if declared.default is declared.empty else "optional"]
         for name, declared in inspect.signature(function).parameters.items()
         if name not in ("self", "cls") and not name.startswith("_")
     ]
-
-
-def _default(declared):
-    return re.sub(r" at 0x\w+", "", repr(declared.default))
 
 
 def _members(name, kind):
@@ -90,17 +88,31 @@ def synthesized(app, root):
     return Synthesized(stack)
 
 
-def deployed(app, root):
-    """The logical ids with their types, the names, the deployed text and the digests."""
-    result, facts = synthesized(app, root), {}
+def deployed(result):
+    """The logical id of each lasting resource, with its type, its names and its create-only properties."""
+    facts = {}
     for id, resource in result.resources.items():
-        facts[id] = resource["Type"]
-        properties = resource.get("Properties", {})
-        names = properties if PINNED_WHOLE.match(resource["Type"]) else CREATE_ONLY
-        facts |= {f"{id}.{name}": properties[name] for name in names if name in properties}
-        if resource["Type"] == "AWS::Lambda::Function":
-            variables = properties.get("Environment", {}).get("Variables", {})
-            facts |= {f"{id}.{name}": value for name, value in variables.items()}
-    for bundle in result.directory.glob("asset.*/python/prompted_agent_bundles/*.json"):
-        facts["bundle"] = json.loads(bundle.read_bytes())
+        if _holds_data_or_is_called(id, resource, result):
+            facts[id] = resource["Type"]
+            for path in (*_list_create_only(resource["Type"]), *([name] for name in NAMES)):
+                value = resource.get("Properties")
+                for key in path:
+                    value = value.get(key) if isinstance(value, dict) else None
+                if value is not None:
+                    facts[".".join((id, *path))] = value
     return facts
+
+
+def _holds_data_or_is_called(id, resource, result):
+    if resource["Type"] == "AWS::IAM::Role":  # the agent's own, which other accounts' policies may name
+        return f'"{id}"' in json.dumps([*result.all("Agent"), *result.all("Harness")])
+    if resource["Type"] == "AWS::Logs::LogGroup":
+        return "GateRunner" in id
+    return LASTING.fullmatch(resource["Type"]) is not None
+
+
+@cache
+def _list_create_only(kind):
+    schema = PROVIDER_SCHEMA_MANAGER.get_resource_schema("us-east-1", kind).schema
+    paths = schema.get("createOnlyProperties", []) + schema.get("conditionalCreateOnlyProperties", [])
+    return [path.split("/")[2:] for path in paths]

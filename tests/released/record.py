@@ -26,7 +26,9 @@ def main():
         pinned[read.__name__] = read() | pinned.get(read.__name__, {})
     with tempfile.TemporaryDirectory() as root:
         write_folders(Path(root))
-        pinned |= {app: facts.deployed(app, Path(root)) for app in APPS if app not in pinned}
+        pinned |= {
+            app: facts.deployed(facts.synthesized(app, Path(root))) for app in APPS if app not in pinned
+        }
     # One fact to a line, so that a review shows which ones a change touches.
     sections = (
         f"{dumps(name)}: {{\n" + ",\n".join(f"  {dumps(key)}: {dumps(found[key])}" for key in sorted(found))
