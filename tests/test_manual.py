@@ -19,7 +19,7 @@ from helpers import ROOT, read_page
 from runtime_support import chat_stream, read_chat
 from synthesis import lint, synthesize_file
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*/*.md"))]
 ELSEWHERE = (
     "README",
     "runtime",

@@ -97,4 +97,4 @@ def test_every_public_hint_resolves():
 
 
 def test_the_version_flag_prints_the_version(capsys):
-    assert (main(["--version"]), capsys.readouterr().out) == (0, "prompted-agent 0.1.0\n")
+    assert (main(["--version"]), capsys.readouterr().out) == (0, "prompted-agent 0.2.0\n")
