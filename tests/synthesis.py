@@ -101,6 +101,12 @@ def bundles_of(result):
     return {file.stem: json.loads(file.read_bytes()) for file in files}
 
 
+def list_retained_types(template):
+    """What `cdk destroy` leaves."""
+    resources = template["Resources"].values()
+    return {each["Type"] for each in resources if each.get("DeletionPolicy", "Delete") != "Delete"}
+
+
 def waits_for(resources, id):
     """The ids of all that CloudFormation deploys before it."""
     text = json.dumps(resources[id])

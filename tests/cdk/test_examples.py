@@ -12,7 +12,7 @@ from cdk_nag import AwsSolutionsChecks
 from helpers import INSTRUCTION, ROOT
 from prompted_agent import LambdaTools, PromptedAgent, PromptedHarness
 from prompted_agent.testing import readable_template
-from synthesis import Synthesized, get_weather, lint, new_function, new_stack
+from synthesis import Synthesized, get_weather, lint, list_retained_types, new_function, new_stack
 
 
 @pytest.fixture(params=["agent", "harness"])
@@ -31,7 +31,9 @@ def test_the_example_can_be_gated(service, monkeypatch):
     monkeypatch.chdir(ROOT)
     monkeypatch.syspath_prepend(ROOT)
     stack = runpy.run_path("app.py")["examples_stack"](App(context={"gate": "true"}), service)
-    assert Synthesized(stack).id_of("PromptedAgentGate").startswith("Keywords")
+    result = Synthesized(stack)
+    assert result.id_of("PromptedAgentGate").startswith("Keywords")
+    assert list_retained_types(result.template) == {"AWS::Logs::LogGroup"}
 
 
 def test_the_examples_are_clean(examples):

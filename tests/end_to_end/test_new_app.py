@@ -12,6 +12,7 @@ import pytest
 from end_to_end.installing import install, run
 from helpers import read_page
 from runtime_support import Harness, chat_stream
+from synthesis import list_retained_types
 
 QUICKSTART = "".join(re.findall(r"```sh\n(.*?)```", read_page("quickstart.md"), re.S)).splitlines()
 
@@ -101,3 +102,8 @@ def test_the_quickstart_runs_as_written(follow, emulator, cdk, server, tmp_path)
     run(bad_edit, shell=True, cwd=app)
     assert "failed: looks an order up" in run_cdk(deploy_again, "--require-approval", "never", check=False)
     assert read_prompt("live").startswith("You help the customers")
+
+    run_cdk("npx aws-cdk destroy", "--force", "--app", "cdk.out")
+    template = json.loads((app / "cdk.out/Shop.template.json").read_text())
+    assert list_retained_types(template) == {"AWS::Logs::LogGroup"}
+    assert not any(json.loads((tmp_path / "agentcore.json").read_text()).values())
