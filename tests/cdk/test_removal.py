@@ -102,3 +102,11 @@ def test_diff_says_what_becomes_of_the_memory(agent, capsys, after, policy, said
 
     main(["diff", synthesize({}), synthesize(after)])
     assert said in capsys.readouterr().out
+
+
+def test_diff_shows_that_memory_is_no_longer_protected(agent, capsys):
+    stacks = {policy: new_stack() for policy in (None, RemovalPolicy.DESTROY)}
+    for policy, stack in stacks.items():
+        agent(scope=stack, memory=Memory(), removal_policy=policy)
+    assert main(["diff", *(str(Synthesized(stack).directory) for stack in stacks.values())]) == 1
+    assert "DeletionPolicy: " in capsys.readouterr().out

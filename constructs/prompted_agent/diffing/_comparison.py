@@ -99,7 +99,7 @@ def _change(old: View | None, new: View | None) -> Change | None:
             change.settings[name] = _shown(was), _shown(now)
     rights = _describe_rights(old.rights if old else set(), new.rights) if new else []
     if not (old and new):
-        memory = describe_memory(old, is_kept="DeletionPolicy" in old.retained) if old else ()
+        memory = describe_memory(old, is_kept="DeletionPolicy" in old.values) if old else ()
         return replace(change, effects=[*rights, *memory])
     documents = list(_describe_documents(before, after))
     effects = list(list_effects(old, new))

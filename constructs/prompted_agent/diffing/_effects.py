@@ -69,7 +69,7 @@ def _describe_replacement(old: View, new: View) -> Iterator[str]:
         return
     yield f"It replaces the {old.kind} {old.label}, so callers get new ids."
     # What leaves the template follows the policy that is deployed, and not the new one.
-    is_kept = "DeletionPolicy" in old.retained if moved else "UpdateReplacePolicy" in new.retained
+    is_kept = "DeletionPolicy" in old.values if moved else "UpdateReplacePolicy" in new.values
     yield from describe_memory(old, is_kept=is_kept)
     if old.kind == new.kind and old.name == new.name:
         yield f"The new {new.kind} is made first, so the name {new.name} will clash. Change agent_name too."

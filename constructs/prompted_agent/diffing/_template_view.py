@@ -72,6 +72,8 @@ def _view(resource: Resource, documents: Sequence[Document]) -> View:
             Policies=list(_describe_policies(resource, own)),
         )
     values |= _flattened(properties, "") | drop_empty(Condition=resource.node["Condition"].shown())
+    policies = {name: resource.node[name].shown() for name in ("DeletionPolicy", "UpdateReplacePolicy")}
+    values |= {name: policy for name, policy in policies.items() if policy not in ("", "Delete")}
     for alias in resource.aliases:
         values |= {
             f"{alias.logical_id}.Condition": name for name in [alias.node["Condition"].shown()] if name
@@ -96,11 +98,6 @@ def _view(resource: Resource, documents: Sequence[Document]) -> View:
         min(referred_to(role), default=None),
         list_rights(resource, own),
         {target.properties["Name"].shown(): target.logical_id for target in targets},
-        frozenset(
-            name
-            for name in ("DeletionPolicy", "UpdateReplacePolicy")
-            if resource.node[name].shown().startswith("Retain")
-        ),
     )
 
 

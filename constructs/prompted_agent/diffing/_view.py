@@ -43,7 +43,6 @@ class View:
     role: str | None = None
     rights: set[str] = field(default_factory=set)
     targets: dict[str, str] = field(default_factory=dict)  # the logical id of each gateway target, by name
-    retained: frozenset[str] = frozenset()  # which of DeletionPolicy and UpdateReplacePolicy keep it
 
 
 def step_values(step: str, table: str, values: Mapping[str, Any]) -> Values:
