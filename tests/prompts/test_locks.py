@@ -104,6 +104,7 @@ def with_key(key, value):
         (template(f"$instruction$ {RULE}."), True),
         (json.dumps(json.loads(template(f"$instruction$ {RULE}"))), True),  # with \u00e9
         (template("$instruction$", user=RULE.replace(" ", "\n  ") + " $question$"), True),
+        (template(f"$instruction$ {RULE}".replace("é", "e\u0301")), True),
         (template("$instruction$ Refund only if total > 500, at the café"), False),
         (template("$instruction$ Refund only if total 5.00, at the café"), False),
         (template(f"$instruction$ {RULE}s"), False),

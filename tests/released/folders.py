@@ -118,7 +118,7 @@ FOLDERS = {
     ),
     "tested": {
         "agent.toml": 'extends = "../company"\n[documents]\ndescription = "Timetables."',
-        "cases.yaml": "cases:\n  - ask: When is the last boat?\n    sources: [summer.md]\n    judge: It is polite.",
+        "cases.yaml": "cases:\n  - ask: The last boat?\n    sources: [summer.md]\n    judge: It is polite.",
         "documents/summer.md": "The last boat leaves at 22:10.",
         "skills/storms/SKILL.md": "---\nname: storms\ndescription: Use it in a gale.\n---\nAdvise waiting.",
     },

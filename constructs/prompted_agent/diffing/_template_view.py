@@ -240,7 +240,7 @@ def _alias(alias: Resource, versioned: object) -> tuple[str, Alias]:
         target = properties["TargetVersion"]
         follows = not target or bool(referred_to(target) & referred_to(properties["HarnessId"]))
         # With no target, nothing about the endpoint changes when the harness does.
-        trigger = versioned if target else None
+        trigger: object = versioned if target else None
         return properties["EndpointName"].shown(), Alias(
             alias.logical_id, None if follows else target.shown(), trigger
         )
@@ -250,7 +250,7 @@ def _alias(alias: Resource, versioned: object) -> tuple[str, Alias]:
     description = properties["Description"]
     flattener = alias.node.document.flattener
     also_on = ", ".join(map(flattener.shown, DEFERRED_MARKER.findall(description.text() or "")))
-    trigger: object = description.shown()
+    trigger = description.shown()
     if ".UpdatedAt}" in also_on:
         trigger, also_on = (trigger, versioned), "a parameter or another deploy-time value of the agent"
     return properties["AgentAliasName"].shown(), Alias(alias.logical_id, version, trigger, also_on)

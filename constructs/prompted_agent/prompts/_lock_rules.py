@@ -34,9 +34,9 @@ def check_lock(
     yield from _check_settings(lock, [*layers.own_settings, given], _list_inputs(pieces))
     for listing in above:
         yield from _check_files(lock, listing, list(pieces.values()))
-    wholes = [each.files[lock.step,] for each in above if lock.step and (lock.step,) in each.files]
-    if wholes and lock.step in steps and not lock.holds_file((lock.step,)):
-        yield from _check_whole(lock, wholes[-1], steps[lock.step], pieces, renderer.speakers)
+    if (step := steps.get(lock.step or "")) and not lock.holds_file(whole := (step.name,)):
+        for file in [each.files[whole] for each in above if whole in each.files][-1:]:
+            yield from _check_whole(lock, file, step, pieces, renderer.speakers)
 
 
 def _list_inputs(pieces: Mapping[Slot, Piece]) -> set[Key]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections.abc import Iterator
 
 from prompted_agent.files import parse_json
@@ -21,12 +22,16 @@ def is_sent(text: str, template: PromptFile) -> bool:
         except PromptError:
             return True
     # "5.00" is not in "15.00" or "5.000". Japanese has no spaces, so its words have no edges to hold.
-    words = " ".join(text.split())
+    words = _normalize(text)
     before, after = r"(?<![^\W\u2e80-\uffff])", r"(?![^\W\u2e80-\uffff])"
     pattern = (
         (before if words[:1].isalnum() else "") + re.escape(words) + (after if words[-1:].isalnum() else "")
     )
-    return re.search(pattern, " ".join(" ".join(sent).split())) is not None
+    return re.search(pattern, _normalize(" ".join(sent))) is not None
+
+
+def _normalize(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFC", text).split())
 
 
 def _list_sent(content: object) -> Iterator[str]:
