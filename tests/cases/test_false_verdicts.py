@@ -135,6 +135,8 @@ def verdict_of(write, expects, *script):
         (["Oslo", "Bergen"], ["Bergen", "Oslo"], "failed"),
         (["Oslo", "Oslo"], "[Oslo, Bergen]", "failed"),
         ([{"id": 1}], [{"id": 1, "count": 9}], "failed"),
+        ([{"to": {"id": 1}}], [{"to": {"id": 1, "count": 9}}], "failed"),
+        ({"to": {"id": 1}}, {"to": {"id": 1, "count": 9}}, "passed"),
         ({"ids": [1]}, {"ids": [1, 2]}, "failed"),
         ({"id": 1}, {"id": 1, "count": 9}, "passed"),
     ],

@@ -2,6 +2,7 @@
 
 import json
 import re
+from dataclasses import fields
 
 import pytest
 from aws_cdk import App, Duration
@@ -12,7 +13,17 @@ from cdk_nag import AwsSolutionsChecks
 from gate_events import DELIVERED, UPDATING, event_for
 from harness.everything import ISSUER
 from helpers import INSTRUCTION, NOVA, agent_files
-from prompted_agent import Gate, JwtAuthorizer, LambdaTools, McpServer, Memory, PromptedAgent, PromptedHarness
+from prompted_agent import (
+    ClientTools,
+    Gate,
+    JwtAuthorizer,
+    LambdaTools,
+    McpServer,
+    Memory,
+    PromptedAgent,
+    PromptedHarness,
+)
+from prompted_agent.runtime.cases import PlainCase, Turn
 from prompted_agent.testing import readable_template
 from runtime_support import Agents, Harness, Json, converse_reply
 from synthesis import Synthesized, errors_of, get_weather, lint, new_stack, run_in_lambda, waits_for
@@ -99,6 +110,45 @@ def test_the_gate_runs_again_after_an_edit_and_only_then(gated, service, edit):
         return result.one("PromptedAgentGate"), result.all("Harness")
 
     assert inputs() == inputs() != inputs(**edit)
+
+
+def test_an_edit_of_a_variants_text_runs_the_gate(gated):
+    def digest(text):
+        return Synthesized(gated({"variants/role/expert.md": text})).one("PromptedAgentGate")["Cases"]
+
+    assert digest("Be exact.") == digest("Be exact.") != digest("Be brief.")
+
+
+# An edit of one line, for each field of a case and of a turn.
+SAID = "cases:\n  - {name: n, attempts: 3, passes: 2, turns: [{ask: A bill, contains: accounts}]}"
+EDITS = {
+    "name": ("name: n", "name: m"),
+    "attempts": ("attempts: 3", "attempts: 4"),
+    "passes": ("passes: 2", "passes: 1"),
+    "context": ("name: n", "name: n, context: {role: expert}"),
+    "results": ("name: n", "name: n, results: {get_weather: Sun}"),
+    "session_attributes": ("name: n", "name: n, session_attributes: {a: b}"),
+    "prompt_session_attributes": ("name: n", "name: n, prompt_session_attributes: {a: b}"),
+    "turns": ("}]", "}, {ask: More}]"),
+    "ask": ("A bill", "A letter"),
+    "expects": ("accounts", "the desk"),
+    "approve": ("ask:", "approve: true, ask:"),
+    "own_results": ("ask:", "results: {get_weather: Sun}, ask:"),
+}
+ONLY_FOR_THE_REPORT = {"file", "line", "lines", "namesakes"}
+
+
+def test_every_field_of_a_case_runs_the_gate(agent):
+    def digest(text):
+        tools, files = [ClientTools(functions=[get_weather])], {"cases.yaml": text, **VARIANT}
+        agent(files, scope=(stack := new_stack()), gate=Gate(), tools=tools)
+        return Synthesized(stack).one("PromptedAgentGate")["Cases"]
+
+    assert {
+        each.name for kind in (PlainCase, Turn) for each in fields(kind)
+    } == EDITS.keys() | ONLY_FOR_THE_REPORT
+    before = digest(SAID)
+    assert [name for name, edit in EDITS.items() if digest(SAID.replace(*edit)) == before] == []
 
 
 @pytest.mark.parametrize("has_role", [False, True])

@@ -1,6 +1,7 @@
 """A local run's search, on both targets, and cases that expect `sources`."""
 
 import json
+import os
 import re
 
 import pytest
@@ -75,6 +76,18 @@ def test_a_long_document_gives_its_best_five_passages_and_a_page_gives_its_text(
     assert [(each.text.strip(), each.metadata) for each in base.search("bulb color")] == [
         ("Bulbs\nA bulb & a cable", {"year": 1})
     ]
+
+
+def test_a_search_follows_an_edit_that_keeps_the_files_size(folder):
+    def found():
+        [documents] = spec_of(path).folder.documents
+        return [passage.text for passage in LocalBase(documents).search("lamp")]
+
+    page = (path := folder(agent_files(PAGES, LISTED))) / "documents/returns.md"
+    assert found() == ["You can return a lamp within 30 days."]
+    page.write_text("You can return a lamp within 14 days.")
+    os.utime(page, (later := page.stat().st_mtime + 1, later))
+    assert found() == ["You can return a lamp within 14 days."]
 
 
 def search(request):

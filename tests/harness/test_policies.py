@@ -195,3 +195,18 @@ def test_an_actions_name_follows_the_model_and_is_refused_where_no_policy_reache
     ).items():
         with pytest.raises(PromptError, match=said):
             made.action_name(name)
+
+
+def test_another_engines_policy_is_neither_judged_nor_waited_for(judged):
+    stack = judged().stack
+    agentcore.Policy(
+        stack,
+        "Theirs",
+        policy_engine=agentcore.PolicyEngine(stack, "Other", policy_engine_name="other"),
+        statement=agentcore.PolicyStatement.from_cedar(
+            'permit(principal, action == AgentCore::Action::"bank___pay", resource);'
+        ),
+    )
+    result = Synthesized(stack)
+    earlier = waits_for(result.resources, result.id_of("HarnessEndpoint"))
+    assert (result.messages, [id for id in earlier if id.startswith("Theirs")]) == ([], [])

@@ -121,6 +121,35 @@ def test_an_agent_returns_control_and_takes_only_the_results_that_it_waits_for(a
     assert text_of(invoke(as_agent, sessionState=state(confirmationState="CONFIRM"))) == "Done"
 
 
+def give_refund(events):
+    [control] = (each["returnControl"] for each in events if "returnControl" in each)
+    result = {"actionGroup": "refund", "function": "refund", "confirmationState": "CONFIRM"}
+    results = [{"functionResult": result | {"responseBody": {"TEXT": {"body": "Done"}}}}]
+    return {"invocationId": control["invocationId"], "returnControlInvocationResults": results}
+
+
+def test_a_tool_of_the_server_waits_for_the_callers_tool_before_it(as_agent, invoke):
+    def run_here(events):
+        traces = (each["trace"]["trace"]["orchestrationTrace"] for each in events if "trace" in each)
+        observed = (each.get("observation", {}).get("actionGroupInvocationOutput") for each in traces)
+        return [each["text"] for each in observed if each]
+
+    as_agent.model.queue(
+        chat_stream(("refund__refund", {"order_id": 7}), ("find__find", {"order": 7})), repeats
+    )
+    first = invoke(as_agent, "Refund", enableTrace=True)
+    second = invoke(as_agent, sessionState=give_refund(first), enableTrace=True)
+    assert (run_here(first), run_here(second)) == ([], ["seen 7"])
+
+
+def test_prompt_attributes_last_until_the_questions_answer(as_agent, invoke):
+    as_agent.model.queue(calls("refund", order_id=7), repeats, repeats)
+    first = invoke(as_agent, "Refund", sessionState={"promptSessionAttributes": {"tier": "gold"}})
+    invoke(as_agent, sessionState=give_refund(first))
+    invoke(as_agent, "Thanks")
+    assert ["tier : gold" in read_chat(each)[0][1] for each in as_agent.model.requests] == [True, True, False]
+
+
 @pytest.mark.parametrize(("approve", "said"), [(True, "cancelled 7"), (False, "did not approve")])
 def test_a_tool_of_the_server_waits_for_its_callers_approval(as_agent, approve, said):
     as_agent.model.queue(calls("cancel", order=7), repeats)
