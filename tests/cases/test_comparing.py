@@ -56,17 +56,13 @@ def test_the_table_has_each_contenders_passes_tokens_and_time(compare):
     ]
 
 
-def test_with_one_rival_the_json_has_it_under_against(compare):
+def test_in_json_one_rival_is_under_contenders_too(compare):
     case = json.loads(compare("--format", "json"))["cases"][2]
-    shared = {"status": "passed", "message": "", "tokens": 13, "target": "harness", "not_run": []}
-    assert case == {
-        "name": "case 2",
-        "file": "agent/cases.yaml",
-        "line": 8,
-        **shared,
-        "answers": [f"small: {NEW}"],
-        "against": {**shared, "answers": [f"small: {INSTRUCTION}"]},
-    }
+    assert [(each["status"], each["answers"]) for each in case["contenders"]] == [
+        ("passed", [f"small: {NEW}"]),
+        ("passed", [f"small: {INSTRUCTION}"]),
+    ]
+    assert (case["answers"], "against" in case) == ([f"small: {NEW}"], False)
 
 
 def test_several_rivals_may_be_folders_and_models(compare):

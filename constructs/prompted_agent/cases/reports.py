@@ -80,8 +80,6 @@ def as_json(report: Report) -> str:
         entry = {"name": case.name, "file": case.file, "line": case.line, **_describe(verdict)}
         entry["message"] = "\n".join(filter(None, [verdict.message, *verdict.notes]))
         if report.rivals:
-            entry["against"] = _describe(row.others[0])
-        if len(report.rivals) > 1:
             entry["contenders"] = [
                 {"name": name, **_describe(each), **_measure(each), "attempts": case.attempts}
                 for name, each in report.list_verdicts(row)

@@ -73,15 +73,8 @@ class Verdict:
     may_pass_later: bool = False  # the service was busy, or does not know of a new right yet
 
 
-# Left out where they are empty, so that the gate's digest moves only for the cases that use them.
-_OPTIONAL = ("own_results", "session_attributes", "prompt_session_attributes", "namesakes")
-
-
 def write_cases(cases: Iterable[PlainCase]) -> str:
-    def write_table(fields: list[tuple[str, Any]]) -> dict[str, Any]:
-        return {name: value for name, value in fields if value or name not in _OPTIONAL}
-
-    return json.dumps([asdict(case, dict_factory=write_table) for case in cases], ensure_ascii=False)
+    return json.dumps(list(map(asdict, cases)), ensure_ascii=False)
 
 
 def read_cases(text: str | bytes) -> list[PlainCase]:
