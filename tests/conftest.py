@@ -128,9 +128,12 @@ def stack():
 def agent(folder, stack):
     """Makes an agent from a sound folder, with `files` and `settings` laid over it."""
     from helpers import agent_files
-    from prompted_agent import PromptedAgent
+    from prompted_agent import PromptedAgent, PromptedHarness
 
     def make(files=None, settings="", id="Agent", scope=stack, kind=PromptedAgent, **options):
+        has_cases = any(name.startswith("cases") for name in files or {})
+        if has_cases and issubclass(kind, PromptedHarness) and "target" not in settings:
+            settings = f'target = "harness"\n{settings}'
         return kind(scope, id, prompts=folder(agent_files(files, settings), id), **options)
 
     return make

@@ -24,7 +24,10 @@ handler = tool_handler(find, refund)
 
 @pytest.fixture
 def write(folder, tmp_path, monkeypatch):
-    """Writes a folder with these cases into the working directory, beside shop.py and its two tools."""
+    """Writes a folder with these cases into the working directory, beside shop.py and its two tools.
+
+    It is for a harness, unless it has a whole template or its settings name a target.
+    """
     monkeypatch.chdir(tmp_path)
     (tmp_path / "shop.py").write_text(TOOLS)
 
@@ -33,6 +36,8 @@ def write(folder, tmp_path, monkeypatch):
             {"name": f"case {number}", **({} if "turns" in case else {"ask": "Hi"}), **case}
             for number, case in enumerate(cases)
         ]
+        if "target" not in settings and "ORCHESTRATION.json" not in (files or {}):
+            settings = f'target = "harness"\n{settings}'
         text = yaml.safe_dump({"cases": listed, **top}, sort_keys=False)
         return folder(agent_files({"cases.yaml": text, **(files or {})}, settings), name)
 

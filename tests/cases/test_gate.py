@@ -180,12 +180,25 @@ def test_a_gate_that_cannot_work_is_an_error(gated, options, rule):
     assert errors_of(gated(**options)) == [rule]
 
 
-def test_an_agent_whose_cases_would_run_as_a_harness_says_so(agent, stack):
-    agent({"cases.yaml": CASES})
-    agent({"cases.yaml": CASES}, 'target = "agent"', id="Stated")
-    agent(id="WithoutCases")
+def test_a_folder_that_states_the_other_target_gets_a_note(agent, stack):
+    agent({"cases.yaml": CASES}, 'target = "harness"')
+    agent({"cases.yaml": CASES}, id="Unstated")
+    agent(settings='target = "harness"', id="WithoutCases")
     [message] = Synthesized(stack).infos
     assert 'runs its cases as a harness. Put target = "agent" in agent.toml' in message
+
+
+@pytest.mark.parametrize("file", ["cases.yaml", "evals.yaml"])
+def test_a_harness_whose_cases_would_run_as_an_agent_is_a_liftable_error(folder, file):
+    def define(files, settings=""):
+        path = folder(agent_files(files, settings))
+        return PromptedHarness(new_stack(), "Agent", prompts=path).stack
+
+    assert Synthesized(define({})).messages == []
+    with pytest.raises(RuntimeError, match=r'error\[target-unstated\].*Add target = "harness" to agent.toml'):
+        Synthesized(define({file: CASES}))
+    for settings in ('target = "harness"', 'ignore = ["target-unstated"]'):
+        assert Synthesized(define({file: CASES}, settings)).messages == []
 
 
 @pytest.mark.parametrize(

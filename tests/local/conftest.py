@@ -8,10 +8,10 @@ from prompted_agent.local import LocalAgent
 
 @pytest.fixture
 def local(server, folder):
-    """Runs a sound folder, with `files` and `settings` laid over it, against the OpenAI-compatible server."""
+    """Runs a sound folder, with `files` and `settings` laid over it, as a harness on the server's model."""
 
     def make(files=None, settings="", folders_model=SONNET, **options):
-        options.setdefault("base_url", server.url)
+        options = {"base_url": server.url, "target": "harness", **options}
         path = folder(agent_files(files, settings, folders_model))
         return agents.enter_context(LocalAgent(path, **options))
 

@@ -13,6 +13,7 @@ from helpers import INSTRUCTION, SAFETY, SONNET, agent_files, template
 from prompted_agent import McpServer, PromptError
 from prompted_agent.cli import main
 from prompted_agent.runtime import ConfigurationError
+from prompted_agent.targets import SERVICES
 from runtime_support import Agents, chat_completion, read_chat
 
 WHOLE = {"ORCHESTRATION.json": template()}
@@ -47,61 +48,45 @@ def run(server, folder, tmp_path, monkeypatch, capsys):
 
 
 @pytest.mark.parametrize(
-    ("files", "settings", "options", "said"),
+    ("files", "settings", "asked", "target"),
     [
-        (WHOLE, 'target = "agent"', {"target": "harness"}, "a harness, because that was asked for."),
-        (
-            WHOLE,
-            'target = "agent"',
-            {"tools": [order]},
-            "a harness, because only a harness takes the parameters",
-        ),
-        (WHOLE, "", {"tools": [McpServer("docs", "http://127.0.0.1:9")]}, "a harness, because only a"),
-        (
-            WHOLE | {"skills/loans/SKILL.md": SKILL},
-            "",
-            {"skills": ["skills/loans"]},
-            "a harness, because only",
-        ),
-        (WHOLE, 'target = "Harness"', {}, "a harness, because agent.toml says so."),
-        ({}, 'target = "agent"', {}, "a Bedrock agent, because agent.toml says so."),
-        (WHOLE, "", {}, "a Bedrock agent, because the folder has a whole ORCHESTRATION template. To state"),
-        (POST, "", {}, "a Bedrock agent, because the folder has text for POST_PROCESSING. To state"),
-        (POST, "steps.POST_PROCESSING.enabled = false", {}, "a harness, because the folder names no target."),
-        (
-            POST,
-            "",
-            {"folders_model": None, "model": "qwen3"},
-            "a harness, because the folder names no target.",
-        ),
-        (
-            {"ORCHESTRATION/suffix.md": "Be kind."},
-            "",
-            {},
-            "a harness, because the folder names no target. To",
-        ),
+        ({}, 'target = "agent"', "harness", "harness"),
+        ({}, 'target = "harness"', "agent", "agent"),
+        ({}, 'target = "Harness"', None, "harness"),
+        ({}, "", None, "agent"),
+        ({"ORCHESTRATION/suffix.md": "Be kind."}, "", None, "agent"),
     ],
 )
-def test_the_first_rule_that_applies_chooses_the_service(local, files, settings, options, said):
-    note = local(files, f'ignore = ["harness-dropped"]\n{settings}', **options).notes[0]
-    assert note.startswith(f"This runs as {said}")
-    assert ("To state it" in note) == ("because the folder" in note)
+def test_every_command_chooses_the_service_by_one_rule(
+    run, server, local, capsys, files, settings, asked, target
+):
+    options = ["--target", asked] if asked else []
+    server.queue(*[chat_completion("Hello")] * 2)
+    [case] = json.loads(run("test", files, settings, "--format", "json", *options)[1])["cases"]
+    told = [run("ask", files, settings, *options)[2], local(files, settings, target=asked).notes[0]]
+    main(["render", "agent", "--format", "json", *options])
+    assert (case["target"], json.loads(capsys.readouterr().out)["target"]) == (target, target)
+    assert [f"This runs as {SERVICES[target]}" in each for each in told] == [True, True]
+    assert ["names no target" in each for each in told] == [not (asked or settings)] * 2
 
 
-def test_an_agent_is_not_given_what_only_a_harness_takes(local):
-    with pytest.raises(ConfigurationError, match="takes no skills and no MCP server"):
-        local(target="agent", tools=[McpServer("docs", "http://127.0.0.1:9")])
-    with pytest.raises(PromptError, match="tool-parameter"):
-        local(target="agent", tools=[order])
+@pytest.mark.parametrize("target", ["agent", None])
+def test_what_only_a_harness_takes_is_an_error_and_never_changes_the_target(local, target):
+    with pytest.raises(ConfigurationError, match='no MCP server. Add target = "harness"'):
+        local(target=target, tools=[McpServer("docs", "http://127.0.0.1:9")])
+    with pytest.raises(ConfigurationError, match="takes no skills"):
+        local({"skills/loans/SKILL.md": SKILL}, target=target, skills=["skills/loans"])
+    with pytest.raises(PromptError, match=r'tool-parameter.*target = "harness"'):
+        local(target=target, tools=[order])
     with pytest.raises(ConfigurationError, match='Give "agent" or "harness"'):
         local(target="agents")
 
 
 def test_an_edit_that_changes_the_service_counts_from_the_next_question(server, local, folder):
     server.queue(*[chat_completion("<answer>Hello</answer>")] * 2)
-    client = local()
+    client = local(settings='target = "harness"', target=None)
     assert client.ask("Hi").text == "<answer>Hello</answer>"
-    folder(WHOLE)
+    folder(agent_files(WHOLE))
     client.reload()
     assert client.ask("Hi").text == "Hello"
 
@@ -204,7 +189,7 @@ def test_every_format_names_the_target_and_what_is_not_run(server, run, format):
         assert [(each.get("name"), each.get("value")) for each in found] == expected
     else:
         assert "\n".join(map(": ".join, expected)) in out
-    assert (status, err.count('To state it, put target = "agent" in agent.toml.')) == (0, 1)
+    assert (status, err.count('For a harness, put target = "harness" in agent.toml.')) == (0, 1)
 
 
 TEXT = {"ORCHESTRATION.txt": f"$instruction$ {SAFETY} $tools$ $conversation_history$ $question$"}

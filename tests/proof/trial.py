@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from prompted_agent.runtime import AgentClient
-from prompted_agent.runtime.clients import find_caller
+from prompted_agent.runtime.cases import Subject
 from proof import stacks
 from proof.report import say
 
@@ -65,7 +65,7 @@ class Trial:
     @contextmanager
     def record(self, client, question):
         """Keeps the service's own events, before the client has read them."""
-        backend = find_caller(client).backend
+        backend = Subject.of(client).caller.backend
         open_stream = backend.open_stream
 
         @contextmanager

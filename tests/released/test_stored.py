@@ -24,6 +24,7 @@ PINNED = json.loads(Path(__file__).with_name("pinned.json").read_bytes())
 STEPS = {
     "every_step on PromptedHarness": "harness-dropped",
     "from_the_console on PromptedHarness": "harness-dropped",
+    "gated on PromptedHarness": "target-unstated",
     "implied_strategy on PromptedHarness": "harness-dropped",
     "layered on PromptedHarness": "harness-dropped",
     "plain_text on PromptedHarness": "harness-dropped",
@@ -75,6 +76,17 @@ def test_a_stored_recording_replays(target, tmp_path, capsys):
     folder = shutil.copytree(Path(__file__).with_name("recorded"), tmp_path / "recorded")
     assert main(["test", str(folder), "--replay", "--target", target]) == 0
     assert "1 passed, 0 failed" in capsys.readouterr().out
+
+
+def test_a_folder_with_only_a_harnesss_recordings_replays_once_it_says_so(tmp_path, capsys):
+    folder = shutil.copytree(Path(__file__).with_name("recorded"), tmp_path / "recorded")
+    shutil.rmtree(folder / "recordings" / "agent")
+    line = 'target = "harness"'
+    for command, status, severity in ((["test", "--replay"], 1, "error"), (["check"], 0, "warning")):
+        assert main([*command, str(folder)]) == status
+        assert re.search(rf"{severity}\[target-unstated\].*\n.*Add {line}", "".join(capsys.readouterr()))
+    (folder / "agent.toml").write_text(f"{line}\n{(folder / 'agent.toml').read_text()}")
+    assert main(["test", str(folder), "--replay"]) == 0
 
 
 PENDING = (

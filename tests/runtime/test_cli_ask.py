@@ -16,7 +16,7 @@ def weather(folder):
     files = {
         "instruction.md.j2": "You answer questions about the weather in {{ land }}.",
         "variants/role/expert.md": "Be exact.",
-        "agent.toml": f'model = "{MODEL}"',
+        "agent.toml": f'model = "{MODEL}"\ntarget = "harness"',
     }
     return lambda **more: [str(folder({**files, **more})), "--var", "land=Peru", "--context", "role=expert"]
 
@@ -31,7 +31,9 @@ def ask(server, capsys):
 
 
 def test_a_folder_goes_to_converse(server, ask, weather):
-    settings = f'model = "{MODEL}"\n[inference]\ntemperature = 0\ntop_k = 5\nmax_tokens = 9'
+    settings = (
+        f'model = "{MODEL}"\ntarget = "harness"\n[inference]\ntemperature = 0\ntop_k = 5\nmax_tokens = 9'
+    )
     server.queue(converse_reply("<thinking>Hm.</thinking>Yes\x1b[2J", "max_tokens"))
     out, err = ask(*weather(**{"agent.toml": settings}))
     [request] = server.requests

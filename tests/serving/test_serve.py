@@ -398,7 +398,7 @@ def test_it_logs_each_request_and_stops_cleanly_with_one_in_flight(start, server
 @pytest.mark.parametrize(
     ("options", "said"),
     [
-        (["--tools", "examples.shop_backend:refund"], "Give it with --client-tools"),
+        (["--target", "harness", "--tools", "examples.shop_backend:refund"], "Give it with --client-tools"),
         (
             ["--tools", "examples.support_tools.orders", "--client-tools", "examples.support_tools.orders"],
             "both",

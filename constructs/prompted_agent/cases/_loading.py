@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from prompted_agent._call_site import call_site
 from prompted_agent._terminal import printable
@@ -41,8 +41,11 @@ class Case:
             raise TypeError(
                 f"check takes a LocalAgent, an AgentClient or a ScriptedAgent, not {type(agent).__name__}."
             )
-        judge = find_judge(agent, judge_model, self._folder.model)
-        [verdict] = run_cases([(self._case, Subject(agent, judge, variants=self._folder.variant_texts))], 1)
+        subject = Subject.of(agent)
+        judge = find_judge(subject, judge_model, self._folder.model)
+        [verdict] = run_cases(
+            [(self._case, replace(subject, judge=judge, variants=self._folder.variant_texts))], 1
+        )
         if verdict.status != "passed":
             raise AssertionError(printable(describe_verdict(self._case, verdict)))
         for note in verdict.notes:

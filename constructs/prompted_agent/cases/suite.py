@@ -17,9 +17,7 @@ from prompted_agent.files import Reader
 from prompted_agent.findings import Finding, Location, PromptError, in_order
 from prompted_agent.models import ModelRef, list_profiles
 from prompted_agent.prompts import Folder, ReadOptions, find_folders, read_folder
-from prompted_agent.runtime import AgentClient
-from prompted_agent.runtime.cases import Judge, PlainCase, choose_judge
-from prompted_agent.runtime.clients import find_caller
+from prompted_agent.runtime.cases import Judge, PlainCase, Subject, judge_by_converse
 
 __all__ = ["CaseSource", "FoundSuite", "Suite", "find_judge", "find_suites", "read_suite"]
 
@@ -107,9 +105,15 @@ def find_suites(
     return suites
 
 
-def find_judge(client: AgentClient, named: str | None, model: ModelRef | None) -> Judge | None:
-    """`model` is the folder's. Under `cross_region` it is called as the agent's region calls it."""
-    region = find_caller(client).backend.region
+def find_judge(subject: Subject, named: str | None, model: ModelRef | None) -> Judge | None:
+    """A local run is judged where it runs. Anything else is judged on Bedrock, in the agent's region.
+
+    `model` is the folder's.
+    """
+    if own := subject.service.make_judge(named):
+        return own
+    region = subject.caller.backend.region
     if model and model.awaits_region and region:
         model = next(iter(list_profiles(model, region)), model)
-    return choose_judge(client, named, model.text if model else None)
+    id = named or (model and model.text)
+    return judge_by_converse(id, region) if id else None

@@ -46,8 +46,13 @@ from prompted_agent.findings import Finding, Location
 from prompted_agent.models import ModelRef, look_up
 from prompted_agent.prompts import check_variable
 from prompted_agent.targets import (
+    SERVICES,
+    STATE_HARNESS,
+    UNSTATED,
     KnowledgeBaseValues,
     Prompts,
+    choose_target,
+    read_stated_target,
 )
 from prompted_agent.tools import McpServer, ToolGroup
 
@@ -145,19 +150,29 @@ class PromptedResource(Resource):
         self._add_tools(read_list("tools", tools, _TOOLS, self._where))
         if removal_policy:
             cover_with(removal_policy, self, self._buckets)
-        if self._spec.folder.case_files:
-            self._compare_local_target()
+        self._compare_local_target()
 
     def _compare_local_target(self) -> None:
-        from prompted_agent.local.choice import SERVICES, choose_target
-
+        """Cases that run as the other service say little about this one."""
         folder, own = self._spec.folder, self._spec.target
-        if (choice := choose_target(folder)).target != own:
-            message = (
-                f"{folder.where} is deployed as {SERVICES[own]}, and `prompted-agent test` runs its cases as "
-                f'{SERVICES[choice.target]}. Put target = "{own}" in agent.toml, or pass --target {own}.'
-            )
+        if (local := choose_target(folder, None)) == own or not (
+            folder.case_files or folder.other_yaml_files
+        ):
+            return
+        from prompted_agent.cases.suite import read_suite
+
+        if not read_suite(folder, self._facts.reader).cases:
+            return
+        said = (
+            f"is deployed as {SERVICES[own]}, and `prompted-agent test` runs its cases as {SERVICES[local]}."
+        )
+        if read_stated_target(folder):
+            message = f'{folder.where} {said} Put target = "{own}" in agent.toml, or pass --target {own}.'
             Annotations.of(self).add_info_v2("prompted-agent:local-target", disarm_tokens(message))
+        else:
+            self._state.report(
+                UNSTATED.at(folder.where, f"This folder {said}", f"{STATE_HARNESS}.", liftable=True)
+            )
 
     def _create_bases(self) -> list[Construct]:
         """Make a knowledge base of each set of documents. Returns what is done once they can be found."""

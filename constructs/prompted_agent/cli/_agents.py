@@ -5,29 +5,32 @@ from __future__ import annotations
 import argparse
 import sys
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 from prompted_agent.cases.suite import Suite, read_suite
 from prompted_agent.cli._options import add_folder_arguments, add_pairs
 from prompted_agent.cli._report import format_findings
 from prompted_agent.cli._talking import note
 from prompted_agent.findings import Finding, Location, PromptError, UsageError, has_errors, in_order
-from prompted_agent.local import LocalAgent
-from prompted_agent.local.backend import LocalBackend
-from prompted_agent.local.contender import Contender
 from prompted_agent.local.loading import load_case_tools, load_tools
-from prompted_agent.local.recordings import Recordings
+from prompted_agent.local.opening import open_service
+from prompted_agent.local.plan import Setup
+from prompted_agent.local.region import find_own_region
+from prompted_agent.local.service import LocalService
 from prompted_agent.local.tools import sort_tools
 from prompted_agent.prompts import ReadOptions, read_folder
-from prompted_agent.runtime import AgentClient, ConfigurationError
-from prompted_agent.runtime.backends import HarnessBackend, choose_backend
-from prompted_agent.runtime.clients import find_caller
-from prompted_agent.runtime.prompts import Variants
+from prompted_agent.runtime import ConfigurationError
+from prompted_agent.runtime.backends import TIMEOUT, HarnessBackend, choose_backend
+from prompted_agent.runtime.conversation import Caller
+from prompted_agent.runtime.prompts import RenderedPrompts, Variants
+from prompted_agent.runtime.tools import Toolbox
 from prompted_agent.targets import TARGETS
 from prompted_agent.targets.callers import render_for_caller
 
 _FOR_A_FOLDER = ("model", "base_url", "target", "inline")
+_WHERE = Location("command line")
 
 
 def add_running_arguments(parser: argparse.ArgumentParser, *, can_be_inline: bool = True) -> None:
@@ -37,7 +40,7 @@ def add_running_arguments(parser: argparse.ArgumentParser, *, can_be_inline: boo
     parser.add_argument(
         "--user-input", action="store_true", default=None, help="the construct was given user_input=True"
     )
-    help = "for a folder: the service; by default agent.toml's, or else the one that its files call for"
+    help = "for a folder: the service; by default agent.toml's, or else agent"
     parser.add_argument("--target", choices=TARGETS, help=help)
     parser.set_defaults(inline=False)
     if can_be_inline:
@@ -93,39 +96,29 @@ def options_for_cases(options: argparse.Namespace) -> ReadOptions:
     return ReadOptions([{"variables": dict(options.var)}], stand_ins=True, beneath=options.layer)
 
 
-def open_local(
-    folder: str | Path,
-    options: argparse.Namespace,
-    tools: Sequence[Any],
-    of_cases: Sequence[Finding] = (),
-    *,
-    recordings: Recordings | None = None,
-    read: ReadOptions | None = None,
-) -> LocalAgent:
+def read_setup(folder: str | Path, options: argparse.Namespace, tools: Sequence[Any]) -> Setup:
+    return Setup(
+        sources=[*options.layer, folder],
+        options=ReadOptions([{"variables": dict(options.var)}], _WHERE, region=find_own_region()),
+        tools=sort_tools(tools, _WHERE),
+        target=options.target,
+        inline=options.inline,
+        model=options.model,
+        base_url=options.base_url,
+        user_input=options.user_input,
+    )
+
+
+def open_local(setup: Setup, of_cases: Sequence[Finding] = ()) -> LocalService:
     """Refuses what `check` refuses, and so also a folder whose cases have an error."""
     try:
-        agent = Contender(
-            [*options.layer, folder],
-            recordings,
-            (read or ReadOptions()).relocate,
-            target=options.target,
-            inline=options.inline,
-            tools=tools,
-            model=options.model,
-            base_url=options.base_url,
-            variables=dict(options.var),
-            user_input=options.user_input,
-        )
+        service = open_service(setup)
     except PromptError as error:
         raise PromptError(in_order([*error.findings, *of_cases])) from None
     if has_errors(of_cases):
-        agent.close()
-        raise PromptError(in_order([*find_backend(agent).plan.warnings, *of_cases]))
-    return agent
-
-
-def find_backend(agent: LocalAgent) -> LocalBackend:
-    return cast(LocalBackend, find_caller(agent).backend)
+        service.close()
+        raise PromptError(in_order([*service.plan.warnings, *of_cases]))
+    return service
 
 
 def open_deployed(
@@ -135,43 +128,49 @@ def open_deployed(
     tools: Sequence[Any],
     *,
     is_draft: bool = False,
-) -> AgentClient:
+) -> Caller:
     try:
-        target = choose_backend(arn).target
+        backend = choose_backend(arn)
     except ConfigurationError as error:
         raise UsageError(str(error)) from error
-    if is_draft and target != "harness":
+    if isinstance(backend, HarnessBackend):
+        backend.always_sends_prompt = is_draft
+    elif is_draft:
         raise UsageError(
             "--draft needs a harness: a call cannot replace a Bedrock agent's prompt. Give the folder itself."
         )
-    prompts = None
+    prompts = RenderedPrompts("")
     if folder:
         prompts = render_for_caller(
             [*options.layer, folder],
-            target,
+            backend.target,
             variables=dict(options.var),
             user_input=options.user_input,
             with_system=is_draft,
         )
-    client = AgentClient(arn, prompts=prompts, tools=sort_tools(tools, Location("command line")).functions)
-    if is_draft:
-        cast(HarnessBackend, find_caller(client).backend).always_sends_prompt = True
-    return client
+    toolbox = Toolbox(sort_tools(tools, _WHERE).functions)
+    backend.connect(None, TIMEOUT, None)
+    return Caller(backend, prompts, toolbox)
 
 
-def open_agent(options: argparse.Namespace, *, with_tools_of_cases: bool = False) -> AgentClient:
+def open_agent(
+    options: argparse.Namespace, *, with_tools_of_cases: bool = False, streams: bool = True
+) -> tuple[Caller, LocalService | None]:
     """For `ask` and `chat`. It says what will differ from the deployed agent."""
-    client: AgentClient
+    service = None
     if is_deployed(options.place):
-        client = reopen_deployed(options)
+        caller = reopen_deployed(options)
     else:
         read = options_for_cases(options)
         suite = read_suite(read_folder(options.place, read), read.reader)
         tools = load_tools(options.tools)
         if with_tools_of_cases:
             tools += _load_if_possible(suite, Path(options.place))
-        client = open_local(options.place, options, tools, suite.findings)
-        describe_local(client)
+        service = open_local(
+            replace(read_setup(options.place, options, tools), streams=streams), suite.findings
+        )
+        describe_local(service)
+        caller = service.make_caller()
     if options.draft:
         note(
             "only the prompt comes from the draft. The model, its settings, tools and skills are the "
@@ -184,15 +183,14 @@ def open_agent(options: argparse.Namespace, *, with_tools_of_cases: bool = False
                 "the variants."
             )
     else:
-        _note_unused_context(options, find_caller(client).prompts.variants)
-    return client
+        _note_unused_context(options, caller.prompts.variants)
+    return caller, service
 
 
-def describe_local(agent: LocalAgent) -> None:
-    backend = find_backend(agent)
-    if backend.plan.warnings:
-        print(format_findings(backend.plan.warnings, sys.stderr), file=sys.stderr)
-    for text in (str(backend.plan.choice), *backend.list_not_run(), *backend.list_notes()):
+def describe_local(service: LocalService) -> None:
+    if service.plan.warnings:
+        print(format_findings(service.plan.warnings, sys.stderr), file=sys.stderr)
+    for text in service.describe():
         note(text)
 
 
@@ -206,7 +204,7 @@ def _load_if_possible(suite: Suite, folder: Path) -> list[Any]:
     return tools
 
 
-def reopen_deployed(options: argparse.Namespace) -> AgentClient:
+def reopen_deployed(options: argparse.Namespace) -> Caller:
     folder = options.draft or options.prompts
     return open_deployed(
         options.place, folder, options, load_tools(options.tools), is_draft=bool(options.draft)

@@ -5,14 +5,16 @@ import sys
 from contextlib import nullcontext
 from typing import Any
 
-from prompted_agent.cli._agents import add_talking_arguments, check_talking_options, find_backend, open_agent
+from prompted_agent.cli._agents import add_talking_arguments, check_talking_options, open_agent
 from prompted_agent.cli._output import prints_to_stderr
 from prompted_agent.cli._talking import explain, note_ending, show_stream, with_approvals, write
 from prompted_agent.cli._trace import add_instruction_argument, read_instruction
 from prompted_agent.cli._trace_view import show_trace
 from prompted_agent.findings import PromptError, UsageError
-from prompted_agent.local import LocalAgent
+from prompted_agent.local.service import LocalService
 from prompted_agent.runtime import AgentClient, AgentError, Answer
+from prompted_agent.runtime.clients import open_client
+from prompted_agent.runtime.conversation import Caller
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -30,12 +32,12 @@ def run(options: argparse.Namespace) -> int:
     # Text that is piped waits for the whole answer, so that it holds nothing else.
     live = sys.stdout.isatty() and not options.trace
     try:
-        with nullcontext() if live else prints_to_stderr(), _open(options) as client:
-            if isinstance(client, LocalAgent):
-                backend = find_backend(client)
-                backend.streams = False  # so that bedrock:InvokeModel is enough
-                instruction = instruction or backend.plan.spec.folder.instruction_text
-            answer = _ask(client, options, live)
+        with nullcontext() if live else prints_to_stderr():
+            caller, service = _open(options)
+            if service:
+                instruction = instruction or service.plan.spec.folder.instruction_text
+            with open_client(with_approvals(caller) if sys.stdin.isatty() else caller) as client:
+                answer = _ask(client, options, live)
     except AgentError as error:
         if options.trace:
             show_trace(error.trace, sys.stdout, instruction)
@@ -51,9 +53,9 @@ def run(options: argparse.Namespace) -> int:
     return 0
 
 
-def _open(options: argparse.Namespace) -> AgentClient:
+def _open(options: argparse.Namespace) -> tuple[Caller, LocalService | None]:
     try:
-        return open_agent(options)
+        return open_agent(options, streams=False)  # so that bedrock:InvokeModel is enough
     except PromptError as error:
         if [finding.rule for finding in error.findings if finding.severity == "error"] == ["model-missing"]:
             raise UsageError("No model is named. Pass --model, or set model in agent.toml.") from None
@@ -61,7 +63,6 @@ def _open(options: argparse.Namespace) -> AgentClient:
 
 
 def _ask(client: AgentClient, options: argparse.Namespace, live: bool) -> Answer:
-    client = with_approvals(client) if sys.stdin.isatty() else client
     given: dict[str, Any] = {"context": dict(options.context), "session": options.session}
     if live:
         return show_stream(client.stream(options.question, **given), shows_tools=False)

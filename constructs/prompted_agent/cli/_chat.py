@@ -20,7 +20,6 @@ from prompted_agent.cli._agents import (
     add_talking_arguments,
     check_talking_options,
     describe_local,
-    find_backend,
     is_deployed,
     open_agent,
     options_for_cases,
@@ -29,11 +28,13 @@ from prompted_agent.cli._agents import (
 from prompted_agent.cli._report import format_findings
 from prompted_agent.cli._talking import explain, note, note_ending, show_stream, with_approvals, write
 from prompted_agent.findings import PromptError
-from prompted_agent.local import LocalAgent
+from prompted_agent.local.opening import follow_edits
+from prompted_agent.local.service import LocalService
 from prompted_agent.prompts import read_folder
-from prompted_agent.runtime import AgentClient, AgentError, Answer
+from prompted_agent.runtime import AgentError, Answer
 from prompted_agent.runtime.cases import ToolNames, read_calls
-from prompted_agent.runtime.clients import find_caller
+from prompted_agent.runtime.clients import open_client
+from prompted_agent.runtime.conversation import Caller
 
 _HELP = """\
 /save NAME  write this conversation as a case of the folder
@@ -53,7 +54,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> int:
     check_talking_options(options)
     try:
-        chat = _Chat(open_agent(options, with_tools_of_cases=True), options)
+        chat = _Chat(*open_agent(options, with_tools_of_cases=True), options)
     except AgentError as error:
         print(f"prompted-agent chat: {explain(error)}", file=sys.stderr)
         return 1
@@ -69,7 +70,7 @@ def run(options: argparse.Namespace) -> int:
             else:
                 status = chat.obey(command[1].lower(), command[2] or "") or status
     finally:
-        chat.client.close()
+        chat.caller.backend.close()
     return status
 
 
@@ -86,8 +87,8 @@ def _read_lines() -> Iterator[str]:
 
 
 class _Chat:
-    def __init__(self, client: AgentClient, options: argparse.Namespace) -> None:
-        self.client, self._options = client, options
+    def __init__(self, caller: Caller, service: LocalService | None, options: argparse.Namespace) -> None:
+        self.caller, self._service, self._options = caller, service, options
         self._session = options.session or str(uuid.uuid4())
         self._turns: list[TakenTurn] = []
 
@@ -107,7 +108,10 @@ class _Chat:
     def take_turn(self, line: str) -> int:
         self._follow_edits()
         decisions: list[bool] = []
-        client, context = with_approvals(self.client, decisions.append), dict(self._options.context)
+        client, context = (
+            open_client(with_approvals(self.caller, decisions.append)),
+            dict(self._options.context),
+        )
         try:
             with closing(client.stream(line, context=context, session=self._session)) as events:
                 answer = show_stream(events, shows_tools=True)
@@ -125,13 +129,14 @@ class _Chat:
         return 0
 
     def _follow_edits(self) -> None:
-        before, notes = _read_state(self.client)
+        before, notes = self._read_state()
         try:
-            if isinstance(self.client, LocalAgent):
-                self.client.reload()
+            if self._service:
+                self._service = follow_edits(self._service)
+                self.caller = self._service.make_caller()
             elif self._options.draft or self._options.prompts:
-                self.client, old = reopen_deployed(self._options), self.client
-                old.close()
+                self.caller, old = reopen_deployed(self._options), self.caller
+                old.backend.close()
         except (PromptError, AgentError) as error:
             said = (
                 format_findings(error.findings, sys.stderr)
@@ -140,11 +145,18 @@ class _Chat:
             )
             print(said, file=sys.stderr)
             note("the folder has an error, so this turn uses its last sound state.")
-        now, new_notes = _read_state(self.client)
+        now, new_notes = self._read_state()
         if now != before:
             note("the prompt has changed.")
-        if isinstance(self.client, LocalAgent) and new_notes != notes:
-            describe_local(self.client)
+        if self._service and new_notes != notes:
+            describe_local(self._service)
+
+    def _read_state(self) -> tuple[object, list[object]]:
+        """What the model is sent, and what a person has been told of the run."""
+        if self._service is None:
+            return self.caller.prompts, []
+        spec, told = self._service.plan.spec, [*self._service.describe(), *self._service.plan.warnings]
+        return (spec.list_texts(), spec.list_settings(), spec.folder.variant_texts), told
 
     def _save(self, name: str) -> str | None:
         """Returns why it cannot."""
@@ -183,11 +195,3 @@ def _read_turn(question: str, answer: Answer, decisions: list[bool]) -> TakenTur
         if not call.collaborator
     ]
     return TakenTurn(question, calls, decisions, answer.stop_reason)
-
-
-def _read_state(client: AgentClient) -> tuple[object, list[str]]:
-    """What the model is sent, and what a person has been told of the run."""
-    if isinstance(client, LocalAgent):
-        spec = find_backend(client).plan.spec
-        return (spec.list_texts(), spec.list_settings(), spec.folder.variant_texts), client.notes
-    return find_caller(client).prompts, []

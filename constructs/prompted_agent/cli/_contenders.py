@@ -6,20 +6,24 @@ import argparse
 import os
 import sys
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 
 from prompted_agent.cases.suite import FoundSuite, find_judge
-from prompted_agent.cli._agents import find_backend, is_deployed, open_deployed, open_local, options_for_cases
+from prompted_agent.cli._agents import (
+    is_deployed,
+    open_deployed,
+    open_local,
+    options_for_cases,
+    read_setup,
+)
 from prompted_agent.cli._report import format_findings
 from prompted_agent.findings import UsageError
-from prompted_agent.local import LocalAgent
 from prompted_agent.local.loading import load_case_tools, load_tools
 from prompted_agent.local.recordings import Recordings
 from prompted_agent.local.tools import sort_tools
 from prompted_agent.prompts import ReadOptions
-from prompted_agent.runtime import AgentClient
 from prompted_agent.runtime.cases import Subject
-from prompted_agent.runtime.clients import find_caller
 from prompted_agent.tools import McpServer
 
 _MODEL, _GIT = "model:", "git:"
@@ -41,16 +45,10 @@ class Contenders:
         )
         # One judge for all, or a change of model would change the measure too.
         judge = find_judge(own, options.judge_model, found.folder.model)
-        clients = [own, *(self._open_rival(rival, found) for rival in options.against)]
-        variants = found.folder.variant_texts
-        return [
-            Subject(client, judge, needs_approval=self._find_marks(client, found), variants=variants)
-            if client
-            else None
-            for client in clients
-        ]
+        subjects = [own, *(self._open_rival(rival, found) for rival in options.against)]
+        return [each and replace(each, judge=judge, variants=found.folder.variant_texts) for each in subjects]
 
-    def _open_rival(self, rival: str, found: FoundSuite) -> AgentClient | None:
+    def _open_rival(self, rival: str, found: FoundSuite) -> Subject | None:
         if not rival.strip():
             raise UsageError("--against is empty. Give a folder, an ARN, git:REV or model:ID.")
         if is_deployed(rival):
@@ -85,34 +83,31 @@ class Contenders:
         rival: str,
         model: str | None = None,
         read: ReadOptions | None = None,
-    ) -> LocalAgent:
+    ) -> Subject:
         options = self._options
-        agent = open_local(
-            path,
-            argparse.Namespace(**vars(options) | {"model": model or options.model}),
-            [*load_tools(options.tools, found.path), *load_case_tools(found.suite.tools, found.path)],
-            recordings=Recordings(options.replay, found.path, rival)
-            if options.record or options.replay
-            else None,
-            read=read,
-        )
-        backend = find_backend(self._stack.enter_context(agent))
-        if backend.plan.warnings and not rival:
-            print(format_findings(backend.plan.warnings, sys.stderr), file=sys.stderr)
-        if not (backend.plan.choice.is_stated or rival):
-            self.notes.append(f"{path}: {backend.plan.choice}")
-        self.notes += backend.list_notes()
-        return agent
+        tools = [*load_tools(options.tools, found.path), *load_case_tools(found.suite.tools, found.path)]
+        setup = read_setup(path, options, tools)
+        if options.record or options.replay:
+            setup = replace(setup, recordings=Recordings(options.replay, found.path, rival))
+        if read:
+            setup = replace(setup, options=replace(setup.options, relocate=read.relocate))
+        service = open_local(replace(setup, model=model or options.model))
+        self._stack.callback(service.close)
+        if service.plan.warnings and not rival:
+            print(format_findings(service.plan.warnings, sys.stderr), file=sys.stderr)
+        if not (service.plan.is_target_stated or rival):
+            self.notes.append(f"{path}: {service.plan.explain_target()}")
+        self.notes += service.list_notes()
+        return Subject(service.make_caller(), service)
 
-    def _open_deployed(self, arn: str, found: FoundSuite) -> AgentClient:
+    def _open_deployed(self, arn: str, found: FoundSuite) -> Subject:
         options, has_context = self._options, any(case.context for case in found.suite.cases)
-        client = open_deployed(arn, found.path if has_context else None, options, load_tools(options.tools))
-        return self._stack.enter_context(client)
+        caller = open_deployed(arn, found.path if has_context else None, options, load_tools(options.tools))
+        self._stack.callback(caller.backend.close)
+        return Subject(caller, needs_approval=() if caller.backend.marks_calls else self._find_marks(found))
 
-    def _find_marks(self, client: AgentClient, found: FoundSuite) -> list[str]:
+    def _find_marks(self, found: FoundSuite) -> list[str]:
         """A deployed harness does not say which client tools need approval. Only their functions do."""
-        if isinstance(client, LocalAgent) or find_caller(client).backend.marks_calls:
-            return []
         marked: list[str] = []
         for name in found.suite.tools:
             try:

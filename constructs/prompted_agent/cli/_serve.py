@@ -3,7 +3,12 @@
 import argparse
 import sys
 
-from prompted_agent.cli._agents import add_running_arguments, check_running_options, describe_local
+from prompted_agent.cli._agents import (
+    add_running_arguments,
+    check_running_options,
+    describe_local,
+    read_setup,
+)
 from prompted_agent.findings import UsageError
 from prompted_agent.local.loading import load_tools
 from prompted_agent.runtime import AgentError, ConfigurationError
@@ -24,14 +29,9 @@ def run(options: argparse.Namespace) -> int:
     check_running_options(options, runs_a_folder=True)
     try:
         folder = ServedFolder(
-            [*options.layer, options.folder],
+            read_setup(options.folder, options, []),
             load_tools(options.tools),
             load_tools(options.client_tools),
-            target=options.target,
-            model=options.model,
-            base_url=options.base_url,
-            variables=dict(options.var),
-            user_input=options.user_input,
         )
     except ConfigurationError as error:
         raise UsageError(str(error)) from None
@@ -44,7 +44,9 @@ def run(options: argparse.Namespace) -> int:
         endpoints = (f"{name}={url}" for name in operation.endpoint_variables)
         print(f"PROMPTED_AGENT_ARN={operation.arn}", *endpoints, sep="\n", flush=True)
 
-    with folder:
-        describe_local(folder)
+    try:
+        describe_local(folder.service)
         serve(folder, options.port, announce)
+    finally:
+        folder.service.close()
     return 0

@@ -10,7 +10,6 @@ from dataclasses import replace
 from prompted_agent._terminal import one_line, printable
 from prompted_agent.cli._style import paint
 from prompted_agent.runtime import (
-    AgentClient,
     AgentError,
     Answer,
     ConfirmationRequired,
@@ -22,10 +21,10 @@ from prompted_agent.runtime import (
     TraceStep,
 )
 from prompted_agent.runtime.cases import MadeCall, show
-from prompted_agent.runtime.clients import find_caller, with_caller
+from prompted_agent.runtime.conversation import Caller
 
 
-def with_approvals(client: AgentClient, note_decision: Callable[[bool], object] = bool) -> AgentClient:
+def with_approvals(caller: Caller, note_decision: Callable[[bool], object] = bool) -> Caller:
     """Asks on standard input about each call that needs it."""
 
     def confirm(call: ToolCall) -> bool:
@@ -33,7 +32,7 @@ def with_approvals(client: AgentClient, note_decision: Callable[[bool], object] 
         note_decision(is_allowed := sys.stdin.readline().strip().lower() in ("y", "yes"))
         return is_allowed
 
-    return with_caller(client, replace(find_caller(client), confirm=confirm, confirms_unmarked=False))
+    return replace(caller, confirm=confirm, confirms_unmarked=False)
 
 
 def show_stream(events: Iterable[Event], *, shows_tools: bool) -> Answer:

@@ -16,19 +16,19 @@ from prompted_agent.cases.suite import FoundSuite, find_suites
 from prompted_agent.cli._agents import (
     add_running_arguments,
     check_running_options,
-    find_backend,
     is_deployed,
     open_local,
     options_for_cases,
+    read_setup,
 )
 from prompted_agent.cli._contenders import Contenders
 from prompted_agent.cli._output import prints_to_stderr
 from prompted_agent.cli._report import format_findings
 from prompted_agent.cli._talking import explain, note
 from prompted_agent.findings import PromptError, UsageError, has_errors, in_order
-from prompted_agent.local import LocalAgent
 from prompted_agent.local.plan import Setup
 from prompted_agent.local.recordings import RecordedModel
+from prompted_agent.local.service import LocalService
 from prompted_agent.runtime import AgentError
 from prompted_agent.runtime.cases import Subject, run_cases
 
@@ -113,7 +113,7 @@ def _refuse(suites: Sequence[FoundSuite], options: argparse.Namespace) -> NoRetu
     for found in suites:
         if has_errors(found.suite.findings) and not options.on:
             try:
-                open_local(found.path, options, [], found.suite.findings)
+                open_local(read_setup(found.path, options, []), found.suite.findings)
             except PromptError as error:
                 findings += (each for each in error.findings if each.rule != "model-missing")
             except AgentError:
@@ -145,11 +145,9 @@ def _run_suites(suites: Sequence[FoundSuite], options: argparse.Namespace) -> li
 
 
 def _find_recorded(subjects: Sequence[Subject | None]) -> Iterator[tuple[RecordedModel, Setup]]:
-    for subject in subjects:
-        if subject and isinstance(subject.client, LocalAgent):
-            backend = find_backend(subject.client)
-            if isinstance(backend.model, RecordedModel):
-                yield backend.model, backend.plan.setup
+    for service in (subject.service for subject in subjects if subject):
+        if isinstance(service, LocalService) and isinstance(service.model, RecordedModel):
+            yield service.model, service.plan.setup
 
 
 def _write_record_command(options: argparse.Namespace, setup: Setup) -> str:

@@ -8,16 +8,15 @@ from dataclasses import replace
 from typing import Any, Literal, cast
 
 from prompted_agent._call_site import call_site
-from prompted_agent.local.backend import LocalBackend
 from prompted_agent.local.model import Limits
-from prompted_agent.local.plan import Plan, Setup, read_plan
+from prompted_agent.local.opening import follow_edits, open_service
+from prompted_agent.local.plan import Setup
 from prompted_agent.local.recordings import Recordings
 from prompted_agent.local.region import find_own_region
 from prompted_agent.local.tools import sort_tools
 from prompted_agent.prompts import Documents, Inference, PromptSources, ReadOptions, Step
 from prompted_agent.runtime import AgentClient, ConfigurationError
 from prompted_agent.runtime.conversation import Backend, Confirm
-from prompted_agent.runtime.prompts import RenderedPrompts
 from prompted_agent.targets import DEFAULT_MAX_ITERATIONS, DEFAULT_MAX_TOKENS, DEFAULT_TIMEOUT_SECONDS
 
 
@@ -29,7 +28,7 @@ class LocalAgent(AgentClient):
 
     Args:
         prompts: The folder, or a list of layers.
-        target: The service. When left out, agent.toml's, or else the one that the folder's files call for.
+        target: The service. When left out, agent.toml's, or else Bedrock Agents.
         inline: Send the folder to Bedrock Agents' InvokeInlineAgent, in place of our copy of its loop.
         recordings: For a case's `check`: save the model's replies in the folder, or answer from them and call
             no model.
@@ -93,26 +92,20 @@ class LocalAgent(AgentClient):
             inline=inline,
             model=model,
             base_url=base_url,
-            is_on_server=base_url is not None,
             recordings=Recordings(is_replay=recordings == "replay") if recordings else None,
             tools=sort_tools(tools, where),
             user_input=user_input,
             has_dynamic_prompt=dynamic_prompt is not None,
             limits=Limits(max_iterations, max_tokens, seconds),
         )
-        self._setup = self._complete(setup)
-        plan = read_plan(self._setup)
-        self._backend, self._boto_session = _make_backend(plan), boto_session
+        self._service = open_service(setup, boto_session)
         super().__init__(
-            self._backend.arn,
-            prompts=_render(plan),
+            self._service.arn,
+            prompts=self._service.prompts,
             dynamic_prompt=dynamic_prompt,
             tools=setup.tools.functions,
             confirm=confirm,
-            # Our own services keep to max_iterations, and may hand over one reply's calls in several rounds.
-            max_rounds=max_iterations if inline else 50 * max_iterations,
-            timeout=seconds,
-            boto_session=boto_session,
+            max_rounds=self._service.max_rounds,
             max_repairs=max_repairs,
             record_text=record_text,
         )
@@ -120,30 +113,18 @@ class LocalAgent(AgentClient):
     @property
     def notes(self) -> list[str]:
         """Which service this runs as, what differs from the deployed agent, and the folder's warnings."""
-        backend, plan = self._backend, self._backend.plan
-        return [str(plan.choice), *backend.list_not_run(), *backend.list_notes(), *map(str, plan.warnings)]
+        return [*self._service.describe(), *map(str, self._service.plan.warnings)]
 
     def reload(self) -> None:
         """Read the folder again. After a `PromptError`, nothing has changed.
 
         Sessions go on, unless the edit makes it run as the other service.
         """
-        plan = read_plan(self._setup)
-        if plan.choice.target == self._backend.target:
-            self._backend.follow(plan)
-        else:
-            other = _make_backend(plan)
-            other.connect(self._boto_session, plan.setup.limits.seconds, None)
-            self._backend.close()
-            self._backend = other
-        self._caller = replace(self._caller, backend=self._backend, prompts=_render(plan))
-
-    def _complete(self, setup: Setup) -> Setup:
-        """For the library's own subclass, which sets what has no keyword."""
-        return setup
+        self._service = follow_edits(self._service)
+        self._caller = replace(self._caller, backend=self._service, prompts=self._service.prompts)
 
     def _choose_backend(self) -> Backend:
-        return self._backend
+        return self._service
 
 
 def _read_documents(given: Sequence[Documents] | None) -> list[Documents]:
@@ -161,18 +142,3 @@ def _as_table(step: Step) -> object:
     if not isinstance(step, Step):
         return step
     return vars(step) | {"inference": step.inference and vars(step.inference)}
-
-
-def _render(plan: Plan) -> RenderedPrompts:
-    return RenderedPrompts(plan.spec.system, plan.spec.folder.variant_texts)
-
-
-def _make_backend(plan: Plan) -> LocalBackend:
-    """Only the service in use is loaded."""
-    if plan.choice.target == "harness":
-        from prompted_agent.local.harness import LocalHarnessBackend
-
-        return LocalHarnessBackend(plan)
-    from prompted_agent.local.agents import InlineBackend, LocalAgentsBackend
-
-    return InlineBackend(plan) if plan.setup.inline else LocalAgentsBackend(plan)

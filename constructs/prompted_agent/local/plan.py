@@ -9,14 +9,28 @@ from typing import Any
 
 from prompted_agent.checks import require_model
 from prompted_agent.findings import Finding, PromptError, has_errors
-from prompted_agent.local.choice import Choice, choose_target
 from prompted_agent.local.model import Limits, ModelRequest
 from prompted_agent.local.recordings import Recordings, Shelf
 from prompted_agent.local.tools import LocalTools
 from prompted_agent.models import ModelRef, look_up
 from prompted_agent.prompts import ORCHESTRATION, Folder, PromptSources, ReadOptions, read_folder
 from prompted_agent.runtime import ConfigurationError
-from prompted_agent.targets import TARGETS, Abilities, Spec, find_target
+from prompted_agent.targets import (
+    DEFAULT_MAX_ITERATIONS,
+    DEFAULT_MAX_TOKENS,
+    DEFAULT_TIMEOUT_SECONDS,
+    SERVICES,
+    STATE_HARNESS,
+    TARGETS,
+    Abilities,
+    Spec,
+    check_recorded_target,
+    choose_target,
+    find_target,
+    read_stated_target,
+)
+
+_DEFAULT_LIMITS = Limits(DEFAULT_MAX_ITERATIONS, DEFAULT_MAX_TOKENS, DEFAULT_TIMEOUT_SECONDS)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,26 +39,28 @@ class Setup:
 
     sources: PromptSources
     options: ReadOptions
-    target: str | None
-    inline: bool
-    model: str | None
-    base_url: str | None
-    is_on_server: bool  # the model is behind one, or was when it was recorded
-    recordings: Recordings | None
     tools: LocalTools
-    user_input: bool | None
-    has_dynamic_prompt: bool
-    limits: Limits
+    target: str | None = None
+    inline: bool = False
+    model: str | None = None
+    base_url: str | None = None
+    was_on_server: bool = False  # the model was behind one when it was recorded
+    recordings: Recordings | None = None
+    user_input: bool | None = None
+    has_dynamic_prompt: bool = False
+    limits: Limits = _DEFAULT_LIMITS
+    streams: bool = (
+        True  # a harness with no tools streams its one reply, which takes another right on Bedrock
+    )
     is_served: bool = False  # to other processes, whose requests are held to the service's rules
-    handlers: Mapping[str, Callable[[Any, Any], Any]] = field(
-        default_factory=dict
-    )  # of tools that it runs itself
+    # Of the tools that the service runs itself.
+    handlers: Mapping[str, Callable[[Any, Any], Any]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if self.base_url is not None and not self.base_url.startswith(("http://", "https://")):
             raise ConfigurationError(f"The base URL {self.base_url} must start with http:// or https://.")
-        if min(self.limits.iterations, self.limits.output_tokens) < 1:
-            raise ConfigurationError("max_iterations and max_tokens must be above 0.")
+        if min(self.limits) <= 0:
+            raise ConfigurationError("max_iterations, max_tokens and timeout must be above 0.")
         if self.target not in (None, *TARGETS):
             raise ConfigurationError(f'target is {self.target!r}. Give "agent" or "harness".')
         if self.inline and (self.base_url or self.target == "harness"):
@@ -52,14 +68,14 @@ class Setup:
                 "An inline run is Bedrock Agents itself, with a model on Bedrock. Give it no base URL, and "
                 "no other target."
             )
-        if (self.inline or self.target == "agent") and (self.options.skills or self.tools.servers):
-            raise ConfigurationError(
-                "Bedrock Agents takes no skills and no MCP server. Leave them out, or use the target harness."
-            )
         if self.inline and self.recordings:
             raise ConfigurationError(
                 "An inline run does not pass on the model's replies, so it has no recordings."
             )
+
+    @property
+    def is_on_server(self) -> bool:
+        return self.base_url is not None or self.was_on_server
 
     @property
     def is_replay(self) -> bool:
@@ -73,13 +89,25 @@ class Setup:
 
 @dataclass(frozen=True, kw_only=True)
 class Plan:
-    setup: Setup
-    choice: Choice
+    as_asked: Setup
+    setup: Setup  # with what the recordings say of the model
     spec: Spec
     warnings: Sequence[Finding]
     as_written: Folder  # before a named model took the place of its own
     is_model_named: bool  # by the caller, and not by a recording
     shelf: Shelf | None
+
+    @property
+    def is_target_stated(self) -> bool:
+        return bool(self.setup.inline or self.setup.target or read_stated_target(self.spec.folder))
+
+    def explain_target(self) -> str:
+        said = f"This runs as {SERVICES[self.spec.target]}"
+        if self.is_target_stated:
+            return f"{said}."
+        return (
+            f'{said}, since the folder names no target. For a harness, put target = "harness" in agent.toml.'
+        )
 
     def start_request(
         self, step: str, model: ModelRef | None, settings: Mapping[str, Any], fields: Mapping[str, Any]
@@ -98,29 +126,33 @@ class Plan:
         )
 
 
-def read_plan(setup: Setup) -> Plan:
+def read_plan(as_asked: Setup) -> Plan:
     """Raises `PromptError` for whatever `check` refuses on that target."""
+    setup = as_asked
     if setup.is_on_server or setup.is_replay:
         setup = replace(setup, options=replace(setup.options, region=None))  # Bedrock is not called
     as_written = folder = read_folder(setup.sources, setup.options)
-    harness_only = "skills" if setup.options.skills else setup.tools.find_harness_only()
-    choice = choose_target(folder, "agent" if setup.inline else setup.target, harness_only)
+    asked = "agent" if setup.inline else setup.target
+    target = choose_target(folder, asked)
+    if target == "agent" and (setup.options.skills or setup.tools.servers):
+        raise ConfigurationError(
+            f"Bedrock Agents takes no skills and no MCP server. {STATE_HARNESS}, or leave them out."
+        )
     shelf, is_model_named = None, setup.model is not None
     if setup.recordings:
-        shelf = Shelf(
-            setup.recordings.folder or Path(folder.layers[-1]), choice.target, setup.recordings.contender
-        )
+        shelf = Shelf(setup.recordings.folder or Path(folder.layers[-1]), target, setup.recordings.contender)
     if shelf and setup.is_replay and (source := shelf.find_source()):
-        setup = replace(setup, is_on_server=source.is_server, model=setup.model or source.model)
+        setup = replace(setup, was_on_server=source.is_server, model=setup.model or source.model)
     # Another server's model only answers. It decides the format where the folder has no model to do that.
     if setup.model and (not setup.is_on_server or (not folder.model and look_up(setup.model).facts)):
         folder = _read_with_model(setup, folder)
     abilities = Abilities(
         user_input=setup.user_input, tools=bool(setup.tools.groups), dynamic_prompt=setup.has_dynamic_prompt
     )
-    spec = find_target(choice.target).build(folder, abilities)
+    spec = find_target(target).build(folder, abilities)
     others = [] if setup.model or setup.is_replay else require_model(folder, None)
-    if choice.target == "agent":
+    others += check_recorded_target(folder, asked, runs=True)
+    if target == "agent":
         others += setup.tools.check_for_agents()
     findings = spec.check(others=others)
     if has_errors(findings):
@@ -130,8 +162,8 @@ def read_plan(setup: Setup) -> Plan:
             f"Converse does not serve {folder.model.id}. Give Bedrock's OpenAI endpoint as the base URL."
         )
     return Plan(
+        as_asked=as_asked,
         setup=setup,
-        choice=choice,
         spec=spec,
         warnings=findings,
         as_written=as_written,

@@ -25,12 +25,6 @@ class LocalTools:
     def check_for_agents(self) -> list[Finding]:
         return [finding for tool in self.described for finding in check_flat(tool)]
 
-    def find_harness_only(self) -> str | None:
-        if self.servers:
-            return f"the MCP server {self.servers[0].name}"
-        nested = (tool.name for tool in self.described if any(check_flat(tool)))
-        return next((f"the parameters of {name}" for name in nested), None)
-
 
 def sort_tools(given: Iterable[Any], where: Location) -> LocalTools:
     """`LambdaTools`, `ClientTools` and a `tool_handler` are a group each. Loose functions are one more."""

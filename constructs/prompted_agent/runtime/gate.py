@@ -18,7 +18,7 @@ from typing import Any
 
 from prompted_agent.runtime._errors import AccessDeniedError, AgentError, NotFoundError, ServiceError
 from prompted_agent.runtime._gate_token import GateToken
-from prompted_agent.runtime.backends import make_client, translated_errors
+from prompted_agent.runtime.backends import TIMEOUT, choose_backend, make_client, translated_errors
 from prompted_agent.runtime.cases import (
     PlainCase,
     Subject,
@@ -28,7 +28,7 @@ from prompted_agent.runtime.cases import (
     read_cases,
     run_cases,
 )
-from prompted_agent.runtime.clients import AgentClient
+from prompted_agent.runtime.conversation import Caller
 from prompted_agent.runtime.prompts import RenderedPrompts
 
 _JOBS = 4
@@ -106,12 +106,11 @@ def _open_candidate(
     )
     spellings = settings.get("ToolNames", {})
     own = map(ToolNames(spellings).own, named)
-    prompts, function = RenderedPrompts("", variants), settings.get("TokenFunction")
+    backend, function = choose_backend(settings["Candidate"]), settings.get("TokenFunction")
+    backend.connect(None, TIMEOUT, function and partial(token.get, function))
     return Subject(
-        AgentClient(
-            settings["Candidate"], prompts=prompts, bearer_token=function and partial(token.get, function)
-        ),
-        judge_by_converse(settings["JudgeModel"]) if "JudgeModel" in settings else None,
+        Caller(backend, RenderedPrompts("", variants)),
+        judge=judge_by_converse(settings["JudgeModel"]) if "JudgeModel" in settings else None,
         tool_names={name: name for name in own} | spellings,
         servers=settings.get("Servers", ()),
         needs_approval=settings.get("NeedApproval", ()),

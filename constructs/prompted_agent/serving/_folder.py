@@ -9,48 +9,45 @@ from types import SimpleNamespace
 from typing import Any
 
 from prompted_agent.findings import Location, PromptError
-from prompted_agent.local import LocalAgent
-from prompted_agent.local.backend import LocalBackend
-from prompted_agent.local.choice import SERVICES
+from prompted_agent.local.opening import follow_edits, open_service
 from prompted_agent.local.plan import Setup
+from prompted_agent.local.service import LocalService
 from prompted_agent.local.tools import sort_tools
-from prompted_agent.prompts import PromptSources
 from prompted_agent.runtime import AgentError, ConfigurationError, tool_handler
 from prompted_agent.serving._operations import OPERATIONS, Json, Operation
 from prompted_agent.serving._wire import Refusal
+from prompted_agent.targets import SERVICES
 
 _WHERE = Location("command line")
 
 
-class ServedFolder(LocalAgent):
-    def __init__(
-        self, prompts: PromptSources, tools: Sequence[Any], client_tools: Sequence[Any], **options: Any
-    ) -> None:
+class ServedFolder:
+    def __init__(self, setup: Setup, tools: Sequence[Any], client_tools: Sequence[Any]) -> None:
         """`tools` run here, as a Lambda function's would. `client_tools` are handed to the caller."""
-        self._handlers = _find_handlers(tools)
+        handlers = _find_handlers(tools)
         theirs = [function for each in client_tools for function in getattr(each, "functions", [each])]
         for tool in sort_tools(theirs, _WHERE).described:
-            if tool.name in self._handlers:
+            if tool.name in handlers:
                 raise ConfigurationError(f"{tool.name} is among both --tools and --client-tools. Keep one.")
-        group = [SimpleNamespace(functions=theirs)] if theirs else []
+        offered = sort_tools([*tools, SimpleNamespace(functions=theirs)] if theirs else tools, _WHERE)
+        self.service = open_service(replace(setup, tools=offered, handlers=handlers, is_served=True))
         self._lock, self._answering = threading.Lock(), set[str]()
-        super().__init__(prompts, tools=[*tools, *group], **options)
 
     @property
     def target(self) -> str:
-        return self._backend.target
+        return self.service.target
 
     def answer(self, operation: Operation, parameters: Json) -> Generator[Json, None, None]:
         """The events of one request. Whatever fails is raised as a `Refusal`."""
         session = parameters[operation.session_member]
         try:
             with self._lock:
-                backend = self._reload_for(operation)
+                service = self._reload_for(operation)
                 if session in self._answering:
                     raise Refusal(operation.busy, "This session is still answering its previous request.")
                 self._answering.add(session)
             try:
-                with backend.open_stream(dict(parameters)) as events:
+                with service.open_stream(dict(parameters)) as events:
                     yield from operation.finish_events(events, parameters)
             finally:
                 self._answering.remove(session)
@@ -62,9 +59,9 @@ class ServedFolder(LocalAgent):
         with self._lock:
             return self._reload_for(OPERATIONS["harness"]).plan.spec.system
 
-    def _reload_for(self, operation: Operation) -> LocalBackend:
+    def _reload_for(self, operation: Operation) -> LocalService:
         try:
-            self.reload()
+            self.service = follow_edits(self.service)
         except PromptError as error:
             raise Refusal("ValidationException", f"The folder has an error.\n{error}") from None
         except AgentError as error:
@@ -72,10 +69,7 @@ class ServedFolder(LocalAgent):
         if (wanted := OPERATIONS[self.target]) is not operation:
             message = f"This folder runs as {SERVICES[self.target]}. Call {wanted.name}, or pass --target."
             raise Refusal("ResourceNotFoundException", message)
-        return self._backend
-
-    def _complete(self, setup: Setup) -> Setup:
-        return replace(setup, handlers=self._handlers, is_served=True)
+        return self.service
 
 
 def _find_handlers(tools: Sequence[Any]) -> dict[str, Callable[[Any, Any], Any]]:

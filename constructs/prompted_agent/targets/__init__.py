@@ -10,6 +10,15 @@ from prompted_agent.targets._arguments import (
     KnowledgeBaseValues,
     MemoryValues,
 )
+from prompted_agent.targets._choice import (
+    SERVICES,
+    STATE_HARNESS,
+    UNSTATED,
+    build_spec,
+    check_recorded_target,
+    choose_target,
+    read_stated_target,
+)
 from prompted_agent.targets._plain_prompt import DROPPED
 from prompted_agent.targets._spec import (
     TARGETS,
@@ -17,7 +26,6 @@ from prompted_agent.targets._spec import (
     Prompts,
     Properties,
     Spec,
-    build_spec,
     find_target,
 )
 from prompted_agent.targets._survey import check_folders
@@ -25,7 +33,8 @@ from prompted_agent.targets._team_rules import Check, run_team_rules
 
 __all__ = [
     "DEFAULT_MAX_ITERATIONS", "DEFAULT_MAX_TOKENS", "DEFAULT_MEMORY_DAYS", "DEFAULT_TIMEOUT_SECONDS",
-    "DROPPED", "TARGETS", "Abilities", "Arguments", "Check", "GuardrailValues", "KnowledgeBaseValues",
-    "MemoryValues", "Prompts", "Properties", "Spec", "build_spec", "check_folders", "find_target",
+    "DROPPED", "SERVICES", "STATE_HARNESS", "TARGETS", "UNSTATED", "Abilities", "Arguments", "Check",
+    "GuardrailValues", "KnowledgeBaseValues", "MemoryValues", "Prompts", "Properties", "Spec", "build_spec",
+    "check_folders", "check_recorded_target", "choose_target", "find_target", "read_stated_target",
     "run_team_rules",
 ]  # fmt: skip

@@ -259,13 +259,6 @@ def find_target(name: str) -> type[Spec]:
     return cast(type[Spec], getattr(import_module(f"{__package__}.{package}"), spec))
 
 
-def build_spec(folder: Folder, target: str | None) -> Spec:
-    """Where there is no construct: for `target`, or else agent.toml's, or else Bedrock Agents."""
-    named = folder.settings.get(("target",))
-    name = target or (squash(named.value) if named else "")
-    return find_target(name if name in TARGETS else "agent").build(folder, Abilities())
-
-
 def _check_target(folder: Folder) -> Iterator[Finding]:
     if (named := folder.settings.get(("target",))) and squash(named.value) not in TARGETS:
         message = f"There is no target named {named.value!r}."

@@ -14,7 +14,8 @@ from prompted_agent.prompts import (
     find_folders,
     read_folder,
 )
-from prompted_agent.targets._spec import Spec, build_spec
+from prompted_agent.targets._choice import build_spec, check_recorded_target
+from prompted_agent.targets._spec import Spec
 from prompted_agent.targets._team_rules import Check, run_team_rules
 
 
@@ -40,6 +41,7 @@ def check_folders(
             folder = replace(folder, findings=tuple(map(_as_layer, folder.findings)))
         spec = build_spec(folder, target)
         others = [*_check_cases(folder, options), *_check_by_team(spec, checks, options)]
+        others += check_recorded_target(folder, target, runs=False)
         results[path] = spec.check(region, others=others)
         bases.update(map(os.path.realpath, folder.layers[:-1]))
 

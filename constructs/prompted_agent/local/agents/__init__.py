@@ -1,6 +1,6 @@
 """Bedrock Agents for a folder that is not deployed: our copy of its loop, or the service itself. Internal."""
 
-from prompted_agent.local.agents._backend import LocalAgentsBackend
-from prompted_agent.local.agents._inline import InlineBackend
+from prompted_agent.local.agents._inline import InlineService
+from prompted_agent.local.agents._service import AgentsService
 
-__all__ = ["InlineBackend", "LocalAgentsBackend"]
+__all__ = ["AgentsService", "InlineService"]

@@ -8,8 +8,8 @@ from typing import Any
 
 from prompted_agent.files import drop_empty
 from prompted_agent.local.agents._deployment import Deployment
-from prompted_agent.local.backend import LocalBackend
 from prompted_agent.local.plan import Plan
+from prompted_agent.local.service import LocalService
 from prompted_agent.prompts import MEMORY
 from prompted_agent.runtime.backends import AgentsBackend
 from prompted_agent.runtime.conversation import Exchange, Request, Transcript
@@ -18,7 +18,7 @@ _NO_BASE = "An inline run has no knowledge base, so no document is searched."
 _ONLY_WHEN_DEPLOYED = ("actionGroupState", "skipResourceInUseCheckOnDelete")
 
 
-class _InlineService(AgentsBackend):
+class _InlineOperation(AgentsBackend):
     operation = "invoke_inline_agent"
 
     def advise_on_denial(self, parameters: Mapping[str, Any]) -> str:
@@ -28,14 +28,14 @@ class _InlineService(AgentsBackend):
         )
 
 
-class InlineBackend(LocalBackend):
+class InlineService(LocalService):
     target, is_remote = "agent", True
 
-    def connect(self, session: Any, timeout: float, bearer_token: Any) -> None:
-        super().connect(session, timeout, bearer_token)  # for the judge
-        self._service = _InlineService(self.arn, self.region, self.name, {})
-        self._service.connect(session, timeout, bearer_token)
-        self.follow(self.plan)
+    def __init__(self, plan: Plan, boto_session: Any) -> None:
+        super().__init__(plan, boto_session)  # its model is for the judge
+        self._service = _InlineOperation(self.arn, self.region, self.name, {})
+        self._service.connect(boto_session, plan.setup.limits.seconds, None)
+        self.follow(plan)
 
     def follow(self, plan: Plan) -> None:
         self.plan, self._agent = plan, Deployment(plan)

@@ -1,5 +1,5 @@
 """A harness for a folder that is not deployed. Internal."""
 
-from prompted_agent.local.harness._backend import LocalHarnessBackend
+from prompted_agent.local.harness._service import HarnessService
 
-__all__ = ["LocalHarnessBackend"]
+__all__ = ["HarnessService"]

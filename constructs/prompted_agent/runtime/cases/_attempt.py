@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import uuid
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from prompted_agent.runtime._errors import (
@@ -17,12 +17,13 @@ from prompted_agent.runtime._errors import (
 from prompted_agent.runtime._values import ToolCall, Trace
 from prompted_agent.runtime.cases._case import NoVerdict, PlainCase, Status, Turn, Verdict
 from prompted_agent.runtime.cases._expectations import EXPECTATIONS, find_miss
-from prompted_agent.runtime.cases._judge import Judge, ask_judge
+from prompted_agent.runtime.cases._judge import ask_judge
 from prompted_agent.runtime.cases._seen import MadeCall, Seen, read_calls, read_turn, show
+from prompted_agent.runtime.cases._subject import Subject
 from prompted_agent.runtime.cases._tool_names import ToolNames
-from prompted_agent.runtime.clients import AgentClient, find_caller, with_caller
+from prompted_agent.runtime.clients import open_client
 from prompted_agent.runtime.conversation import Call, total_usage
-from prompted_agent.runtime.prompts import Variants, context_values
+from prompted_agent.runtime.prompts import context_values
 
 # The agent's own doing. Any other way of stopping short is the service's.
 _OWN_ENDINGS = (
@@ -30,18 +31,6 @@ _OWN_ENDINGS = (
     *("model_context_window_exceeded", "hook_stopped", "guardrail_intervened", "content_filtered"),
     "post_processing_unreadable",
 )
-
-
-@dataclass(frozen=True)
-class Subject:
-    """What cases run against, and what is known of it beside what its client knows."""
-
-    client: AgentClient
-    judge: Judge | None = None
-    tool_names: Mapping[str, str] = field(default_factory=dict)  # each tool's own name, by each spelling
-    servers: Collection[str] = ()  # the names of a harness's MCP servers
-    needs_approval: Collection[str] = ()  # client tools of a harness, which only their functions mark
-    variants: Variants = field(default_factory=dict)  # of the folder that the cases are for
 
 
 class _Stop(Exception):
@@ -52,16 +41,15 @@ class _Stop(Exception):
 class Attempt:
     def __init__(self, case: PlainCase, subject: Subject, number: int) -> None:
         self._case, self._subject, self._number = case, subject, number
-        self._caller, self._session = find_caller(subject.client), f"case-{uuid.uuid4()}"
+        self._caller, self._service, self._session = subject.caller, subject.service, f"case-{uuid.uuid4()}"
         self._names, self._servers = ToolNames(), set(subject.servers)
         self._line, self._tokens, self._milliseconds = case.line, 0, 0
         self._seen: list[Seen] = []
         self._notes: list[str] = []
 
     def run(self) -> Verdict:
-        backend = self._caller.backend
         try:
-            with backend.watch_attempt(self._case.unique_name, self._number, self._case.attempts):
+            with self._service.watch_attempt(self._case.unique_name, self._number, self._case.attempts):
                 verdict = self._judge_case()
         except _Stop as stop:
             verdict = stop.verdict
@@ -79,7 +67,7 @@ class Attempt:
 
     def _judge_case(self) -> Verdict:
         """Raises where there is no verdict."""
-        if obstacles := self._caller.backend.list_obstacles():
+        if obstacles := self._service.list_obstacles():
             raise NoVerdict(f"{' '.join(obstacles)} That decides the answer, so test the deployed agent.")
         self._learn_names()
         self._check_names()
@@ -97,7 +85,7 @@ class Attempt:
         return Verdict(status="passed", line=self._case.line)
 
     def _learn_names(self) -> None:
-        offered = self._caller.backend.list_tool_names()
+        offered = self._service.list_tool_names()
         known = {**{name: name for name in self._caller.toolbox.tools}, **self._subject.tool_names}
         self._names = ToolNames(known | dict(offered or {}), is_complete=offered is not None)
 
@@ -124,7 +112,7 @@ class Attempt:
     def _check_sources(self) -> None:
         for turn in self._case.turns:
             for name in turn.expects.get("sources", ()):
-                if reason := self._caller.backend.explain_unsearchable(name):
+                if reason := self._service.explain_unsearchable(name):
                     raise _Stop("error", turn.lines["sources"], reason)
 
     def _check_variants(self) -> None:
@@ -161,7 +149,7 @@ class Attempt:
             note_server=self._servers.add,
         )
         try:
-            answer = with_caller(self._subject.client, caller).ask(
+            answer = open_client(caller, self._subject.client).ask(
                 turn.ask,
                 context=case.context,
                 session=self._session,

@@ -10,7 +10,6 @@ from typing import Any
 from prompted_agent.runtime._errors import ServiceError
 from prompted_agent.runtime.backends import make_client, translated_errors, unless_throttled
 from prompted_agent.runtime.cases._seen import Seen, show
-from prompted_agent.runtime.clients import AgentClient, find_caller
 from prompted_agent.runtime.conversation import WantedOutput
 from prompted_agent.runtime.tools import WrongArguments
 
@@ -70,12 +69,3 @@ def judge_by_converse(model: str, region: str | None = None) -> Judge:
         )
 
     return judge
-
-
-def choose_judge(client: AgentClient, model: str | None, folders_model: str | None) -> Judge | None:
-    """A local run is judged where it runs. Anything else is judged on Bedrock."""
-    backend = find_caller(client).backend
-    if own := backend.make_judge(model):
-        return own
-    model = model or folders_model
-    return judge_by_converse(model, backend.region) if model else None

@@ -11,9 +11,9 @@ from collections import Counter, deque
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from prompted_agent.runtime.cases._attempt import Attempt, Subject
+from prompted_agent.runtime.cases._attempt import Attempt
 from prompted_agent.runtime.cases._case import PlainCase, Status, Verdict
-from prompted_agent.runtime.clients import find_caller
+from prompted_agent.runtime.cases._subject import Subject
 
 _SECONDS_FOR_A_TURN = 900  # then a tool is taken to hang
 _Key = tuple[int, int]  # a case's place, and the number of its attempt
@@ -86,13 +86,12 @@ def _combine(case: PlainCase, subject: Subject, made: Sequence[Verdict | None]) 
     message = shown.message
     if case.attempts > 1:
         message += f"\n{counts['passed']} of {case.attempts} attempts passed, and {case.passes} must."
-    backend = find_caller(subject.client).backend
     return replace(
         shown,
         message=message.lstrip("\n"),
         notes=tuple(dict.fromkeys(note for attempt in attempts for note in attempt.notes)),
-        target=backend.target,
-        not_run=tuple(backend.list_not_run()),
+        target=subject.caller.backend.target,
+        not_run=tuple(subject.service.list_not_run()),
         answers=tuple(answer for attempt in attempts for answer in attempt.answers),
         passes=counts["passed"],
         tokens=sum(attempt.tokens for attempt in attempts),

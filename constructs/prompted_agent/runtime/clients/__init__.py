@@ -1,6 +1,6 @@
 """The clients. They read a caller's arguments, and hand a request to a driver."""
 
-from prompted_agent.runtime.clients._base import Client, ClientOptions, find_caller, with_caller
-from prompted_agent.runtime.clients._sync import AgentClient
+from prompted_agent.runtime.clients._base import Client, ClientOptions
+from prompted_agent.runtime.clients._sync import AgentClient, open_client
 
-__all__ = ["AgentClient", "Client", "ClientOptions", "find_caller", "with_caller"]
+__all__ = ["AgentClient", "Client", "ClientOptions", "open_client"]

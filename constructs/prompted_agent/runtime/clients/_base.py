@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import copy
 import reprlib
 import time
 import uuid
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Self, TypedDict, TypeVar, Unpack
+from typing import TYPE_CHECKING, Any, Self, TypedDict, Unpack
 
 from prompted_agent.runtime._errors import ConfigurationError
 from prompted_agent.runtime.backends import TIMEOUT, BearerToken, choose_backend
@@ -58,6 +57,8 @@ class ClientOptions(TypedDict, total=False):
 
 
 class Client:
+    _dynamic_prompt: Callable[[Any], Any] | None = None
+
     def __init__(
         self,
         arn: str,
@@ -211,22 +212,6 @@ class Client:
             yield (ending := self._caller.backend.build_ending(request))
         if ending:
             self._caller.ledger.note_moving_on(request.conversation, time.time())
-
-
-AnyClient = TypeVar("AnyClient", bound=Client)
-
-
-# These two are how the library's other packages look inside a client. They are no part of its public face.
-def find_caller(client: Client) -> Caller:
-    """Its backend, prompts, tools and limits."""
-    return client._caller
-
-
-def with_caller(client: AnyClient, caller: Caller) -> AnyClient:
-    """A copy on the same connections, whose conversations use `caller`."""
-    changed = copy.copy(client)
-    changed._caller = caller
-    return changed
 
 
 def _name_session(session: object, memory_id: object) -> dict[str, Any]:

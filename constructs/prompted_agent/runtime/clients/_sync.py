@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections import deque
 from collections.abc import Generator, Mapping, Sequence
 from typing import Any, Self
@@ -9,7 +10,7 @@ from typing import Any, Self
 from prompted_agent.runtime._values import Answer, Event, Output
 from prompted_agent.runtime.clients._base import Client
 from prompted_agent.runtime.clients._files import FileSource, FileUse
-from prompted_agent.runtime.conversation import Confirm, converse, wait_for_answer
+from prompted_agent.runtime.conversation import Caller, Confirm, converse, wait_for_answer
 
 
 class AgentClient(Client):
@@ -117,3 +118,10 @@ class AgentClient(Client):
 
     def __exit__(self, *error: object) -> None:
         self.close()
+
+
+def open_client(caller: Caller, like: AgentClient | None = None) -> AgentClient:
+    """For the library's own packages, which hold their callers. It is a copy of `like`, if given."""
+    client = copy.copy(like) if like else AgentClient.__new__(AgentClient)
+    client.arn, client._caller = caller.backend.arn, caller
+    return client

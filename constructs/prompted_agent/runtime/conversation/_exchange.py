@@ -4,8 +4,8 @@ import hashlib
 import json
 import re
 from abc import ABC, abstractmethod
-from collections.abc import AsyncIterable, Callable, Container, Iterable, Mapping, Sequence
-from contextlib import AbstractAsyncContextManager, AbstractContextManager, nullcontext
+from collections.abc import AsyncIterable, Container, Iterable, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager, AbstractContextManager
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, NamedTuple
 
@@ -153,30 +153,6 @@ class Backend(ABC):
 
     def find_open_call(self, error: AgentError) -> Call | None:
         """The call without a result, if that is why the service refused a request."""
-        return None
-
-    def list_not_run(self) -> list[str]:
-        """A sentence for each thing that the folder deploys, and that this backend leaves out."""
-        return []
-
-    def list_obstacles(self) -> list[str]:
-        """Those of them that decide the answer, so that no case can get a verdict."""
-        return []
-
-    def list_tool_names(self) -> Mapping[str, str] | None:
-        """The own name of each tool that the model is offered, by each spelling. None if not known."""
-        return None
-
-    def explain_unsearchable(self, document: str) -> str | None:
-        """Why no search can retrieve that document, where it is known that none can."""
-        return None
-
-    def watch_attempt(self, case: str, number: int, total: int) -> AbstractContextManager[object]:
-        """Entered around each attempt at a case. It is left with an exception where that has no verdict."""
-        return nullcontext()
-
-    def make_judge(self, model: str | None) -> Callable[[str, str], str] | None:
-        """A way to put a system prompt and a message to a bare model, if it has one of its own."""
         return None
 
     def build_ending(self, request: Request) -> dict[str, Any] | None:

@@ -1,13 +1,13 @@
-"""What the backends of local runs share. Internal.
+"""A folder that runs in this process. `LocalAgent`, `serve` and the commands each hold one. Internal.
 
-A `LocalAgent` is handed every Python tool, so that approvals and scripted results work as they do on AWS.
+Its caller is handed every Python tool, so that approvals and scripted results work as they do on AWS.
 """
 
 from __future__ import annotations
 
 import shlex
 from abc import abstractmethod
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from pathlib import Path
@@ -16,47 +16,60 @@ from typing import Any
 from prompted_agent.local.documents import explain_unsearchable
 from prompted_agent.local.model import ConverseModel, Model, ModelRequest, OpenAiModel, write_message
 from prompted_agent.local.plan import Plan
-from prompted_agent.local.recordings import RecordedModel, Source
+from prompted_agent.local.recordings import RecordedModel, Shelf, Source
 from prompted_agent.models import look_up
 from prompted_agent.runtime import ConfigurationError
-from prompted_agent.runtime.conversation import Backend, Request
+from prompted_agent.runtime.cases import Judge, Service
+from prompted_agent.runtime.conversation import Backend, Caller, Request
+from prompted_agent.runtime.prompts import RenderedPrompts
+from prompted_agent.runtime.tools import Toolbox
 
 RESUME_ONCE = "A local run can be resumed only once, by its own LocalAgent, before the next question."
 NOT_AWAITED = "These are not the results that this session waits for. Send one for each call, once."
 
 
-class LocalBackend(Backend):
-    is_remote = False
-    model: Model
-    streams = True  # a harness with no tools streams its one reply, which takes another right on Bedrock
+class LocalService(Backend, Service):
+    """To a conversation it is the backend, and to the runner of cases it is the service."""
 
-    def __init__(self, plan: Plan) -> None:
-        self.plan, folder = plan, plan.spec.folder
+    is_remote = False
+
+    def __init__(self, plan: Plan, boto_session: Any) -> None:
+        self.plan, self.boto_session, folder = plan, boto_session, plan.spec.folder
         self.arn, self.name = f"local:{folder.layers[-1]}", Path(folder.layers[-1]).resolve().name
         self._is_closed = False
+        self.model = self._reach_model() if plan.shelf is None else self._open_recordings(plan.shelf)
 
-    def connect(self, session: Any, timeout: float, bearer_token: Any) -> None:
-        setup, shelf = self.plan.setup, self.plan.shelf
-        if shelf is None:
-            self.model = self._reach_model(session, timeout)
-            return
-        live = None if setup.is_replay else self._reach_model(session, timeout)
-        words = [
-            "prompted-agent",
-            "test",
-            self.plan.spec.folder.layers[-1],
-            "--record",
-            *setup.spell_source(),
-        ]
-        command = f'{shlex.join(words)}, or give LocalAgent recordings="record"'
-        self.model = RecordedModel(shelf, Source(setup.is_on_server, setup.model), live, command)
-
-    def _reach_model(self, session: Any, timeout: float) -> Model:
-        if base_url := self.plan.setup.base_url:
-            return OpenAiModel(base_url, timeout)
-        model = self.plan.spec.folder.model
+    def _reach_model(self) -> Model:
+        setup, model, session = self.plan.setup, self.plan.spec.folder.model, self.boto_session
+        if setup.base_url:
+            return OpenAiModel(setup.base_url, setup.limits.seconds)
         self.region = (model and model.region) or (session and session.region_name)
-        return ConverseModel(self.region, session, timeout)
+        return ConverseModel(self.region, session, setup.limits.seconds)
+
+    def _open_recordings(self, shelf: Shelf) -> Model:
+        setup, folder = self.plan.setup, self.plan.spec.folder
+        words = ["prompted-agent", "test", folder.layers[-1], "--record", *setup.spell_source()]
+        command = f'{shlex.join(words)}, or give LocalAgent recordings="record"'
+        live = None if setup.is_replay else self._reach_model()
+        return RecordedModel(shelf, Source(setup.is_on_server, setup.model), live, command)
+
+    @property
+    def prompts(self) -> RenderedPrompts:
+        return RenderedPrompts(self.plan.spec.system, self.plan.spec.folder.variant_texts)
+
+    @property
+    def max_rounds(self) -> int:
+        """Our own loops keep to max_iterations, and may hand over one reply's calls in several rounds."""
+        return self.plan.setup.limits.iterations * (1 if self.is_remote else 50)
+
+    def make_caller(self) -> Caller:
+        return Caller(
+            self, self.prompts, Toolbox(self.plan.setup.tools.functions), max_rounds=self.max_rounds
+        )
+
+    def describe(self) -> list[str]:
+        """Which service this runs as, and what differs from the deployed agent."""
+        return [self.plan.explain_target(), *self.list_not_run(), *self.list_notes()]
 
     def watch_attempt(self, case: str, number: int, total: int) -> AbstractContextManager[object]:
         return (
@@ -65,9 +78,9 @@ class LocalBackend(Backend):
             else nullcontext()
         )
 
+    @abstractmethod
     def follow(self, plan: Plan) -> None:
         """Answer the next question by `plan`, which has the same target. Sessions go on."""
-        self.plan = plan
 
     @abstractmethod
     def list_notes(self) -> Iterable[str]:
@@ -85,7 +98,7 @@ class LocalBackend(Backend):
     def explain_unsearchable(self, document: str) -> str | None:
         return explain_unsearchable(self.plan.spec.folder.documents, document)
 
-    def make_judge(self, model: str | None) -> Callable[[str, str], str]:
+    def make_judge(self, model: str | None) -> Judge:
         start = self.plan.start_request("judge", self.plan.spec.folder.model, {}, {})
         if model:
             start = replace(start, answerer=look_up(model), is_named=True)

@@ -1,0 +1,58 @@
+"""What cases run against."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, field
+
+from prompted_agent.runtime.cases._judge import Judge
+from prompted_agent.runtime.clients import AgentClient
+from prompted_agent.runtime.conversation import Caller
+from prompted_agent.runtime.prompts import Variants
+
+
+class Service:
+    """What the runner can ask of the service that answers. A deployed one tells nothing."""
+
+    def list_not_run(self) -> list[str]:
+        """A sentence for each thing that the folder deploys, and that this service leaves out."""
+        return []
+
+    def list_obstacles(self) -> list[str]:
+        """Those of them that decide the answer, so that no case can get a verdict."""
+        return []
+
+    def list_tool_names(self) -> Mapping[str, str] | None:
+        """The own name of each tool that the model is offered, by each spelling. None if not known."""
+        return None
+
+    def explain_unsearchable(self, document: str) -> str | None:
+        """Why no search can retrieve that document, where it is known that none can."""
+        return None
+
+    def watch_attempt(self, case: str, number: int, total: int) -> AbstractContextManager[object]:
+        """Entered around each attempt at a case. It is left with an exception where that has no verdict."""
+        return nullcontext()
+
+    def make_judge(self, model: str | None) -> Judge | None:
+        """A judge on this service's own way to models, if it has one."""
+        return None
+
+
+@dataclass(frozen=True)
+class Subject:
+    caller: Caller
+    service: Service = field(default_factory=Service)
+    judge: Judge | None = None
+    tool_names: Mapping[str, str] = field(default_factory=dict)  # each tool's own name, by each spelling
+    servers: Collection[str] = ()  # the names of a harness's MCP servers
+    needs_approval: Collection[str] = ()  # client tools of a harness, which only their functions mark
+    variants: Variants = field(default_factory=dict)  # of the folder that the cases are for
+    client: AgentClient | None = None  # a user's, which may be a subclass or have a dynamic_prompt
+
+    @classmethod
+    def of(cls, client: AgentClient) -> Subject:
+        """This is the one place that looks inside a client."""
+        backend = client._caller.backend
+        return cls(client._caller, backend if isinstance(backend, Service) else Service(), client=client)
