@@ -6,39 +6,34 @@ from importlib import import_module
 from typing import TYPE_CHECKING, ForwardRef
 
 if TYPE_CHECKING:
-    from prompted_agent.cdk import (
-        ClientTools,
-        Collaborator,
-        ExistingMemory,
-        FileSystem,
-        Gate,
-        GatewayTools,
-        GitSkill,
-        Hook,
-        JwtAuthorizer,
-        KnowledgeBase,
-        LambdaTools,
-        Memory,
-        ModelProvider,
-        Truncation,
-    )
+    from prompted_agent.cdk import ClientTools, Collaborator, Gate, KnowledgeBase, LambdaTools, Memory
     from prompted_agent.cdk.agents import AgentAlias, PromptedAgent, PromptedAgentOptions
     from prompted_agent.cdk.harness import HarnessEndpoint, PromptedHarness, PromptedHarnessOptions
     from prompted_agent.findings import Finding, PromptError
     from prompted_agent.prompts import Documents, Inference, PromptSources, Step
     from prompted_agent.targets import Prompts
+    from prompted_agent.targets.harness import (
+        ExistingMemory,
+        FileSystem,
+        GatewayTools,
+        GitSkill,
+        Hook,
+        JwtAuthorizer,
+        ModelProvider,
+        Truncation,
+    )
     from prompted_agent.tools import ApiKey, McpServer, OAuth, ToolSpec
 
 # Importing the CDK starts Node, and a Lambda layer has only runtime/, so names load on first use.
 _HOMES = {
-    "cdk": """
-        ClientTools Collaborator ExistingMemory FileSystem Gate GatewayTools GitSkill Hook JwtAuthorizer
-        KnowledgeBase LambdaTools Memory ModelProvider Truncation""",
+    "cdk": "ClientTools Collaborator Gate KnowledgeBase LambdaTools Memory",
     "cdk.agents": "AgentAlias PromptedAgent PromptedAgentOptions",
     "cdk.harness": "HarnessEndpoint PromptedHarness PromptedHarnessOptions",
     "findings": "Finding PromptError",
     "prompts": "Documents Inference PromptSources Step",
     "targets": "Prompts",
+    "targets.harness": """
+        ExistingMemory FileSystem GatewayTools GitSkill Hook JwtAuthorizer ModelProvider Truncation""",
     "tools": "ApiKey McpServer OAuth ToolSpec",
 }
 

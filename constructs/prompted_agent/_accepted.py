@@ -2,7 +2,26 @@
 
 from __future__ import annotations
 
-from typing import Protocol, TypeAlias
+from importlib import import_module
+from typing import TYPE_CHECKING, Protocol, TypeAlias
+
+# `aws_cdk`, for type hints. Loading the CDK starts Node, so that waits until a hint is looked at.
+if TYPE_CHECKING:
+    import aws_cdk as aws_cdk
+    import aws_cdk.aws_bedrockagentcore
+    import aws_cdk.aws_cloudwatch
+    import aws_cdk.aws_ec2
+    import aws_cdk.aws_iam
+    import aws_cdk.aws_kms
+    import aws_cdk.aws_lambda
+    import aws_cdk.aws_logs
+else:
+
+    class _LazyCdk:
+        def __getattr__(self, name):
+            return getattr(import_module("aws_cdk"), name)
+
+    aws_cdk = _LazyCdk()
 
 
 class HasModelId(Protocol):

@@ -1,10 +1,12 @@
 """Finds the line of the user's code that called us, for findings about arguments."""
 
+import copy
 import os
 import sys
 from contextlib import suppress
 from dataclasses import dataclass, field
 from types import FrameType
+from typing import Self
 
 from prompted_agent.findings import Location
 
@@ -38,3 +40,9 @@ class Located:
     """A value that knows the line that made it."""
 
     _where: Location = field(default_factory=call_site, init=False, repr=False, compare=False)
+
+    def _with(self, **changes: object) -> Self:
+        """A copy that keeps its line, which `dataclasses.replace` would find anew."""
+        changed = copy.copy(self)
+        vars(changed).update(changes)
+        return changed

@@ -72,7 +72,7 @@ def test_every_command_chooses_the_service_by_one_rule(
 
 @pytest.mark.parametrize("target", ["agent", None])
 def test_what_only_a_harness_takes_is_an_error_and_never_changes_the_target(local, target):
-    with pytest.raises(ConfigurationError, match='no MCP server. Add target = "harness"'):
+    with pytest.raises(ConfigurationError, match=r'no MCP server\. Add target = "harness"'):
         local(target=target, tools=[McpServer("docs", "http://127.0.0.1:9")])
     with pytest.raises(ConfigurationError, match="takes no skills"):
         local({"skills/loans/SKILL.md": SKILL}, target=target, skills=["skills/loans"])

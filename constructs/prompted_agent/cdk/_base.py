@@ -24,7 +24,6 @@ from prompted_agent._call_site import call_site
 from prompted_agent._tokens import EXPANDED, TOKEN_MARKER, disarm_tokens, is_token
 from prompted_agent.cdk._errors import refuse, refuse_argument, warn
 from prompted_agent.cdk._features import ClientTools, Gate, KnowledgeBase, LambdaTools
-from prompted_agent.cdk._harness_features import GatewayTools
 from prompted_agent.cdk._options import Tools
 from prompted_agent.cdk._pins import ask_for_access
 from prompted_agent.cdk._references import (
@@ -54,6 +53,7 @@ from prompted_agent.targets import (
     choose_target,
     read_stated_target,
 )
+from prompted_agent.targets.harness import GatewayTools
 from prompted_agent.tools import McpServer, ToolGroup
 
 if TYPE_CHECKING:

@@ -11,12 +11,12 @@ from aws_cdk import CfnResource
 from aws_cdk import aws_iam as iam
 from constructs import Construct
 
+from prompted_agent._accepted import aws_cdk
 from prompted_agent._call_site import call_site
 from prompted_agent._tokens import is_token
 from prompted_agent.cdk._connecting import connect_function
 from prompted_agent.cdk._errors import refuse_argument, warn
 from prompted_agent.cdk._features import Collaborator
-from prompted_agent.cdk._lazy import aws_cdk
 from prompted_agent.cdk._references import first_of
 from prompted_agent.cdk._state import ConstructState
 from prompted_agent.checks import PIN_BYPASSED

@@ -12,11 +12,11 @@ from typing import Any
 from aws_cdk import Stack
 from aws_cdk import aws_iam as iam
 
+from prompted_agent._accepted import aws_cdk
 from prompted_agent._call_site import call_site
 from prompted_agent._tokens import TOKEN_MARKER, is_token, known_text
 from prompted_agent.cdk._errors import refuse, refuse_argument
 from prompted_agent.cdk._internals import find_function_resource, read_l1_properties
-from prompted_agent.cdk._lazy import aws_cdk
 from prompted_agent.checks import CALLER_TIMEOUT, CONNECTION
 from prompted_agent.findings import Finding, Location
 from prompted_agent.runtime.prompts import RenderedPrompts, arn_variable, bundle_variable, slot_variable

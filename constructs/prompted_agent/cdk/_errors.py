@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, NoReturn
 
+from prompted_agent._accepted import aws_cdk
 from prompted_agent._tokens import disarm_tokens
-from prompted_agent.cdk._lazy import aws_cdk
 from prompted_agent.checks import ARGUMENT
 from prompted_agent.findings import Finding, Location, PromptError
 

@@ -8,9 +8,15 @@ from dataclasses import KW_ONLY, dataclass
 from importlib.resources.abc import Traversable
 from typing import Any, Literal
 
-from prompted_agent._accepted import AliasLike, FunctionLike, IsApiSchema, KnowledgeBaseLike, ModelLike
+from prompted_agent._accepted import (
+    AliasLike,
+    FunctionLike,
+    IsApiSchema,
+    KnowledgeBaseLike,
+    ModelLike,
+    aws_cdk,
+)
 from prompted_agent._call_site import Located
-from prompted_agent.cdk._lazy import aws_cdk
 from prompted_agent.tools import OpenApiSource, ToolSpec
 
 

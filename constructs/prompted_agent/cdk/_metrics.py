@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any, ClassVar
 
-from prompted_agent.cdk._lazy import aws_cdk
+from prompted_agent._accepted import aws_cdk
 
 
 class Metrics:

@@ -13,12 +13,12 @@ from prompted_agent._accepted import (
     ModelLike,
     OwnMemoryLike,
     VersionLike,
+    aws_cdk,
 )
 from prompted_agent.cdk._features import ClientTools, Collaborator, Gate, KnowledgeBase, LambdaTools, Memory
-from prompted_agent.cdk._harness_features import ExistingMemory, GatewayTools
-from prompted_agent.cdk._lazy import aws_cdk
 from prompted_agent.prompts import Documents, Inference, Step
 from prompted_agent.targets import Check
+from prompted_agent.targets.harness import ExistingMemory, GatewayTools
 from prompted_agent.tools import McpServer
 
 Tools: TypeAlias = LambdaTools | ClientTools | McpServer | GatewayTools

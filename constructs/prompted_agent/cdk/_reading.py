@@ -10,12 +10,11 @@ from aws_cdk import CfnParameter, Token
 from aws_cdk import aws_iam as iam
 from constructs import Construct
 
-from prompted_agent._accepted import ModelLike
+from prompted_agent._accepted import ModelLike, aws_cdk
 from prompted_agent._tokens import is_token
 from prompted_agent.cdk._errors import refuse_argument
 from prompted_agent.cdk._features import KnowledgeBase, Memory
 from prompted_agent.cdk._internals import is_resolvable
-from prompted_agent.cdk._lazy import aws_cdk
 from prompted_agent.cdk._references import read_duration, read_knowledge_base, read_list, read_model
 from prompted_agent.cdk._stack import StackFacts
 from prompted_agent.findings import Location

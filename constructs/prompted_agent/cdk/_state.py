@@ -8,10 +8,10 @@ from typing import Generic, TypeVar, cast
 
 from constructs import Construct, IConstruct
 
+from prompted_agent._accepted import aws_cdk
 from prompted_agent.cdk._connecting import Connection
 from prompted_agent.cdk._cycles import Dependencies
 from prompted_agent.cdk._errors import refuse
-from prompted_agent.cdk._lazy import aws_cdk
 from prompted_agent.cdk._stack import StackFacts
 from prompted_agent.checks import require_model
 from prompted_agent.findings import Finding, has_errors

@@ -10,9 +10,9 @@ from aws_cdk import aws_s3 as s3
 from aws_cdk import aws_s3_deployment as deployment
 from constructs import Construct
 
+from prompted_agent._accepted import aws_cdk
 from prompted_agent.cdk._assets import asset_of
 from prompted_agent.cdk._internals import acknowledge
-from prompted_agent.cdk._lazy import aws_cdk
 from prompted_agent.cdk._nag import acknowledge_upload_helper
 
 

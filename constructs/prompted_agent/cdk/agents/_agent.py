@@ -12,7 +12,7 @@ from aws_cdk.aws_bedrock import CfnAgent, CfnAgentAlias
 from aws_cdk.interfaces.aws_bedrock import AgentReference, IAgentRef
 from constructs import Construct
 
-from prompted_agent._accepted import FunctionLike, GuardrailLike, ModelLike, VersionLike
+from prompted_agent._accepted import FunctionLike, GuardrailLike, ModelLike, VersionLike, aws_cdk
 from prompted_agent._call_site import call_site
 from prompted_agent._tokens import is_token
 from prompted_agent.cdk._base import PromptedResource
@@ -20,7 +20,6 @@ from prompted_agent.cdk._callee import find_callee, find_state, name_collaborato
 from prompted_agent.cdk._errors import refuse, refuse_argument
 from prompted_agent.cdk._features import ClientTools, Collaborator, Gate, KnowledgeBase, LambdaTools, Memory
 from prompted_agent.cdk._foreign import HARNESS_KEYWORDS, explain_keywords
-from prompted_agent.cdk._lazy import aws_cdk
 from prompted_agent.cdk._options import CommonOptions
 from prompted_agent.cdk._reading import (
     read_key_arn,

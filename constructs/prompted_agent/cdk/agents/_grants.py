@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from aws_cdk import aws_iam as iam
 
-from prompted_agent.cdk._lazy import aws_cdk
+from prompted_agent._accepted import aws_cdk
 from prompted_agent.cdk._role import Statement, allow, allow_metrics, guardrail_statements, model_statements
 from prompted_agent.cdk._stack import StackFacts
 from prompted_agent.targets import KnowledgeBaseValues, Spec

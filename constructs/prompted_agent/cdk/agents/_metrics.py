@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from prompted_agent.cdk._lazy import aws_cdk
+from prompted_agent._accepted import aws_cdk
 from prompted_agent.cdk._metrics import Metrics
 
 

@@ -11,7 +11,7 @@ from aws_cdk import aws_iam as iam
 from aws_cdk import aws_s3vectors as s3vectors
 from constructs import Construct
 
-from prompted_agent.cdk._lazy import aws_cdk
+from prompted_agent._accepted import aws_cdk
 from prompted_agent.cdk._role import ServiceRole, Statement, allow
 from prompted_agent.cdk._stack import StackFacts, unique_name
 from prompted_agent.cdk._uploads import create_bucket, upload_files

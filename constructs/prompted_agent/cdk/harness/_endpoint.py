@@ -9,10 +9,10 @@ from aws_cdk import Fn
 from aws_cdk import aws_iam as iam
 from aws_cdk.aws_bedrockagentcore import CfnHarness, CfnHarnessEndpoint
 
+from prompted_agent._accepted import aws_cdk
 from prompted_agent._call_site import call_site
 from prompted_agent.cdk._callee import Callee
 from prompted_agent.cdk._errors import refuse, refuse_argument
-from prompted_agent.cdk._lazy import aws_cdk
 from prompted_agent.cdk._role import Statement
 from prompted_agent.cdk.harness._grants import allow_endpoint, allow_reading_prompt
 from prompted_agent.cdk.harness._metrics import HarnessMetrics

@@ -9,17 +9,17 @@ from typing import Any, cast
 from aws_cdk import aws_bedrockagentcore as agentcore
 from constructs import Construct
 
+from prompted_agent._accepted import aws_cdk
 from prompted_agent.cdk._callee import Callee, find_callee, find_state
 from prompted_agent.cdk._features import Collaborator
 from prompted_agent.cdk._internals import find_resource
-from prompted_agent.cdk._lazy import aws_cdk
 from prompted_agent.cdk._removal import never_retain
 from prompted_agent.cdk._role import ServiceRole, Statement, allow, permit_invocation
 from prompted_agent.cdk._stack import StackFacts, unique_name
 from prompted_agent.cdk.harness._grants import allow_endpoint, allow_own_identity, list_vault_statements
 from prompted_agent.files import dump_json
 from prompted_agent.runtime.adapters import TARGET_VARIABLE
-from prompted_agent.targets.harness import Adapter, GatewayTarget
+from prompted_agent.targets.harness import Adapter, GatewayTarget, build_oauth
 
 _MOST_AT_ONCE = 5  # the service's quota of concurrent operations on a gateway's targets
 _ADAPTER_INDEX = """\
@@ -104,7 +104,7 @@ class Gateway(Construct):
                 allow_own_identity(identity, self._facts),
                 *list_vault_statements(oauth, identity, self._facts),
             ]
-            provider = {"oauthCredentialProvider": oauth.configuration}
+            provider = {"oauthCredentialProvider": build_oauth(oauth)}
             credentials = {"credentialProviderType": "OAUTH", "credentialProvider": provider}
         resource = self.targets[target.id] = agentcore.CfnGatewayTarget(
             self,

@@ -21,7 +21,8 @@ from prompted_agent.checks import DENIAL
 from prompted_agent.files import strings_in, walk_values
 from prompted_agent.findings import Finding, Location
 from prompted_agent.models import ModelRef, look_up
-from prompted_agent.targets.harness import ApiKeyValues, HarnessArguments, HarnessSpec, OAuthValues
+from prompted_agent.targets.harness import HarnessArguments, HarnessSpec
+from prompted_agent.tools import ApiKey, OAuth
 
 _USE_KEY = ("kms:Decrypt", "kms:DescribeKey", "kms:GenerateDataKey")
 _HOOK_ACTIONS = {"lambda": "lambda:InvokeFunction", "sns": "sns:Publish", "eventBridge": "events:PutEvents"}
@@ -88,17 +89,15 @@ def list_model_statements(model: ModelRef, arguments: HarnessArguments, facts: S
     return model_statements(look_up(found[1]), facts, describe=False) if found else []
 
 
-def list_vault_statements(
-    credential: ApiKeyValues | OAuthValues, identity: str, facts: StackFacts
-) -> list[Statement]:
+def list_vault_statements(credential: ApiKey | OAuth, identity: str, facts: StackFacts) -> list[Statement]:
     """What reading a key or a token takes. The reader's workload identity starts with `identity`."""
-    action = "GetResourceOauth2Token" if isinstance(credential, OAuthValues) else "GetResourceApiKey"
+    action = "GetResourceOauth2Token" if isinstance(credential, OAuth) else "GetResourceApiKey"
     vault = facts.arn("token-vault/default", "bedrock-agentcore")
-    resources = [credential.provider_arn, vault, *_list_identities(identity, facts)]
+    resources = [str(credential.provider), vault, *_list_identities(identity, facts)]
     why = "A secret's ARN ends in random letters."
     return [
         allow([f"bedrock-agentcore:{action}"], resources, why_wildcard=_NAMED_BY_SERVICE),
-        allow(["secretsmanager:GetSecretValue"], [credential.secret_arn], why_wildcard=why),
+        allow(["secretsmanager:GetSecretValue"], [str(credential.secret)], why_wildcard=why),
     ]
 
 

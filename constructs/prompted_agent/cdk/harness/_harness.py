@@ -13,24 +13,14 @@ from aws_cdk import aws_iam as iam
 from aws_cdk.aws_bedrockagentcore import CfnHarness, CfnHarnessEndpoint, GatewayPolicyEngineConfig
 from constructs import Construct, IConstruct
 
-from prompted_agent._accepted import GuardrailLike, HasImageUri, ModelLike, VersionLike
+from prompted_agent._accepted import GuardrailLike, HasImageUri, ModelLike, VersionLike, aws_cdk
 from prompted_agent._call_site import call_site
 from prompted_agent.cdk._base import PromptedResource
 from prompted_agent.cdk._callee import find_state
 from prompted_agent.cdk._errors import refuse
 from prompted_agent.cdk._features import ClientTools, Collaborator, Gate, KnowledgeBase, LambdaTools, Memory
 from prompted_agent.cdk._foreign import AGENT_KEYWORDS, explain_keywords
-from prompted_agent.cdk._harness_features import (
-    FileSystem,
-    GatewayTools,
-    GitSkill,
-    Hook,
-    JwtAuthorizer,
-    ModelProvider,
-    Truncation,
-)
 from prompted_agent.cdk._internals import acknowledge
-from prompted_agent.cdk._lazy import aws_cdk
 from prompted_agent.cdk._nag import acknowledge_retention_helper
 from prompted_agent.cdk._options import CommonOptions, MemoryLike, Tools
 from prompted_agent.cdk._reading import (
@@ -95,8 +85,15 @@ from prompted_agent.targets import (
 )
 from prompted_agent.targets.harness import (
     UNSUPPORTED,
+    FileSystem,
+    GatewayTools,
+    GitSkill,
     HarnessArguments,
     HarnessSpec,
+    Hook,
+    JwtAuthorizer,
+    ModelProvider,
+    Truncation,
     build_allowed_tools,
     build_harness_properties,
     build_harness_tools,

@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 from aws_cdk import Resource
 from constructs import Construct, IDependable
 
+from prompted_agent._accepted import aws_cdk
 from prompted_agent.cdk._errors import refuse_argument
-from prompted_agent.cdk._harness_features import FileSystem
-from prompted_agent.cdk._lazy import aws_cdk
 from prompted_agent.cdk._references import first_of, read_list
 from prompted_agent.findings import Location
+from prompted_agent.targets.harness import FileSystem
 
 _SELECTION = (
     "availability_zones",

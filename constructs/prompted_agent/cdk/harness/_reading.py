@@ -14,16 +14,6 @@ from prompted_agent._tokens import TOKEN_MARKER, is_token
 from prompted_agent.cdk._callee import find_callee, find_state, name_collaborator
 from prompted_agent.cdk._errors import refuse_argument
 from prompted_agent.cdk._features import Collaborator
-from prompted_agent.cdk._harness_features import (
-    ExistingMemory,
-    FileSystem,
-    GatewayTools,
-    GitSkill,
-    Hook,
-    JwtAuthorizer,
-    ModelProvider,
-    Truncation,
-)
 from prompted_agent.cdk._internals import find_resource, read_l1_properties
 from prompted_agent.cdk._references import as_arn, first_of, is_arn, read_duration, read_list
 from prompted_agent.cdk._stack import StackFacts
@@ -31,17 +21,20 @@ from prompted_agent.files import drop_empty
 from prompted_agent.findings import Location
 from prompted_agent.targets.harness import (
     DEFAULT_MESSAGES_COUNT,
-    ApiKeyValues,
-    AuthorizerValues,
     CollaboratorValues,
-    GitSkillValues,
+    ExistingMemory,
+    FileSystem,
+    GatewayTools,
+    GitSkill,
     HarnessArguments,
+    Hook,
     HookValues,
+    JwtAuthorizer,
+    ModelProvider,
     MountValues,
-    OAuthValues,
     OwnMemoryValues,
-    ProviderValues,
     ServerValues,
+    Truncation,
 )
 from prompted_agent.tools import ApiKey, McpServer, OAuth, short_name
 
@@ -84,7 +77,7 @@ def read_server(entry: McpServer | GatewayTools, facts: StackFacts) -> ServerVal
         if not isinstance(value, str):
             key = value if isinstance(value, ApiKey) else ApiKey(value)
             keys.append(_read_api_key(key, facts, where))
-            value = f"{key.prefix}${{{keys[-1].provider_arn}}}"
+            value = f"{key.prefix}${{{keys[-1].provider}}}"
         else:
             named = re.findall(r"\$\{(arn:(?:[^{}]|\{Token\[[^}]+\})+)\}", value)
             keys += (_read_api_key(ApiKey(arn), facts, where) for arn in named)
@@ -113,7 +106,7 @@ def read_table(name: str, given: Mapping[str, Value] | None, where: Location) ->
     return dict(given or {})
 
 
-def _read_api_key(given: ApiKey | CredentialProviderLike, facts: StackFacts, where: Location) -> ApiKeyValues:
+def _read_api_key(given: ApiKey | CredentialProviderLike, facts: StackFacts, where: Location) -> ApiKey:
     key = given if isinstance(given, ApiKey) else ApiKey(given)
     arn = read_arn("api_key", key.provider, where, "credential_provider_arn", "attr_credential_provider_arn")
     resource = find_resource(arn)
@@ -124,10 +117,10 @@ def _read_api_key(given: ApiKey | CredentialProviderLike, facts: StackFacts, whe
     secret = key.secret or (
         external.get("secretId") if isinstance(external, dict) else getattr(external, "secret_id", None)
     )
-    return ApiKeyValues(arn, _name_secret(secret, arn, "apikey", facts, where), where)
+    return key._with(provider=arn, secret=_name_secret(secret, arn, "apikey", facts, where), _where=where)
 
 
-def _read_oauth(given: OAuth, facts: StackFacts, where: Location) -> OAuthValues:
+def _read_oauth(given: OAuth, facts: StackFacts, where: Location) -> OAuth:
     if not isinstance(given, OAuth):
         refuse_argument("oauth", given, "OAuth(provider, scopes=[...])", where)
     where = given._where
@@ -138,13 +131,11 @@ def _read_oauth(given: OAuth, facts: StackFacts, where: Location) -> OAuthValues
         refuse_argument("The provider", given.provider, "an OAuth2CredentialProvider", where)
     # On a provider of this app, that attribute is a table and no ARN.
     secret = given.secret or (None if resource else getattr(given.provider, "client_secret_arn", None))
-    return OAuthValues(
-        arn,
-        _name_secret(secret, arn, "oauth2", facts, where),
-        read_list("scopes", given.scopes, str, where),
-        given.grant_type,
-        read_table("custom_parameters", given.custom_parameters, where),
-        where,
+    return given._with(
+        provider=arn,
+        secret=_name_secret(secret, arn, "oauth2", facts, where),
+        scopes=read_list("scopes", given.scopes, str, where),
+        custom_parameters=read_table("custom_parameters", given.custom_parameters, where),
     )
 
 
@@ -161,9 +152,9 @@ def _name_secret(secret: object, provider_arn: str, kind: str, facts: StackFacts
     return facts.arn(f"secret:{arn}-*", "secretsmanager") if is_name else arn
 
 
-def read_git_skill(skill: GitSkill, facts: StackFacts) -> GitSkillValues:
+def read_git_skill(skill: GitSkill, facts: StackFacts) -> GitSkill:
     key = None if skill.api_key is None else _read_api_key(skill.api_key, facts, skill._where)
-    return GitSkillValues(skill.url, skill.path, key, skill.username, skill._where)
+    return skill._with(api_key=key)
 
 
 def read_hook(hook: Hook, facts: StackFacts) -> HookValues:
@@ -172,7 +163,7 @@ def read_hook(hook: Hook, facts: StackFacts) -> HookValues:
     name = hook.name or short_name(f"{hook.event} {node.id if node else kind}", 64)
     seconds = read_duration("timeout", hook.timeout, "seconds", where)
     key_arn = _read_topic_key(hook.target, arn, facts) if kind == "sns" else None
-    return HookValues(hook.event, name, kind, arn, seconds, hook.failure_mode, where, key_arn)
+    return HookValues(hook, name, kind, arn, seconds, key_arn)
 
 
 def _read_topic_key(topic: object, arn: str, facts: StackFacts) -> str | None:
@@ -226,7 +217,7 @@ def read_own_memory(given: ExistingMemory | OwnMemoryLike, where: Location) -> O
 
 def read_mount(entry: FileSystem) -> MountValues:
     if entry.access_point is None:
-        return MountValues(entry.mount_path, "sessionStorage", None, entry._where)
+        return MountValues(entry, "sessionStorage", None)
     arn = read_arn(
         "access_point",
         entry.access_point,
@@ -237,9 +228,7 @@ def read_mount(entry: FileSystem) -> MountValues:
     )
     resource = find_resource(arn)
     is_s3 = ":s3files:" in arn or getattr(resource, "cfn_resource_type", "").startswith("AWS::S3Files")
-    return MountValues(
-        entry.mount_path, "s3FilesAccessPoint" if is_s3 else "efsAccessPoint", arn, entry._where
-    )
+    return MountValues(entry, "s3FilesAccessPoint" if is_s3 else "efsAccessPoint", arn)
 
 
 def read_truncation(given: Truncation | None, where: Location) -> tuple[str, dict[str, Any]]:
@@ -254,27 +243,27 @@ def read_truncation(given: Truncation | None, where: Location) -> tuple[str, dic
     )
 
 
-def read_provider(given: ModelProvider, facts: StackFacts, where: Location) -> ProviderValues:
+def read_provider(given: ModelProvider, facts: StackFacts, where: Location) -> ModelProvider:
     if not isinstance(given, ModelProvider):
         refuse_argument("provider", given, 'ModelProvider("openai", api_key=...) or the like', where)
     key = None if given.api_key is None else _read_api_key(given.api_key, facts, given._where)
-    return ProviderValues(given.name, key, given.api_base, given._where)
+    return given._with(api_key=key)
 
 
-def read_authorizer(given: JwtAuthorizer, where: Location) -> AuthorizerValues:
+def read_authorizer(given: JwtAuthorizer, where: Location) -> JwtAuthorizer:
     if not isinstance(given, JwtAuthorizer):
         refuse_argument("authorizer", given, "JwtAuthorizer(...)", where)
-    allowed = {
-        "allowedClients": _read_client_ids("clients", given.clients, given._where),
-        "allowedAudience": _read_client_ids("audiences", given.audiences, given._where),
-        "allowedScopes": read_list("scopes", given.scopes, str, given._where),
-    }
     claims = read_table("claims", given.claims, where)
     for name, wanted in claims.items():
         values = wanted if isinstance(wanted, list | tuple) else [wanted]
         if not values or not all(isinstance(value, str) for value in values):
             refuse_argument(f"The claim {name}", wanted, "text, or a list of texts", given._where)
-    return AuthorizerValues(given.discovery_url, allowed, claims, given._where)
+    return given._with(
+        clients=_read_client_ids("clients", given.clients, given._where),
+        audiences=_read_client_ids("audiences", given.audiences, given._where),
+        scopes=read_list("scopes", given.scopes, str, given._where),
+        claims=claims,
+    )
 
 
 def _read_client_ids(name: str, given: Sequence[object], where: Location) -> list[str]:

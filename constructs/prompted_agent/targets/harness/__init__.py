@@ -2,7 +2,18 @@
 
 from prompted_agent.targets.harness._actions import POLICY, list_actions, name_action
 from prompted_agent.targets.harness._arguments import UNSUPPORTED, check_endpoint
+from prompted_agent.targets.harness._credentials import build_oauth
 from prompted_agent.targets.harness._deployed import L1_EDIT, check_deployed
+from prompted_agent.targets.harness._features import (
+    ExistingMemory,
+    FileSystem,
+    GatewayTools,
+    GitSkill,
+    Hook,
+    JwtAuthorizer,
+    ModelProvider,
+    Truncation,
+)
 from prompted_agent.targets.harness._gateway import (
     Adapter,
     GatewayTarget,
@@ -18,25 +29,20 @@ from prompted_agent.targets.harness._tool_rules import BUILT_INS
 from prompted_agent.targets.harness._tools import build_allowed_tools, build_harness_tools, list_patterns
 from prompted_agent.targets.harness._values import (
     DEFAULT_MESSAGES_COUNT,
-    ApiKeyValues,
-    AuthorizerValues,
     CollaboratorValues,
-    GitSkillValues,
     HarnessArguments,
     HookValues,
     MountValues,
-    OAuthValues,
     OwnMemoryValues,
-    ProviderValues,
     ServerValues,
 )
 
 __all__ = [
-    "BUILT_INS", "DEFAULT_MESSAGES_COUNT", "L1_EDIT", "POLICY", "UNSUPPORTED", "Adapter", "ApiKeyValues",
-    "AuthorizerValues", "CollaboratorValues", "GatewayTarget", "GitSkillValues", "HarnessArguments",
-    "HarnessSpec", "HookValues", "MountValues", "OAuthValues", "OwnMemoryValues", "ProviderValues",
-    "ServerValues", "build_allowed_tools", "build_harness_properties", "build_harness_tools",
-    "build_inline_schema", "check_address", "check_deployed", "check_endpoint", "check_secrets",
-    "describe_base", "list_actions", "list_gateway_targets", "list_own_skills", "list_patterns",
-    "name_action",
+    "BUILT_INS", "DEFAULT_MESSAGES_COUNT", "L1_EDIT", "POLICY", "UNSUPPORTED", "Adapter",
+    "CollaboratorValues", "ExistingMemory", "FileSystem", "GatewayTarget", "GatewayTools", "GitSkill",
+    "HarnessArguments", "HarnessSpec", "Hook", "HookValues", "JwtAuthorizer", "ModelProvider", "MountValues",
+    "OwnMemoryValues", "ServerValues", "Truncation", "build_allowed_tools", "build_harness_properties",
+    "build_harness_tools", "build_inline_schema", "build_oauth", "check_address", "check_deployed",
+    "check_endpoint", "check_secrets", "describe_base", "list_actions", "list_gateway_targets",
+    "list_own_skills", "list_patterns", "name_action",
 ]  # fmt: skip

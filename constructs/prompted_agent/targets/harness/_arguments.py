@@ -13,8 +13,9 @@ from prompted_agent.findings import Finding, Location, Rule
 from prompted_agent.models import ModelRef
 from prompted_agent.targets._arguments import check_key
 from prompted_agent.targets._plain_prompt import DROPPED
+from prompted_agent.targets.harness._features import JwtAuthorizer
 from prompted_agent.targets.harness._secrets import check_address, check_secrets
-from prompted_agent.targets.harness._values import LONGEST_SESSION_SECONDS, AuthorizerValues, HarnessArguments
+from prompted_agent.targets.harness._values import LONGEST_SESSION_SECONDS, HarnessArguments
 
 UNSUPPORTED = Rule(
     "harness-unsupported",
@@ -78,11 +79,11 @@ def check_harness_arguments(arguments: HarnessArguments, model: ModelRef | None)
     yield from _check_provider(arguments, model)
     for key in arguments.api_keys:
         # What was given may be the key itself, so it is not shown.
-        if not is_token(key.provider_arn) and not re.fullmatch(
-            f"{_AGENTCORE_ARN}token-vault/.+/apikeycredentialprovider/.+", key.provider_arn
+        if not is_token(str(key.provider)) and not re.fullmatch(
+            f"{_AGENTCORE_ARN}token-vault/.+/apikeycredentialprovider/.+", str(key.provider)
         ):
             fix = "Give an ApiKeyCredentialProvider or its ARN: neither the key, nor a secret's ARN."
-            yield SETTING.at(key.where, "This ApiKey names no credential provider.", fix)
+            yield SETTING.at(key._where, "This ApiKey names no credential provider.", fix)
 
 
 def check_endpoint(name: str, version: str | None, earlier: int, where: Location) -> Iterator[Finding]:
@@ -134,22 +135,24 @@ def _check_hooks(arguments: HarnessArguments) -> Iterator[Finding]:
     if len(arguments.hooks) > 20:
         yield SETTING.at(arguments.where, f"There are {len(arguments.hooks)} hooks.", "Keep at most 20.")
     for index, hook in enumerate(arguments.hooks):
-        yield from check_choice("The hook's event", hook.event, _EVENTS, hook.where)
+        yield from check_choice("The hook's event", hook.given.event, _EVENTS, hook.given._where)
         yield from check_pattern(
             "The hook's name",
             hook.name,
             r"[a-zA-Z0-9_-]{1,64}",
             "Use 1 to 64 letters, digits, - and _.",
-            hook.where,
+            hook.given._where,
         )
-        yield from check_range("The hook's timeout in seconds", hook.seconds, 1, 900, hook.where)
-        yield from check_choice("failure_mode", hook.failure_mode or "deny", ("allow", "deny"), hook.where)
+        yield from check_range("The hook's timeout in seconds", hook.seconds, 1, 900, hook.given._where)
+        yield from check_choice(
+            "failure_mode", hook.given.failure_mode or "deny", ("allow", "deny"), hook.given._where
+        )
         if any(hook.name == earlier.name for earlier in arguments.hooks[:index]):
-            yield SETTING.at(hook.where, f"Two hooks are named {hook.name}.", "Give one name=.")
-        if hook.kind != "lambda" and (hook.seconds or hook.failure_mode):
+            yield SETTING.at(hook.given._where, f"Two hooks are named {hook.name}.", "Give one name=.")
+        if hook.kind != "lambda" and (hook.seconds or hook.given.failure_mode):
             message = "The harness does not wait for a topic or a bus, so this hook cannot time out or deny."
             yield SETTING.at(
-                hook.where, message, "Give a Lambda function, or remove timeout and failure_mode."
+                hook.given._where, message, "Give a Lambda function, or remove timeout and failure_mode."
             )
 
 
@@ -184,19 +187,27 @@ def _check_machine(arguments: HarnessArguments) -> Iterator[Finding]:
         )
     for index, mount in enumerate(arguments.mounts):
         yield from check_pattern(
-            "mount_path", mount.path, r"/mnt/[a-zA-Z0-9._-]+/?", "Give one level under /mnt.", mount.where
+            "mount_path",
+            mount.given.mount_path,
+            r"/mnt/[a-zA-Z0-9._-]+/?",
+            "Give one level under /mnt.",
+            mount.given._where,
         )
         earlier = arguments.mounts[:index]
-        if any(mount.path.rstrip("/") == each.path.rstrip("/") for each in earlier):
-            yield SETTING.at(mount.where, f"{mount.path} is mounted twice.", "Give each its own path.")
+        if any(mount.given.mount_path.rstrip("/") == each.given.mount_path.rstrip("/") for each in earlier):
+            yield SETTING.at(
+                mount.given._where, f"{mount.given.mount_path} is mounted twice.", "Give each its own path."
+            )
         if sum(each.kind == mount.kind for each in earlier) == (2 if mount.arn else 1):
             yield SETTING.at(
-                mount.where,
+                mount.given._where,
                 "This is one too many of its kind.",
                 "Keep one session storage, and two each of EFS and S3 Files.",
             )
         if mount.arn and arguments.subnets is None:
-            yield SETTING.at(mount.where, "An access point can be mounted only in a VPC.", "Pass vpc=.")
+            yield SETTING.at(
+                mount.given._where, "An access point can be mounted only in a VPC.", "Pass vpc=."
+            )
 
 
 def _check_truncation(arguments: HarnessArguments) -> Iterator[Finding]:
@@ -214,21 +225,21 @@ def _check_authorizer(arguments: HarnessArguments) -> Iterator[Finding]:
     if authorizer := arguments.authorizer:
         fix = "Give the address that ends in /.well-known/openid-configuration."
         pattern = r".+/\.well-known/openid-configuration"
-        yield from check_pattern("discovery_url", authorizer.discovery_url, pattern, fix, authorizer.where)
+        yield from check_pattern("discovery_url", authorizer.discovery_url, pattern, fix, authorizer._where)
         yield from _check_claims(authorizer)
-        if not (any(authorizer.allowed.values()) or authorizer.claims):
+        if not (authorizer.clients or authorizer.audiences or authorizer.scopes or authorizer.claims):
             fix = "Pass clients=, audiences=, scopes= or claims=."
             yield OPEN_AUTHORIZER.at(
-                authorizer.where, "Any token of this issuer could call the harness.", fix
+                authorizer._where, "Any token of this issuer could call the harness.", fix
             )
 
 
-def _check_claims(authorizer: AuthorizerValues) -> Iterator[Finding]:
-    where = authorizer.where
-    for scope in authorizer.allowed["allowedScopes"]:
+def _check_claims(authorizer: JwtAuthorizer) -> Iterator[Finding]:
+    where = authorizer._where
+    for scope in authorizer.scopes:
         fix = "Give each scope by itself, in ASCII, with no space, quote or backslash."
         yield from check_pattern("A scope", scope, r"[!#-\[\]-~]{1,255}", fix, where)
-    for name, wanted in authorizer.claims.items():
+    for name, wanted in (authorizer.claims or {}).items():
         fix = "Use 1 to 255 letters, digits and _ . / :"
         yield from check_pattern("A claim's name", name, "[A-Za-z0-9_./:-]{1,255}", fix, where)
         for value in [wanted] if isinstance(wanted, str) else wanted:
@@ -255,15 +266,17 @@ def _check_provider(arguments: HarnessArguments, model: ModelRef | None) -> Iter
         yield UNSUPPORTED.at(where, message, "Choose a model, or an inference profile, that Converse serves.")
     if provider is None:
         return
-    yield from check_choice("The provider", provider.name, ("openai", "gemini", "litellm"), provider.where)
-    if provider.name in ("openai", "gemini") and not provider.key:
-        yield SETTING.at(provider.where, f"{provider.name} needs a key.", "Pass api_key=ApiKey(provider).")
+    yield from check_choice("The provider", provider.name, ("openai", "gemini", "litellm"), provider._where)
+    if provider.name in ("openai", "gemini") and not provider.api_key:
+        yield SETTING.at(provider._where, f"{provider.name} needs a key.", "Pass api_key=ApiKey(provider).")
     if isinstance(provider.api_base, str):
         fix = "Give it as api_key=."
-        yield from check_address(provider.api_base, fix, provider.where, gets_a_key=provider.key is not None)
+        yield from check_address(
+            provider.api_base, fix, provider._where, gets_a_key=provider.api_key is not None
+        )
     if provider.name == "gemini" and provider.api_base:
-        yield SETTING.at(provider.where, "gemini has no api_base.", 'Remove it, or use "litellm".')
+        yield SETTING.at(provider._where, "gemini has no api_base.", 'Remove it, or use "litellm".')
     if provider.name == "litellm" and model and "/" not in model.text and not is_token(model.text):
         yield SETTING.at(
-            provider.where, f"The model is {model.text}.", "For litellm, write it as provider/model."
+            provider._where, f"The model is {model.text}.", "For litellm, write it as provider/model."
         )

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from prompted_agent.checks import check_pattern, check_text
+from prompted_agent.files import drop_empty
 from prompted_agent.findings import Finding
 from prompted_agent.targets.harness._arguments import (
     SETTING,
@@ -11,7 +12,8 @@ from prompted_agent.targets.harness._arguments import (
     check_choice,
 )
 from prompted_agent.targets.harness._secrets import check_secrets
-from prompted_agent.targets.harness._values import OAuthValues, ServerValues
+from prompted_agent.targets.harness._values import ServerValues
+from prompted_agent.tools import OAuth
 
 _OWN_GATEWAY = "Put the server behind a gateway of your own, and give that as GatewayTools."
 
@@ -31,11 +33,11 @@ def check_credentials(server: ServerValues, *, has_jwt_callers: bool) -> Iterato
         message = (
             "The harness calls its own gateway with its role, so no user's token arrives to be exchanged."
         )
-        yield UNSUPPORTED.at(oauth.where, message, _OWN_GATEWAY)
+        yield UNSUPPORTED.at(oauth._where, message, _OWN_GATEWAY)
     elif oauth.grant_type == "TOKEN_EXCHANGE" and not has_jwt_callers:
         message = "The harness's callers use IAM, so there is no user's token to exchange."
         yield SETTING.at(
-            oauth.where, message, "Give it authorizer=JwtAuthorizer(...), or leave out grant_type."
+            oauth._where, message, "Give it authorizer=JwtAuthorizer(...), or leave out grant_type."
         )
     if server.type == "target":
         yield from check_pattern("The server's URL", server.address, r"(?!http:).*", "Use https://.", where)
@@ -52,12 +54,12 @@ def check_credentials(server: ServerValues, *, has_jwt_callers: bool) -> Iterato
                 yield UNSUPPORTED.at(where, message, fix)
 
 
-def _check_oauth(oauth: OAuthValues) -> Iterator[Finding]:
-    where = oauth.where
+def _check_oauth(oauth: OAuth) -> Iterator[Finding]:
+    where, parameters = oauth._where, oauth.custom_parameters or {}
     yield from check_agentcore_arn(
-        "The OAuth provider", oauth.provider_arn, "token-vault/[^/]+/oauth2credentialprovider", where
+        "The OAuth provider", str(oauth.provider), "token-vault/[^/]+/oauth2credentialprovider", where
     )
-    if oauth.grant_type == "AUTHORIZATION_CODE":
+    if str(oauth.grant_type) == "AUTHORIZATION_CODE":
         message = (
             "AUTHORIZATION_CODE sends the user to a page to consent, and a harness has no way to do that."
         )
@@ -68,7 +70,13 @@ def _check_oauth(oauth: OAuthValues) -> Iterator[Finding]:
         )
     for scope in oauth.scopes:
         yield from check_pattern("A scope", scope, r"\S{1,128}", "Give each as an item of the list.", where)
-    if len(oauth.scopes) > 100 or len(oauth.parameters) > 10:
+    if len(oauth.scopes) > 100 or len(parameters) > 10:
         yield SETTING.at(where, "The service takes 100 scopes and 10 custom parameters.", "Remove some.")
-    yield from check_text("A custom parameter", dict(oauth.parameters), where)
-    yield from check_secrets("custom parameter", oauth.parameters, "Give it to the provider.", where)
+    yield from check_text("A custom parameter", dict(parameters), where)
+    yield from check_secrets("custom parameter", parameters, "Give it to the provider.", where)
+
+
+def build_oauth(oauth: OAuth) -> dict[str, object]:
+    """The same for a harness's tool and for a gateway's target."""
+    named = {"providerArn": oauth.provider, "scopes": list(oauth.scopes), "grantType": oauth.grant_type}
+    return named | drop_empty(customParameters=oauth.custom_parameters)

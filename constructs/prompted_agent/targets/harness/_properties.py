@@ -9,13 +9,13 @@ from typing import cast
 from prompted_agent._tokens import is_token
 from prompted_agent.files import drop_empty
 from prompted_agent.targets._spec import Properties
+from prompted_agent.targets.harness._features import JwtAuthorizer
 from prompted_agent.targets.harness._skills import build_skills
 from prompted_agent.targets.harness._spec import HarnessSpec
 from prompted_agent.targets.harness._values import (
     DEFAULT_IDLE_SECONDS,
     DEFAULT_STRATEGIES,
     LONGEST_SESSION_SECONDS,
-    AuthorizerValues,
     HarnessArguments,
     HookValues,
 )
@@ -81,7 +81,7 @@ def _build_model(spec: HarnessSpec, arguments: HarnessArguments) -> Properties:
     if provider is None:
         return {"bedrockModelConfig": configuration}
     # A key that is missing, or is no provider's ARN, is reported at validation and never written.
-    key = provider.key.provider_arn if provider.key else None
+    key = provider.api_key.provider if provider.api_key else None
     if key is None and provider.name != "litellm":
         key = "missing"
     block = _MODEL_BLOCKS.get(provider.name, "liteLlmModelConfig")
@@ -113,20 +113,20 @@ def _build_environment(arguments: HarnessArguments) -> Properties:
         "lifecycleConfiguration": {"idleRuntimeSessionTimeout": idle, "maxLifetime": lifetime},
         "networkConfiguration": network,
         "filesystemConfigurations": [
-            {mount.kind: drop_empty(mountPath=mount.path, accessPointArn=mount.arn)}
+            {mount.kind: drop_empty(mountPath=mount.given.mount_path, accessPointArn=mount.arn)}
             for mount in arguments.mounts
         ],
     }
 
 
 def _build_hook(hook: HookValues) -> Properties:
-    target = drop_empty(arn=hook.arn, timeoutSeconds=hook.seconds, failureMode=hook.failure_mode)
-    return {_to_camel_case(hook.event): {"name": hook.name, "target": {hook.kind: target}}}
+    target = drop_empty(arn=hook.arn, timeoutSeconds=hook.seconds, failureMode=hook.given.failure_mode)
+    return {_to_camel_case(hook.given.event): {"name": hook.name, "target": {hook.kind: target}}}
 
 
-def _build_authorizer(authorizer: AuthorizerValues) -> Properties:
+def _build_authorizer(authorizer: JwtAuthorizer) -> Properties:
     claims = []
-    for name, wanted in authorizer.claims.items():
+    for name, wanted in (authorizer.claims or {}).items():
         kind, operator, value = (
             "STRING_ARRAY",
             "CONTAINS_ANY",
@@ -144,7 +144,11 @@ def _build_authorizer(authorizer: AuthorizerValues) -> Properties:
         )
     return {
         "customJwtAuthorizer": drop_empty(
-            discoveryUrl=authorizer.discovery_url, customClaims=claims, **authorizer.allowed
+            discoveryUrl=authorizer.discovery_url,
+            customClaims=claims,
+            allowedClients=authorizer.clients,
+            allowedAudience=authorizer.audiences,
+            allowedScopes=authorizer.scopes,
         )
     }
 

@@ -38,7 +38,7 @@ def build_skills(
 ) -> list[Properties]:
     entries = [_build_source(uploaded.get(source, source)) for source in folder.listed_skills]
     for skill in arguments.git_skills:
-        auth = skill.key and drop_empty(credentialArn=skill.key.provider_arn, username=skill.username)
+        auth = skill.api_key and drop_empty(credentialArn=skill.api_key.provider, username=skill.username)
         entries.append({"git": drop_empty(url=skill.url, path=skill.path, auth=auth)})
     return entries
 
@@ -61,7 +61,7 @@ def check_skills(folder: Folder, arguments: HarnessArguments | None) -> Iterator
             yield from _check_address(source, where)
     if arguments:
         for remote in arguments.git_skills:
-            yield from _check_address(remote.url, remote.where, only_git=True)
+            yield from _check_address(remote.url, remote._where, only_git=True)
     for name, count in Counter(skill.name for skill in own.values()).items():
         if count > 1:
             yield INVALID_SKILL.at(folder.where, f"Two skills are named {name}.", "Rename one.")

@@ -4,8 +4,10 @@ from collections.abc import Mapping, Sequence
 
 from prompted_agent.files import drop_empty
 from prompted_agent.targets._spec import Properties
+from prompted_agent.targets.harness._credentials import build_oauth
 from prompted_agent.targets.harness._schemas import build_inline_schema
-from prompted_agent.targets.harness._values import HarnessArguments, OAuthValues, ServerValues
+from prompted_agent.targets.harness._values import HarnessArguments, ServerValues
+from prompted_agent.tools import OAuth
 
 # No source says what an empty allow-list means, and an absent one allows the shell.
 _NO_TOOLS = "@no_tools"
@@ -35,8 +37,8 @@ def build_harness_tools(arguments: HarnessArguments, gateway_arn: str | None) ->
     return [{"name": name, "type": tools[name][0], "config": tools[name][1]} for name in sorted(tools)]
 
 
-def _build_gateway(arn: str, oauth: OAuthValues | None = None) -> Properties:
-    auth = {"oauth": oauth.configuration} if oauth else {"awsIam": {}}
+def _build_gateway(arn: str, oauth: OAuth | None = None) -> Properties:
+    auth = {"oauth": build_oauth(oauth)} if oauth else {"awsIam": {}}
     return {"agentCoreGateway": {"gatewayArn": arn, "outboundAuth": auth}}
 
 

@@ -11,35 +11,14 @@ from prompted_agent.checks import check_pattern
 from prompted_agent.findings import Finding, Location
 from prompted_agent.models import ModelRef
 from prompted_agent.targets._arguments import DEFAULT_TIMEOUT_SECONDS, Arguments
+from prompted_agent.targets.harness._features import FileSystem, GitSkill, Hook, JwtAuthorizer, ModelProvider
+from prompted_agent.tools import ApiKey, OAuth
 
 # What a harness gets where its code says nothing. An update keeps whatever it omits, so all are deployed.
 DEFAULT_IDLE_SECONDS = 900
 DEFAULT_MESSAGES_COUNT = 150
 DEFAULT_STRATEGIES = ("SEMANTIC", "SUMMARIZATION")  # only SEMANTIC's facts are found from a later session
 LONGEST_SESSION_SECONDS = 28_800  # the service's limit, and also the default
-
-
-@dataclass(frozen=True)
-class ApiKeyValues:
-    provider_arn: str
-    secret_arn: str  # may end in *
-    where: Location
-
-
-@dataclass(frozen=True)
-class OAuthValues:
-    provider_arn: str
-    secret_arn: str  # may end in *
-    scopes: Sequence[str]
-    grant_type: str
-    parameters: Mapping[str, str]
-    where: Location
-
-    @property
-    def configuration(self) -> dict[str, Any]:
-        """The same for a harness's tool and for a gateway's target."""
-        named = {"providerArn": self.provider_arn, "scopes": list(self.scopes), "grantType": self.grant_type}
-        return named | ({"customParameters": dict(self.parameters)} if self.parameters else {})
 
 
 @dataclass(frozen=True)
@@ -53,30 +32,21 @@ class ServerValues:
     where: Location
     headers: Mapping[str, str] = field(default_factory=dict)
     iam: Mapping[str, str] = field(default_factory=dict)
-    keys: tuple[ApiKeyValues, ...] = ()
+    keys: tuple[ApiKey, ...] = ()
     authorizer_type: str | None = None  # of a gateway, where that is known
-    oauth: OAuthValues | None = None
-
-
-@dataclass(frozen=True)
-class GitSkillValues:
-    url: str
-    path: str | None
-    key: ApiKeyValues | None
-    username: str | None
-    where: Location
+    oauth: OAuth | None = None
 
 
 @dataclass(frozen=True)
 class HookValues:
-    event: str
+    """A hook, and what the construct has found out about it."""
+
+    given: Hook
     name: str
     kind: str  # lambda, sns or eventBridge
     arn: str
     seconds: float | None
-    failure_mode: str | None
-    where: Location
-    key_arn: str | None = None  # of an encrypted topic
+    key_arn: str | None  # of an encrypted topic
 
 
 @dataclass(frozen=True)
@@ -100,26 +70,11 @@ class OwnMemoryValues:
 
 @dataclass(frozen=True)
 class MountValues:
-    path: str
+    """Likewise, a file system."""
+
+    given: FileSystem
     kind: str  # sessionStorage, efsAccessPoint or s3FilesAccessPoint
     arn: str | None
-    where: Location
-
-
-@dataclass(frozen=True)
-class ProviderValues:
-    name: str
-    key: ApiKeyValues | None
-    api_base: str | None
-    where: Location
-
-
-@dataclass(frozen=True)
-class AuthorizerValues:
-    discovery_url: str
-    allowed: Mapping[str, Sequence[str]]  # by the property's name
-    claims: Mapping[str, str | Sequence[str]]
-    where: Location
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -133,7 +88,7 @@ class HarnessArguments(Arguments):
     # "browser" and "code_interpreter" where they are on, each with its ARN if it is the user's own
     sandboxes: Mapping[str, str | None] = field(default_factory=dict)
     servers: tuple[ServerValues, ...] = ()
-    git_skills: tuple[GitSkillValues, ...] = ()
+    git_skills: tuple[GitSkill, ...] = ()
     hooks: tuple[HookValues, ...] = ()
     collaborators: tuple[CollaboratorValues, ...] = ()
     own_memory: OwnMemoryValues | None = None
@@ -145,9 +100,9 @@ class HarnessArguments(Arguments):
     container_uri: str | None = None
     repository: str | None = None  # its name, where the image's address does not show it
     truncation: tuple[str, Mapping[str, Any]]  # the strategy and its settings
-    provider: ProviderValues | None = None
+    provider: ModelProvider | None = None
     api_format: str | None = None
-    authorizer: AuthorizerValues | None = None
+    authorizer: JwtAuthorizer | None = None
     denies_assume_role: bool
     has_gateway: bool = False
 
@@ -169,8 +124,8 @@ class HarnessArguments(Arguments):
         return super().describe_tools() | team | dict.fromkeys(others, "")
 
     @property
-    def api_keys(self) -> list[ApiKeyValues]:
-        keys = [self.provider and self.provider.key, *(skill.key for skill in self.git_skills)]
+    def api_keys(self) -> list[ApiKey]:
+        keys = [self.provider and self.provider.api_key, *(skill.api_key for skill in self.git_skills)]
         return [key for key in (*keys, *(key for server in self.servers for key in server.keys)) if key]
 
     def check_name(self, name: object) -> Iterator[Finding]:

@@ -1,4 +1,7 @@
-"""The values that only a harness takes. Where a resource is wanted, its construct or its ARN will do."""
+"""The values that only a harness takes. Where a resource is wanted, its construct or its ARN will do.
+
+The construct puts a copy of each in `HarnessArguments`, with plain values in place of the CDK's objects.
+"""
 
 from __future__ import annotations
 
@@ -6,10 +9,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal
 
-from prompted_agent._accepted import AccessPointLike, GatewayLike, HookTargetLike, OwnMemoryLike
+from prompted_agent._accepted import AccessPointLike, GatewayLike, HookTargetLike, OwnMemoryLike, aws_cdk
 from prompted_agent._call_site import Located, call_site
-from prompted_agent.cdk._errors import refuse_argument
-from prompted_agent.cdk._lazy import aws_cdk
+from prompted_agent.checks import ARGUMENT
+from prompted_agent.findings import PromptError
 from prompted_agent.tools import ApiKey, OAuth
 
 
@@ -100,8 +103,8 @@ class JwtAuthorizer(Located):
     ) -> JwtAuthorizer:
         """For a Cognito user pool: the access tokens of `clients`, or the ID tokens of `audiences`."""
         if not hasattr(user_pool, "user_pool_ref"):
-            wanted = "its construct, such as UserPool.from_user_pool_id(...)"
-            refuse_argument("The user pool", user_pool, wanted, call_site())
+            fix = "Give its construct, such as UserPool.from_user_pool_id(...)."
+            raise PromptError([ARGUMENT.at(call_site(), f"The user pool is {user_pool!r:.200}.", fix)])
         issuer = (
             f"https://cognito-idp.{user_pool.env.region}.amazonaws.com/{user_pool.user_pool_ref.user_pool_id}"
         )
