@@ -204,7 +204,7 @@ class PromptedResource(Resource):
 
         if not isinstance(gate, Gate):
             refuse_argument("gate", gate, "Gate()", self._where)
-        self._gate = GateResource(self, gate, candidate, self._state)
+        self._gate = GateResource(self, gate, candidate)
         live.node.add_dependency(self._gate.resource)
         never_retain(self._gate)
         if self._service_role.policy:

@@ -304,7 +304,7 @@ class PromptedAgent(PromptedResource, AgentMetrics):
             self._moving_description += f" guardrail {guardrail.version}"
 
     def _guard_live(self, gate: Gate) -> None:
-        from prompted_agent.cdk.gate import Candidate
+        from prompted_agent.cdk.agents._candidate import AgentCandidate
 
         # The test alias serves the draft.
         arn = self._facts.arn(f"agent-alias/{self._agent_id}/TSTALIASID")
@@ -315,7 +315,13 @@ class PromptedAgent(PromptedResource, AgentMetrics):
         # On the gate's role alone: a key's policy that named that role would be a cycle.
         if key_arn := self._state.given.key_arn:
             rights.append(allow(USE_KEY, [key_arn]))
-        candidate = Candidate(arn, self._moving_description, rights, self._agent_id)
+        candidate = AgentCandidate(
+            state=self._state,
+            arn=arn,
+            version=self._moving_description,
+            rights=rights,
+            agent_id=self._agent_id,
+        )
         self._create_gate(gate, candidate, self._alias.cfn_alias)
 
     def _create_alias(self, name: str, version: str | None) -> AgentAlias:

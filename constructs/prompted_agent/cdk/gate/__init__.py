@@ -1,6 +1,7 @@
 """The custom resource that runs an agent's cases inside a deployment."""
 
+from prompted_agent.cdk.gate._candidate import Candidate, OtherTools
 from prompted_agent.cdk.gate._policy import check_fixed, name_by_content
-from prompted_agent.cdk.gate._resource import Candidate, GateResource
+from prompted_agent.cdk.gate._resource import GateResource
 
-__all__ = ["Candidate", "GateResource", "check_fixed", "name_by_content"]
+__all__ = ["Candidate", "GateResource", "OtherTools", "check_fixed", "name_by_content"]

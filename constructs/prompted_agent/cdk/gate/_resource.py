@@ -5,11 +5,11 @@ from __future__ import annotations
 import hashlib
 import json
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from importlib.resources.abc import Traversable
 from pathlib import Path
-from typing import Any, NamedTuple, cast
+from typing import cast
 
 import jsii
 from aws_cdk import CfnResource, CustomResource, Duration, IAnyProducer, IResolveContext, Lazy
@@ -24,16 +24,15 @@ from prompted_agent.cdk._function import OwnFunction
 from prompted_agent.cdk._internals import RecordsOverrides
 from prompted_agent.cdk._layer import read_runtime_files
 from prompted_agent.cdk._references import is_arn, read_duration, read_function_arn, read_list, read_model
-from prompted_agent.cdk._role import ServiceRole, Statement, allow, model_statements
-from prompted_agent.cdk._state import ConstructState
+from prompted_agent.cdk._role import ServiceRole, allow, model_statements
+from prompted_agent.cdk.gate._candidate import Candidate
 from prompted_agent.cdk.gate._reach import Reach
-from prompted_agent.cdk.gate._tools import list_marked, list_servers, list_spellings, read_tool_names
 from prompted_agent.checks import check_model, check_range
 from prompted_agent.files import drop_empty
 from prompted_agent.findings import Finding, Location, Rule, has_errors
 from prompted_agent.models import look_up
 from prompted_agent.runtime.cases import write_cases
-from prompted_agent.runtime.prompts import HARNESS_SERVICES, Variants
+from prompted_agent.runtime.prompts import Variants
 from prompted_agent.targets import Spec
 
 GATE = Rule(
@@ -58,22 +57,12 @@ _DEFAULT_SECONDS, _MOST_SECONDS = 600, 840
 _MARGIN = 30  # seconds that the function has beyond the cases' own
 
 
-class Candidate(NamedTuple):
-    """The edit that waits to go live."""
-
-    arn: str
-    version: str  # changes with the agent
-    rights: Sequence[Statement]  # that calling it takes
-    agent_id: str | None = None  # where a draft has to be prepared first
-
-
 class GateResource(Construct):
     _reach: Reach | None
 
-    def __init__(
-        self, scope: Construct, gate: Gate, candidate: Candidate, state: ConstructState[Any]
-    ) -> None:
+    def __init__(self, scope: Construct, gate: Gate, candidate: Candidate) -> None:
         super().__init__(scope, "Gate")
+        self._candidate, state = candidate, candidate.state
         self._where, self._facts, self._state, spec = gate._where, state.facts, state, state.spec
         further = read_list("cases", gate.cases, (str, os.PathLike, Traversable), gate._where)
         self._suite = read_suite(spec.folder, self._facts.reader, further, gate._where)
@@ -86,7 +75,7 @@ class GateResource(Construct):
         cases = write_cases(replace(case, file=_shorten(case.file)) for case in self._suite.cases).encode()
         fixed, deploy_time = _split_variants(spec.folder.variant_texts)
         own = {"index.py": _INDEX, "cases.json": cases, "variants.json": json.dumps(fixed).encode()}
-        files = read_runtime_files([] if candidate.agent_id else HARNESS_SERVICES)
+        files = read_runtime_files(candidate.services)
         limit = (_MOST_SECONDS if is_token(seconds) else min(seconds, _MOST_SECONDS)) + _MARGIN
         self._function = OwnFunction(self, "Runner", files | own, limit, keeps_log=True)
         # A repeat after a crash would run the cases again.
@@ -105,10 +94,10 @@ class GateResource(Construct):
             Cases=hashlib.sha256(cases + own["variants.json"]).hexdigest()[:32],
             Tools=Lazy.uncached_any(_UsedResources(self._survey)),
             Variants=deploy_time,
-            ToolNames=_write_later(lambda: list_spellings(state)),
+            ToolNames=_write_later(candidate.list_spellings),
             UnknownTools=_write_later(self._list_unknown_tools),
-            Servers=_write_later(lambda: list_servers(state)),
-            NeedApproval=_write_later(lambda: list_marked(state)),
+            Servers=_write_later(candidate.list_servers),
+            NeedApproval=_write_later(candidate.list_marked),
             TokenFunction=self._token_arn,
             JudgeModel=self._choose_judge(gate, spec),
             Skip=self._read_skip(),
@@ -132,7 +121,7 @@ class GateResource(Construct):
                 "Write cases.yaml in the highest layer. To use a lower layer's, name it in Gate(cases=[...])."
             )
             yield GATE.at(self._where, message, fix)
-        takes_jwts = bool(getattr(self._state.given, "authorizer", None))
+        takes_jwts = self._candidate.takes_jwts
         if takes_jwts and not self._token_arn:
             fix = "Give Gate(bearer_token=...) a Lambda function that returns one."
             yield GATE.at(self._where, "The harness takes only JWTs, and the gate has no token.", fix)
@@ -149,10 +138,10 @@ class GateResource(Construct):
             yield GATE.at(self._where, message, fix, certain=False)
 
     def _check_cases(self) -> Iterator[Finding]:
-        names = read_tool_names(self._state, self._agent, self._survey().used)
+        names = self._candidate.read_tool_names(self._agent, self._survey().used)
         remote = {name for group in self._state.groups if group.function_arn for name in group.tool_names}
         for case in self._suite.cases:
-            if self._state.spec.target == "harness" and (
+            if not self._candidate.takes_attributes and (
                 case.session_attributes or case.prompt_session_attributes
             ):
                 fix = "Remove them from this case, or use a variant."
@@ -189,7 +178,7 @@ class GateResource(Construct):
         return self._reach
 
     def _list_unknown_tools(self) -> list[str]:
-        names = read_tool_names(self._state, self._agent, ())
+        names = self._candidate.read_tool_names(self._agent, ())
         named = {name for case in self._suite.cases for name, _, _ in case.list_tools()}
         return sorted(name for name in named if not names.knows(name))
 

@@ -75,6 +75,7 @@ from prompted_agent.checks import CONNECTION, check_pattern
 from prompted_agent.findings import Finding, Location
 from prompted_agent.models import ModelRef
 from prompted_agent.prompts import Documents, Inference, PromptSources, Step
+from prompted_agent.runtime.prompts import HARNESS_SERVICES
 from prompted_agent.targets import (
     DEFAULT_MAX_ITERATIONS,
     DEFAULT_MAX_TOKENS,
@@ -514,16 +515,24 @@ class PromptedHarness(PromptedResource, HarnessMetrics):
         self._service_role.create_main_policy(statements, self._cfn_harness)
 
     def _guard_live(self, gate: Gate) -> None:
-        from prompted_agent.cdk.gate import Candidate
+        from prompted_agent.cdk.harness._candidate import HarnessCandidate
 
         # Not the service's own DEFAULT endpoint, which any other update could move while the cases run.
         candidate = self._create_endpoint("candidate", None, "For the gate alone.")
         never_retain(candidate.cfn_endpoint)
         arn = candidate.endpoint_arn
         call = allow_endpoint(arn, self._cfn_harness.attr_arn)
-        rights = [] if self._state.given.authorizer else [call]
-        rights.append(allow_reading_prompt(call))
-        self._create_gate(gate, Candidate(arn, self._cfn_harness.attr_version, rights), self._live)
+        takes_jwts = self._state.given.authorizer is not None
+        described = HarnessCandidate(
+            state=self._state,
+            arn=arn,
+            version=self._cfn_harness.attr_version,
+            rights=[*([] if takes_jwts else [call]), allow_reading_prompt(call)],
+            services=HARNESS_SERVICES,
+            takes_jwts=takes_jwts,
+            takes_attributes=False,
+        )
+        self._create_gate(gate, described, self._live)
 
     def _wait_for_rights(self, upload: SkillUpload | None) -> None:
         if upload:
