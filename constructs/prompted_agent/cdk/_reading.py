@@ -4,18 +4,24 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import fields
-from typing import Any
+from typing import Any, TypedDict
 
-from aws_cdk import CfnParameter, Token
+from aws_cdk import CfnParameter, Duration, Token
 from aws_cdk import aws_iam as iam
 from constructs import Construct
 
-from prompted_agent._accepted import ModelLike, aws_cdk
+from prompted_agent._accepted import GuardrailLike, ModelLike, VersionLike, aws_cdk
 from prompted_agent._tokens import is_token
 from prompted_agent.cdk._errors import refuse_argument
 from prompted_agent.cdk._features import KnowledgeBase, Memory
 from prompted_agent.cdk._internals import is_resolvable
-from prompted_agent.cdk._references import read_duration, read_knowledge_base, read_list, read_model
+from prompted_agent.cdk._references import (
+    read_duration,
+    read_guardrail,
+    read_knowledge_base,
+    read_list,
+    read_model,
+)
 from prompted_agent.cdk._stack import StackFacts
 from prompted_agent.findings import Location
 from prompted_agent.prompts import (
@@ -28,7 +34,7 @@ from prompted_agent.prompts import (
     Step,
     read_folder,
 )
-from prompted_agent.targets import DEFAULT_MEMORY_DAYS, KnowledgeBaseValues, MemoryValues
+from prompted_agent.targets import DEFAULT_MEMORY_DAYS, GuardrailValues, KnowledgeBaseValues, MemoryValues
 
 _NAME_THE_REGION = (
     'Give the stack env=Environment(region="..."). A template for any region cannot name one profile.'
@@ -76,31 +82,55 @@ def read_prompts(
     return read_folder(prompts, options)
 
 
-def read_text(name: str, text: str | None, where: Location) -> str | None:
-    """The CDK's own error for another type would name neither the keyword nor the fix."""
-    if not isinstance(text, str | None):
-        refuse_argument(name, text, "a string", where)
-    return text
+class SharedArguments(TypedDict):
+    """The fields of `Arguments` that both constructs read alike."""
+
+    where: Location
+    name: str | None
+    description: str | None
+    guardrail: GuardrailValues | None
+    idle_seconds: float | None
+    knowledge_bases: tuple[KnowledgeBaseValues, ...]
+    key_arn: str | None
+    key_is_alias: bool
+
+
+def read_shared(
+    facts: StackFacts,
+    where: Location,
+    *,
+    agent_name: str | None,
+    description: str | None,
+    guardrail: GuardrailLike | None,
+    guardrail_version: VersionLike | None,
+    idle_session_ttl: Duration | None,
+    knowledge_bases: Sequence[KnowledgeBase | Documents] | None,
+    encryption_key: aws_cdk.aws_kms.IKey | None,
+) -> SharedArguments:
+    # The CDK's own error for another type would name neither the keyword nor the fix.
+    for name, text in (("agent_name", agent_name), ("description", description)):
+        if not isinstance(text, str | None):
+            refuse_argument(name, text, "a string", where)
+    if encryption_key and not hasattr(encryption_key, "key_arn"):
+        refuse_argument("encryption_key", encryption_key, "an IKey, such as Key.from_key_arn(...)", where)
+    # `Documents` are read with the folder.
+    bases = (each for each in _list_bases(knowledge_bases, where) if isinstance(each, KnowledgeBase))
+    return SharedArguments(
+        where=where,
+        name=agent_name,
+        description=description,
+        guardrail=read_guardrail(guardrail, guardrail_version, facts, where),
+        idle_seconds=read_duration("idle_session_ttl", idle_session_ttl, "seconds", where),
+        knowledge_bases=tuple(read_knowledge_base(each, facts) for each in bases),
+        key_arn=encryption_key.key_arn if encryption_key else None,
+        key_is_alias=hasattr(encryption_key, "alias_name"),
+    )
 
 
 def read_role(role: iam.IRole | None, where: Location) -> iam.IRole | None:
     if role and not hasattr(role, "role_arn"):
         refuse_argument("role", role, "an IRole, such as Role.from_role_arn(...)", where)
     return role or None
-
-
-def read_key_arn(key: aws_cdk.aws_kms.IKey | None, where: Location) -> str | None:
-    if key and not hasattr(key, "key_arn"):
-        refuse_argument("encryption_key", key, "an IKey, such as Key.from_key_arn(...)", where)
-    return key.key_arn if key else None
-
-
-def read_knowledge_bases(
-    bases: Sequence[KnowledgeBase | Documents] | None, facts: StackFacts, where: Location
-) -> tuple[KnowledgeBaseValues, ...]:
-    """Those that exist already. `Documents` are read with the folder."""
-    entries = (each for each in _list_bases(bases, where) if isinstance(each, KnowledgeBase))
-    return tuple(read_knowledge_base(entry, facts) for entry in entries)
 
 
 def _list_bases(

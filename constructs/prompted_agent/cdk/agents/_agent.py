@@ -22,19 +22,15 @@ from prompted_agent.cdk._features import ClientTools, Collaborator, Gate, Knowle
 from prompted_agent.cdk._foreign import HARNESS_KEYWORDS, explain_keywords
 from prompted_agent.cdk._options import CommonOptions
 from prompted_agent.cdk._reading import (
-    read_key_arn,
-    read_knowledge_bases,
     read_memory,
     read_prompts,
     read_role,
-    read_text,
+    read_shared,
 )
 from prompted_agent.cdk._references import (
     as_text,
     first_of,
-    read_duration,
     read_function_arn,
-    read_guardrail,
     read_list,
 )
 from prompted_agent.cdk._removal import retain_for_memory
@@ -188,14 +184,17 @@ class PromptedAgent(PromptedResource, AgentMetrics):
                 "agent_collaboration", agent_collaboration, "SUPERVISOR or SUPERVISOR_ROUTER", where
             )
         arguments = AgentArguments(
-            where=where,
-            name=read_text("agent_name", agent_name, where),
-            description=read_text("description", description, where),
-            guardrail=read_guardrail(guardrail, guardrail_version, facts, where),
-            idle_seconds=read_duration("idle_session_ttl", idle_session_ttl, "seconds", where),
-            knowledge_bases=read_knowledge_bases(knowledge_bases, facts, where),
-            key_arn=read_key_arn(encryption_key, where),
-            key_is_alias=hasattr(encryption_key, "alias_name"),
+            **read_shared(
+                facts,
+                where,
+                agent_name=agent_name,
+                description=description,
+                guardrail=guardrail,
+                guardrail_version=guardrail_version,
+                idle_session_ttl=idle_session_ttl,
+                knowledge_bases=knowledge_bases,
+                encryption_key=encryption_key,
+            ),
             user_input=user_input,
             memory=read_memory(memory, where),
             code_interpreter=code_interpreter,

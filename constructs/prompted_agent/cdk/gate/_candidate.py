@@ -22,7 +22,7 @@ class OtherTools(NamedTuple):
     names: Sequence[str]
     has_unknown: bool  # such as those of a server
     key: str  # the L1's property
-    count: int  # of its entries, unless someone has edited it
+    entries: int  # how many it has, unless someone has edited it
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,7 +63,7 @@ class Candidate(ABC):
         names = [name for group in self.state.groups for name in group.tool_names]
         names += (*(member.name for member in team), *others.names)
         listed = read_l1_properties(resource).get(others.key) or []
-        is_edited = not isinstance(listed, list) or len(listed) != others.count
+        is_edited = not isinstance(listed, list) or len(listed) != others.entries
         is_edited = is_edited or any(
             f".{others.key.lower()}" in path.lower() for path, _ in resource.overrides
         )

@@ -24,14 +24,12 @@ from prompted_agent.cdk._internals import acknowledge
 from prompted_agent.cdk._nag import acknowledge_retention_helper
 from prompted_agent.cdk._options import CommonOptions, MemoryLike, Tools
 from prompted_agent.cdk._reading import (
-    read_key_arn,
-    read_knowledge_bases,
     read_memory,
     read_prompts,
     read_role,
-    read_text,
+    read_shared,
 )
-from prompted_agent.cdk._references import as_text, read_duration, read_guardrail, read_list
+from prompted_agent.cdk._references import as_text, read_duration, read_list
 from prompted_agent.cdk._removal import never_retain, retain_for_memory
 from prompted_agent.cdk._role import ServiceRole, Statement, allow, model_statements
 from prompted_agent.cdk._stack import find_facts
@@ -286,14 +284,17 @@ class PromptedHarness(PromptedResource, HarnessMetrics):
             name for name, is_on in (("shell", shell), ("file_operations", file_operations)) if is_on
         ]
         arguments = HarnessArguments(
-            where=where,
-            name=read_text("agent_name", agent_name, where),
-            description=read_text("description", description, where),
-            guardrail=read_guardrail(guardrail, guardrail_version, facts, where),
-            idle_seconds=read_duration("idle_session_ttl", idle_session_ttl, "seconds", where),
-            knowledge_bases=read_knowledge_bases(knowledge_bases, facts, where),
-            key_arn=read_key_arn(encryption_key, where),
-            key_is_alias=hasattr(encryption_key, "alias_name"),
+            **read_shared(
+                facts,
+                where,
+                agent_name=agent_name,
+                description=description,
+                guardrail=guardrail,
+                guardrail_version=guardrail_version,
+                idle_session_ttl=idle_session_ttl,
+                knowledge_bases=knowledge_bases,
+                encryption_key=encryption_key,
+            ),
             user_input=user_input,
             memory=read_memory(memory, where) if isinstance(memory, Memory) else None,
             own_memory=None if isinstance(memory, Memory | None) else read_own_memory(memory, where),
