@@ -16,12 +16,10 @@ from typing import Any, NamedTuple
 import aiohttp
 import botocore.session
 from botocore import exceptions
-from botocore.httpsession import get_cert_path
-from botocore.parsers import create_parser
-from botocore.utils import get_environ_proxies
 from yarl import URL
 
 from prompted_agent.runtime._errors import ConfigurationError
+from prompted_agent.runtime.backends._botocore import create_parser, get_cert_path, get_environ_proxies
 from prompted_agent.runtime.backends._failures import PAUSES, read_code
 from prompted_agent.runtime.backends._frames import FrameReader
 from prompted_agent.runtime.backends._in_flight import InFlight

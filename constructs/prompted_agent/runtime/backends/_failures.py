@@ -116,8 +116,9 @@ def _translate(error: Any, when_denied: str, runs_tools: bool) -> AgentError | N
         )
     if isinstance(error, boto.ConnectionError):
         return AgentConnectionError(f"{error}. Check the network and the Region.")
-    broken = (boto.HTTPClientError, urllib3.HTTPError, import_module("botocore.eventstream").ParserError)
-    if isinstance(error, (*broken, import_module("botocore.parsers").ResponseParserError)):
+    from prompted_agent.runtime.backends._botocore import PARSER_ERRORS
+
+    if isinstance(error, (boto.HTTPClientError, urllib3.HTTPError, *PARSER_ERRORS)):
         return AgentConnectionError(f"The connection broke ({type(error).__name__}). {unsent}")
     if isinstance(error, boto.NoCredentialsError):
         return ConfigurationError("No AWS credentials were found. Sign in, or set AWS_PROFILE.")

@@ -7,11 +7,10 @@ from base64 import b64decode
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from botocore.eventstream import EventStreamBuffer
 from botocore.exceptions import EventStreamError
-from botocore.parsers import EventStreamJSONParser
 
 from prompted_agent.runtime._errors import AgentConnectionError
+from prompted_agent.runtime.backends._botocore import EventStreamBuffer, EventStreamJSONParser
 from prompted_agent.runtime.backends._failures import MAY_HAVE_RUN
 
 
