@@ -5,7 +5,7 @@ Each resource's resolved properties are held to botocore's shape of its Create c
 
 import json
 import os
-import re
+import runpy
 import threading
 import uuid
 from functools import cache
@@ -13,8 +13,10 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 import botocore.session
-from botocore.validate import ParamValidator
 
+# By its path, since the library is not installed in the emulator's environment.
+SHAPES = Path(__file__).resolve().parents[2] / "constructs/prompted_agent/serving/_shapes.py"
+list_mistakes = runpy.run_path(str(SHAPES))["list_mistakes"]
 ARN = "arn:aws:bedrock-agentcore:us-east-1:000000000000:"
 STATE = {"harnesses": {}, "endpoints": {}, "gateways": {}, "targets": {}, "versions": {}}
 
@@ -27,32 +29,23 @@ def read_model():
 def as_request(kind, properties):
     """The properties as the parameters of Create<kind>. Raises where botocore's model refuses them."""
     shape = read_model().operation_model(f"Create{kind}").input_shape
-    request = convert(properties, shape, kind)
-    report = ParamValidator().validate(request, shape)
-    if report.has_errors():
-        raise ValueError(report.generate_report())
+    request = convert(properties, shape)
+    if mistakes := list(list_mistakes(request, shape, kind)):
+        raise ValueError("; ".join(mistakes))
     return request
 
 
-def convert(value, shape, path):
-    """The validator passes bad patterns, choices and maximums, so those are checked on the way."""
+def convert(value, shape):
+    """From CloudFormation's spelling to the API's."""
     if shape.type_name == "structure" and not shape.is_document_type:
         names = {name.lower(): name for name in shape.members}
         named = {names[key.lower()]: item for key, item in value.items()}
-        return {name: convert(item, shape.members[name], f"{path}.{name}") for name, item in named.items()}
+        return {name: convert(item, shape.members[name]) for name, item in named.items()}
     if shape.type_name == "list":
-        value = [convert(item, shape.member, path) for item in value]
-    elif shape.type_name == "map":
+        return [convert(item, shape.member) for item in value]
+    if shape.type_name == "map":
         pairs = [(tag["Key"], tag["Value"]) for tag in value] if isinstance(value, list) else value.items()
-        value = {key: convert(item, shape.value, path) for key, item in pairs}
-    limits = shape.metadata
-    size = len(value) if isinstance(value, str | list | dict) else value
-    if (
-        value not in limits.get("enum", [value])
-        or ("max" in limits and size > limits["max"])
-        or ("pattern" in limits and not re.fullmatch(limits["pattern"], value))
-    ):
-        raise ValueError(f"{path} is {value!r}, and has to meet {limits}")
+        return {key: convert(item, shape.value) for key, item in pairs}
     return value
 
 

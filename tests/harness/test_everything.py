@@ -112,7 +112,7 @@ def resolved(value):
 @pytest.mark.parametrize(("kind", "count"), [("Harness", 2), ("HarnessEndpoint", 3), ("GatewayTarget", 5)])
 def test_the_properties_are_valid_requests(built, kind, count):
     assert len([as_request(kind, resolved(each)) for each in built[1].all(kind)]) == count
-    with pytest.raises(ValueError, match="has to meet"):
+    with pytest.raises(ValueError, match="endpointName must match"):
         as_request("HarnessEndpoint", {"HarnessId": "desk-abcde12345", "EndpointName": "a-b"})
 
 
