@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import re
 import textwrap
 from collections.abc import Sequence
@@ -13,6 +12,7 @@ from typing import Any, NamedTuple
 from prompted_agent.files import (
     TextFile,
     compose_yaml,
+    decode,
     drop_empty,
     dump_yaml,
     parse_yaml,
@@ -98,8 +98,7 @@ def _add_to(file: Path, case: dict[str, Any], tools: Sequence[str]) -> bytes | N
     additions = [(end, textwrap.indent(dump_yaml([case]), indent, bool))]
     if tools:
         additions.append((key.start_mark.line, textwrap.indent(dump_yaml({"tools": list(tools)}), margin)))
-    encoding = json.detect_encoding(data)
-    text = data.decode(encoding)
+    text, encoding = decode(data)
     lines = re.findall(r"[^\n]*\n|[^\n]+", text)
     line_end = "\r\n" if "\r\n" in text else "\n"
     for number, added in additions:

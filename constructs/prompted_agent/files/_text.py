@@ -51,7 +51,7 @@ class TextFile:
 def read_text(path: str | os.PathLike[str] | Traversable, limit: int = MAX_FILE_BYTES) -> str:
     """The text of a user's file, with LF line ends. Raises `PromptError` where there is none."""
     file = path if isinstance(path, Path) or not isinstance(path, str | os.PathLike) else Path(path)
-    return _decode(_read_bytes(file, limit), str(path))
+    return _read_plain_text(_read_bytes(file, limit), str(path))
 
 
 def replace_file(path: Path, data: bytes) -> None:
@@ -85,7 +85,7 @@ class Reader:
             status = _status(file)
             key += (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
         if key not in self._sources:
-            text = _decode(_read_bytes(file, MAX_FILE_BYTES), str(file))
+            text = _read_plain_text(_read_bytes(file, MAX_FILE_BYTES), str(file))
             self._sources[key] = TextFile(str(file), text.rstrip("\n"))
         return self._sources[key]
 
@@ -128,9 +128,14 @@ def _read_bytes(file: Traversable, limit: int) -> bytes:
     return data
 
 
-def _decode(data: bytes, file: str) -> str:
+def decode(data: bytes) -> tuple[str, str]:
+    """The text as it is written, and its encoding: UTF-8, or what Windows calls Unicode."""
+    return data.decode(encoding := json.detect_encoding(data)), encoding
+
+
+def _read_plain_text(data: bytes, file: str) -> str:
     try:
-        text = data.decode(json.detect_encoding(data))
+        text, _ = decode(data)
     except UnicodeDecodeError as error:
         line = len(_LINE_END.split(error.object[: error.start].decode(error.encoding, "replace")))
         raise PromptError([ENCODING.at(Location(file, line), "This is not UTF-8.", _SAVE_AS)]) from None
