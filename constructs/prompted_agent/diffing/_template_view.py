@@ -26,8 +26,9 @@ from prompted_agent.diffing._view import Alias, Prose, Values, View, as_prose, s
 from prompted_agent.files import TextFile, drop_empty
 from prompted_agent.findings import PromptError
 from prompted_agent.prompts import OFF_BY_DEFAULT, ORCHESTRATION
+from prompted_agent.runtime.inference import IN_AGENTS, IN_HARNESS
 from prompted_agent.runtime.prompts import BUNDLE_FOLDER, bundle_variable
-from prompted_agent.targets.agents import API_NAMES, name_template_texts
+from prompted_agent.targets.agents import name_template_texts
 
 _GATEWAY, _TARGET = "AWS::BedrockAgentCore::Gateway", "AWS::BedrockAgentCore::GatewayTarget"
 _OWNERS = ("AgentId", "HarnessId", "TargetVersion", "GatewayIdentifier")
@@ -35,7 +36,7 @@ _OWNERS = ("AgentId", "HarnessId", "TargetVersion", "GatewayIdentifier")
 _NAMES = ("Id", "ActionGroupName", "CollaboratorName", "KnowledgeBaseId", "PromptType", "Name", "Key")
 _FREE_FORM = ("AdditionalModelRequestFields", "additionalModelRequestFields")
 _EMPTY_IS_NONE = ("Skills", "Hooks", "EnvironmentVariables", "FilesystemConfigurations")
-_SETTINGS = {api.lower(): name for name, api in API_NAMES.items()} | {"maxtokens": "max_tokens"}
+_SETTINGS = {api.lower(): name for names in (IN_AGENTS, IN_HARNESS) for name, api in names.items()}
 
 
 def template_views(document: Document, stack: str, documents: Sequence[Document]) -> Iterator[View]:

@@ -23,7 +23,8 @@ from prompted_agent.prompts import (
     SPEAKERS,
     STEPS,
 )
-from prompted_agent.targets.agents import API_NAMES, default_inference
+from prompted_agent.runtime.inference import IN_AGENTS
+from prompted_agent.targets.agents import default_inference
 
 _RESERVED = {"true", "false", "none", "self", "model", "strategy", *SPEAKERS, *keyword.kwlist}
 
@@ -215,15 +216,15 @@ class FolderFiles:
 
 def _inference(step: str, node: Node, model: ModelRef) -> dict[str, Any]:
     values: dict[str, Any] = {}
-    for name, key in API_NAMES.items():
+    for name, key in IN_AGENTS.items():
         if name != "stop_sequences":
             values[name] = node[key].number()
         else:
             values[name] = [word for stop in node[key].items() if (word := stop.word()) is not None] or None
     given = {name: value for name, value in values.items() if value is not None}
     # Of a model that is unknown today, any setting may come to have a default.
-    defaults = default_inference(step, model.facts) if model.facts else API_NAMES
-    unset = [name for name in API_NAMES if name in defaults and name not in given]
+    defaults = default_inference(step, model.facts) if model.facts else IN_AGENTS
+    unset = [name for name in IN_AGENTS if name in defaults and name not in given]
     return given | ({"unset": unset} if unset else {})
 
 

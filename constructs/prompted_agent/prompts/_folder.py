@@ -91,11 +91,10 @@ class Folder:
                 return LOCKED.at(where, f"{message} {locked}", fix)
         return rule.at(where, message, fix, liftable=True)
 
-    @property
-    def user_input(self) -> bool:
-        """Whether agent.toml lets the agent ask the user. Code can switch that on too."""
+    def has_user_input(self, in_code: bool | None = None) -> bool:
+        """Whether the author lets the agent ask the user. Either agent.toml or code can switch that on."""
         setting = self.settings.get(("user_input",))
-        return setting is not None and setting.value is True
+        return bool(in_code) or (setting is not None and setting.value is True)
 
     @property
     def instruction_text(self) -> str:

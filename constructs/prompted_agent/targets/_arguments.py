@@ -97,7 +97,7 @@ def check_arguments(
     yield from arguments.check_name(arguments.name)
     yield from check_text("description", arguments.description, arguments.where)
     for lock in folder.locks:
-        if arguments.user_input and not folder.user_input and lock.holds(("user_input",)):
+        if arguments.user_input and not folder.has_user_input() and lock.holds(("user_input",)):
             yield lock.refuse(arguments.where, "This changes")
     if arguments.guardrail:
         yield from _check_guardrail(arguments.guardrail, arguments.where)

@@ -59,7 +59,7 @@ class ChatSpec(Spec):
             system = build_system_prompt(folder.instruction_text, Parts(parts, folder.speakers))
         except PromptError as error:
             findings += error.findings
-        system = paragraphs([system, _MAY_ASK if abilities.user_input or folder.user_input else ""])
+        system = paragraphs([system, _MAY_ASK if folder.has_user_input(abilities.user_input) else ""])
         return cls(
             folder=folder, steps=steps, strategy=strategy, build_findings=tuple(findings), system=system
         )

@@ -13,7 +13,7 @@ from prompted_agent.local.documents import Passage
 from prompted_agent.local.model import ModelRequest, Reply
 from prompted_agent.prompts import KNOWLEDGE_BASE, ORCHESTRATION
 from prompted_agent.runtime.backends import TRACE_STAGES
-from prompted_agent.targets.agents import API_NAMES
+from prompted_agent.runtime.inference import IN_AGENTS
 
 Event = dict[str, Any]
 _TRACE_KEYS = {stage: key for key, stage in TRACE_STAGES.items()} | {KNOWLEDGE_BASE: "orchestrationTrace"}
@@ -33,7 +33,7 @@ def trace_prompt(stage: str, trace_id: str, request: ModelRequest, is_overridden
         type=stage,
         text=json.dumps(sent, ensure_ascii=False, default=repr),
         foundationModel=request.answerer.text,
-        inferenceConfiguration={API_NAMES[name]: value for name, value in request.settings.items()},
+        inferenceConfiguration={IN_AGENTS[name]: value for name, value in request.settings.items()},
         promptCreationMode="OVERRIDDEN" if is_overridden else None,
     )
 

@@ -292,17 +292,17 @@ class _Question:
     def _list_values(self, step: str) -> dict[str, str]:
         """A placeholder that has none here belongs to a feature that is off, and becomes empty."""
         agent, turn = self._agent, self._turn
-        tools, rounds = "\n".join(map(Action.describe_in_xml, agent.actions)), write_rounds(turn.rounds)
         values = {
             **_wording.GUIDELINES,
             **dict.fromkeys(("instruction", "model_instruction"), agent.instruction),
-            **dict.fromkeys(("tools", "functions"), tools),
-            **dict.fromkeys(("agent_scratchpad", "responses"), rounds),
+            **dict.fromkeys(("agent_scratchpad", "responses"), write_rounds(turn.rounds)),
             "question": turn.question,
             "conversation_history": write_turns(self._earlier),
             "latest_response": turn.answer,
             "bot_response": turn.answer if step == POST_PROCESSING else "",
         }
+        for name in agent.steps[step].template.placeholders & {"tools", "functions"}:
+            values[name] = "\n".join(map(Action.describe_in_xml, agent.actions))
         if ASK_USER in agent.actions:
             values["ask_user_missing_information"] = _wording.ASK_USER.format(
                 name=ASK_USER.name(agent.is_xml)

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 from prompted_agent.local.model import Block, Message, join_text, write_message
 from prompted_agent.prompts import PLACEHOLDER
+from prompted_agent.targets.agents.filling import fill_in
 
 _SCRATCHPAD = "$agent_scratchpad$"
 _SENT_KEYS = ("system", "messages", "anthropic_version")
@@ -27,7 +29,7 @@ class Template:
             {"role": message["role"], "content": _read(message["content"])} for message in content["messages"]
         ]
 
-    @property
+    @cached_property
     def placeholders(self) -> set[str]:
         texts = [self._system, *(join_text(message["content"]) for message in self._messages)]
         return self._filled.intersection(PLACEHOLDER.findall("\n".join(texts)))
@@ -73,10 +75,7 @@ class Template:
         return self._fill_text(self._system, values), messages or [write_message("user", '""')]
 
     def _fill_text(self, text: str, values: Mapping[str, str]) -> str:
-        """In one pass, so that a placeholder in the user's words stays text."""
-        return PLACEHOLDER.sub(
-            lambda found: values.get(found[1], "") if found[1] in self._filled else found[0], text
-        )
+        return "".join(fill_in(text, values, self._filled)[::2])
 
 
 def _read(content: object) -> list[Block]:

@@ -10,9 +10,9 @@ from typing import Any
 
 from prompted_agent.local.harness._deployment import Deployment
 from prompted_agent.local.model import Limits, ToolDefinition, join_text
+from prompted_agent.runtime.inference import IN_HARNESS
 
 NO_TOOLS = ["@no_tools"]  # which our own client sends when it asks for a repair
-_SETTINGS = {"maxTokens": "max_tokens", "temperature": "temperature", "topP": "top_p"}
 
 
 def apply_overrides(deployed: Deployment, request: Mapping[str, Any]) -> Deployment:
@@ -21,7 +21,7 @@ def apply_overrides(deployed: Deployment, request: Mapping[str, Any]) -> Deploym
     if "systemPrompt" in request:
         harness.system = join_text(request["systemPrompt"])
     if model := request.get("model", {}).get("bedrockModelConfig"):
-        settings = {ours: model[theirs] for theirs, ours in _SETTINGS.items() if theirs in model}
+        settings = {ours: model[theirs] for ours, theirs in IN_HARNESS.items() if theirs in model}
         harness.request = harness.start_request(model["modelId"], settings)
     names = ("maxIterations", "maxTokens", "timeoutSeconds")
     harness.limits = Limits(

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import re
 from collections.abc import AsyncIterator, Callable, Iterator
 from dataclasses import replace
@@ -11,7 +10,7 @@ from typing import Any, NoReturn
 from strands.models import Model
 from strands.types.exceptions import ContextWindowOverflowException
 
-from prompted_agent.local.model import Message, ModelRequest, Reply, ToolDefinition
+from prompted_agent.local.model import Message, ModelRequest, Reply, ToolDefinition, write_blocks
 from prompted_agent.runtime import ServiceError
 
 _TOO_LONG = re.compile(
@@ -54,16 +53,7 @@ class StrandsModel(Model):
 def _as_events(reply: Reply) -> Iterator[dict[str, Any]]:
     yield {"messageStart": {"role": "assistant"}}
     for block in reply.content:
-        deltas = [block]
-        if call := block.get("toolUse"):
-            yield {"contentBlockStart": {"start": {"toolUse": call}}}
-            deltas = [
-                {"toolUse": {"input": json.dumps(call["input"] if isinstance(call["input"], dict) else {})}}
-            ]
-        elif thought := block.get("reasoningContent"):
-            deltas = [
-                {"reasoningContent": dict([part])} for part in thought.get("reasoningText", thought).items()
-            ]
-        yield from ({"contentBlockDelta": {"delta": delta}} for delta in deltas)
-        yield {"contentBlockStop": {}}
+        if (call := block.get("toolUse")) and not isinstance(call["input"], dict):
+            block = {"toolUse": {**call, "input": {}}}
+        yield from write_blocks([block])
     yield {"messageStop": {"stopReason": reply.stop_reason}}

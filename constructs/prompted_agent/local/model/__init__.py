@@ -2,6 +2,7 @@
 
 from prompted_agent.local.model._budget import Budget, Limits, OutOfBudget
 from prompted_agent.local.model._converse import ConverseModel
+from prompted_agent.local.model._events import write_blocks
 from prompted_agent.local.model._openai import OpenAiModel
 from prompted_agent.local.model._seam import (
     Block,
@@ -16,5 +17,5 @@ from prompted_agent.local.model._seam import (
 
 __all__ = [
     "Block", "Budget", "ConverseModel", "Limits", "Message", "Model", "ModelRequest", "OpenAiModel",
-    "OutOfBudget", "Reply", "ToolDefinition", "join_text", "write_message",
+    "OutOfBudget", "Reply", "ToolDefinition", "join_text", "write_blocks", "write_message",
 ]  # fmt: skip

@@ -2,24 +2,18 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing
 from typing import Any
 
 from prompted_agent.files import drop_empty
 from prompted_agent.local.model._assembly import Assembly, CallFragments
+from prompted_agent.local.model._events import write_blocks
 from prompted_agent.local.model._seam import Block, Model, ModelRequest, Reply, ToolDefinition
 from prompted_agent.runtime import AgentConnectionError
 from prompted_agent.runtime.backends import make_client, translated_errors, unless_throttled
+from prompted_agent.runtime.inference import IN_CONVERSE
 from prompted_agent.targets.chat import spell_as_request_field
-
-_SETTINGS = {
-    "temperature": "temperature",
-    "top_p": "topP",
-    "max_tokens": "maxTokens",
-    "stop_sequences": "stopSequences",
-}
 
 
 class ConverseModel(Model):
@@ -72,7 +66,7 @@ def _write_request(request: ModelRequest) -> dict[str, Any]:
         messages=messages,
         toolConfig=drop_empty(tools=list(map(_write_tool, request.tools))),
         inferenceConfig=drop_empty(
-            **{theirs: request.settings.get(ours) for ours, theirs in _SETTINGS.items()}
+            **{theirs: request.settings.get(ours) for ours, theirs in IN_CONVERSE.items()}
         ),
         additionalModelRequestFields={**_spell_top_k(request), **request.fields},
     )
@@ -92,13 +86,7 @@ def _write_block(block: Block, takes_status: bool) -> Block:
 
 def _as_events(response: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
     """A whole reply as the events of a stream, so that one reader serves both."""
-    for index, block in enumerate(response.get("output", {}).get("message", {}).get("content", ())):
-        if call := block.get("toolUse"):
-            yield {"contentBlockStart": {"contentBlockIndex": index, "start": {"toolUse": call}}}
-            block = {"toolUse": {"input": json.dumps(call.get("input", {}))}}
-        elif thought := block.get("reasoningContent"):
-            block = {"reasoningContent": thought.get("reasoningText", thought)}
-        yield {"contentBlockDelta": {"contentBlockIndex": index, "delta": block}}
+    yield from write_blocks(response.get("output", {}).get("message", {}).get("content", ()))
     yield {"messageStop": response}
     yield {"metadata": response}
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from prompted_agent.runtime._values import Source, TraceStep, Usage
+from prompted_agent.runtime.inference import IN_AGENTS
 
 Json = Mapping[str, Any]
 
@@ -18,14 +19,7 @@ TRACE_STAGES = {
     "guardrailTrace": "GUARDRAIL",
     "failureTrace": "FAILURE",
 }
-_SETTINGS = {
-    "temperature": "temperature",
-    "topP": "top_p",
-    "topK": "top_k",
-    "maximumLength": "max_tokens",
-    "stopSequences": "stop_sequences",
-    "promptCreationMode": "template",
-}
+_SETTINGS = {**IN_AGENTS, "template": "promptCreationMode"}
 
 
 class TraceReader:
@@ -129,7 +123,7 @@ def _prompt(part: Json) -> Iterator[Json]:
         "content": part.get("text"),
         "stage": part.get("type"),
         "name": part.get("foundationModel"),
-        "details": {ours: given[theirs] for theirs, ours in _SETTINGS.items() if theirs in given},
+        "details": {ours: given[theirs] for ours, theirs in _SETTINGS.items() if theirs in given},
     }
 
 

@@ -6,13 +6,12 @@ from prompted_agent.targets.agents._arguments import (
     check_alias,
     check_alias_arn,
 )
-from prompted_agent.targets.agents._inference import API_NAMES, default_inference
+from prompted_agent.targets.agents._inference import default_inference
 from prompted_agent.targets.agents._properties import build_action_groups, build_agent_properties
 from prompted_agent.targets.agents._spec import AgentSpec, name_template_texts
 from prompted_agent.targets.agents._user_input import INSTRUCTION_IGNORED
 
 __all__ = [
-    "API_NAMES", "INSTRUCTION_IGNORED", "AgentArguments", "AgentSpec", "CollaboratorValues",
-    "build_action_groups", "build_agent_properties", "check_alias", "check_alias_arn", "default_inference",
-    "name_template_texts",
+    "INSTRUCTION_IGNORED", "AgentArguments", "AgentSpec", "CollaboratorValues", "build_action_groups",
+    "build_agent_properties", "check_alias", "check_alias_arn", "default_inference", "name_template_texts",
 ]  # fmt: skip

@@ -74,7 +74,7 @@ def check_carried(step: BuiltStep, folder: Folder, has: Abilities) -> Iterator[F
             False,
         ),
         (has.code_interpreter, ("code_interpreter_files",), "see the code interpreter's files", False),
-        (has.user_input or folder.user_input, asking, "know that it may ask the user", False),
+        (folder.has_user_input(has.user_input), asking, "know that it may ask the user", False),
     )
     used = used_in(step)
     for present, carriers, ability, is_certain in needs:

@@ -6,15 +6,6 @@ from typing import Any
 from prompted_agent.models import SAMPLING, Model
 from prompted_agent.prompts import Setting, merge_inference
 
-# Each setting's name in the service's API.
-API_NAMES = {
-    "temperature": "temperature",
-    "top_p": "topP",
-    "top_k": "topK",
-    "max_tokens": "maximumLength",
-    "stop_sequences": "stopSequences",
-}
-
 
 def default_inference(step: str, model: Model | None) -> dict[str, Any]:
     defaults = model.family.defaults if model and model.family else {}

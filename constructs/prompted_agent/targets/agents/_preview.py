@@ -3,9 +3,9 @@
 import json
 from collections.abc import Iterator, Mapping
 
-from prompted_agent.prompts import ORCHESTRATION, PLACEHOLDER, PLACEHOLDERS
+from prompted_agent.prompts import ORCHESTRATION
 from prompted_agent.targets._spec import BuiltStep, Section
-from prompted_agent.targets.agents.filling import list_filled
+from prompted_agent.targets.agents.filling import fill_in, list_filled
 
 
 def preview_step(name: str, step: BuiltStep | None, values: Mapping[str, str]) -> Iterator[Section]:
@@ -22,16 +22,7 @@ def preview_step(name: str, step: BuiltStep | None, values: Mapping[str, str]) -
             ]
     filled = list_filled(name, step.family if step else None)
     for title, text in sections:
-        first, *rest = PLACEHOLDER.split(text)
-        runs = [first]
-        for placeholder, following in zip(rest[::2], rest[1::2], strict=True):
-            if placeholder in values:
-                runs[-1] += values[placeholder] + following
-            elif placeholder in PLACEHOLDERS[name] and placeholder not in filled:
-                runs[-1] += f"${placeholder}${following}"
-            else:
-                runs += [placeholder, following]
-        yield title, runs
+        yield title, fill_in(text, values, filled)
 
 
 def _messages(step: BuiltStep) -> Iterator[tuple[str, str]]:

@@ -3,10 +3,10 @@
 from collections.abc import Callable, Mapping
 
 from prompted_agent.files import drop_empty
+from prompted_agent.runtime.inference import IN_AGENTS
 from prompted_agent.targets._arguments import MemoryValues
 from prompted_agent.targets._spec import BuiltStep, Properties
 from prompted_agent.targets.agents._arguments import AgentArguments, CollaboratorValues
-from prompted_agent.targets.agents._inference import API_NAMES
 from prompted_agent.targets.agents._spec import AgentSpec
 from prompted_agent.tools import FLAT_TYPES, Tool, describe_in_words
 
@@ -73,7 +73,7 @@ def _build_step(step: BuiltStep, escape_tokens: Callable[[str], str]) -> Propert
         promptCreationMode="OVERRIDDEN",
         promptState="ENABLED" if step.enabled else "DISABLED",
         basePromptTemplate=template or " ",  # an empty one is reported at validation
-        inferenceConfiguration={API_NAMES[name]: value for name, value in step.inference.items()},
+        inferenceConfiguration={IN_AGENTS[name]: value for name, value in step.inference.items()},
         parserMode="OVERRIDDEN" if step.custom_parser else None,
         foundationModel=step.own_model,
         additionalModelRequestFields={name: setting.value for name, setting in step.request_fields.items()},

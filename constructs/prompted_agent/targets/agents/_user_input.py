@@ -22,7 +22,7 @@ _SETTING = ("user_input",)
 
 
 def may_ask_user(folder: Folder, has: Abilities) -> bool:
-    if has.user_input or folder.user_input:
+    if folder.has_user_input(has.user_input):
         return True
     is_off = has.user_input is False or _SETTING in folder.settings
     return _only_searches(folder, has) and not (is_off or any(lock.holds(_SETTING) for lock in folder.locks))

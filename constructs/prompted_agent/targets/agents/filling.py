@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Container, Mapping
+
 from prompted_agent.models import NOVA, UNTUNED, Family
-from prompted_agent.prompts import ORCHESTRATION, PLACEHOLDERS, Folder, Parts, read_strategy
+from prompted_agent.prompts import ORCHESTRATION, PLACEHOLDER, PLACEHOLDERS, Folder, Parts, read_strategy
 from prompted_agent.targets._spec import BuiltStep
 from prompted_agent.targets.agents._inference import effective_inference
 from prompted_agent.targets.agents._templates import build_template
@@ -33,6 +35,23 @@ def list_filled(step: str, family: Family | None) -> set[str]:
     if family is NOVA:
         names.remove("knowledge_base_guideline")
     return names
+
+
+def fill_in(text: str, values: Mapping[str, str], filled: Container[str]) -> list[str]:
+    """In runs. Every second one is the name of a placeholder that is `filled`, and has no value here.
+
+    It takes one pass, so that a placeholder in the user's words stays text.
+    """
+    first, *rest = PLACEHOLDER.split(text)
+    runs = [first]
+    for name, following in zip(rest[::2], rest[1::2], strict=True):
+        if name not in filled:
+            runs[-1] += f"${name}${following}"
+        elif name in values:
+            runs[-1] += values[name] + following
+        else:
+            runs += [name, following]
+    return runs
 
 
 def build_stand_in(folder: Folder, step: str = ORCHESTRATION) -> BuiltStep:

@@ -8,6 +8,7 @@ from typing import cast
 
 from prompted_agent._tokens import is_token
 from prompted_agent.files import drop_empty
+from prompted_agent.runtime.inference import IN_HARNESS
 from prompted_agent.targets._spec import Properties
 from prompted_agent.targets.harness._features import JwtAuthorizer
 from prompted_agent.targets.harness._skills import build_skills
@@ -72,10 +73,11 @@ def _build_model(spec: HarnessSpec, arguments: HarnessArguments) -> Properties:
     configuration = drop_empty(
         modelId=spec.prompts.model,
         apiFormat=api_format,
-        temperature=spec.inference.get("temperature"),
-        topP=spec.inference.get("top_p"),
-        topK=spec.inference.get("top_k") if "top_k" not in spec.lacking else None,
-        maxTokens=spec.inference.get("max_tokens"),
+        **{
+            theirs: spec.inference.get(ours)
+            for ours, theirs in IN_HARNESS.items()
+            if ours not in spec.lacking
+        },
         additionalParams=extra,
     )
     if provider is None:
