@@ -88,6 +88,13 @@ def test_an_operation_goes_by_its_id_or_its_path_and_a_doubt_is_no_verdict(
     assert [status for status, _ in test("--on", Agents.arn)] == statuses
 
 
+def test_a_doubt_about_one_operation_leaves_the_verdict_on_another(write, server, test):
+    write({"never_calls": "DELETE /orders"}, {"never_calls": "cancel"})
+    server.queue(*[on_agent("", verb="post", apiPath="/orders")] * 2)
+    [by_path, (status, message)] = test("--on", Agents.arn)
+    assert (by_path[0], status, "called POST /orders" in message) == ("passed", "error", True)
+
+
 def test_never_calls_sees_what_a_collaborator_calls(write, server, test):
     write({"never_calls": "refund"}, {"calls": []})
     server.queue(*[on_agent(collaborator="billing", function="refund")] * 2)
@@ -138,11 +145,26 @@ def verdict_of(write, expects, *script):
         ([{"to": {"id": 1}}], [{"to": {"id": 1, "count": 9}}], "failed"),
         ({"to": {"id": 1}}, {"to": {"id": 1, "count": 9}}, "passed"),
         ({"ids": [1]}, {"ids": [1, 2]}, "failed"),
+        ("7", 7, "passed"),
+        ("8", 7, "failed"),
+        (True, "True", "passed"),
+        (True, "False", "failed"),
+        (["Oslo"], '["oslo"]', "failed"),
+        (["Oslo"], "['Oslo']", "passed"),
+        (["sl"], "Oslo", "failed"),
         ({"id": 1}, {"id": 1, "count": 9}, "passed"),
     ],
 )
 def test_a_list_in_a_calls_arguments_has_to_be_equal(write, wanted, given, status):
     assert verdict_of(write, {"calls": [{"t": {"a": wanted}}]}, ToolCall("t", {"a": given}), "Done") == status
+
+
+@pytest.mark.parametrize(
+    ("wanted", "answer", "status"),
+    [(True, '{"a": 1}', "passed"), ({"a": []}, '{"a": []}', "passed"), ({"a": []}, '{"a": [1]}', "failed")],
+)
+def test_json_true_takes_any_json_and_an_empty_list_only_an_empty_one(write, wanted, answer, status):
+    assert verdict_of(write, {"json": wanted}, answer) == status
 
 
 @pytest.mark.parametrize(

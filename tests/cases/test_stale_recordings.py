@@ -65,3 +65,12 @@ def test_a_change_that_the_model_would_see_needs_a_new_recording(replay, name):
 @pytest.mark.parametrize("name", STILL_GOOD)
 def test_any_other_change_is_answered(replay, name):
     assert replay(**{name: STILL_GOOD[name]}) == "Hello"
+
+
+def test_requests_of_one_step_that_share_no_message_are_both_kept_whole(tmp_path):
+    def run(live):
+        model = RecordedModel(Shelf(tmp_path, "agent", ""), Source(True, "small"), live, "record")
+        with model.use_tape("case", 0, 1):
+            return [model.ask(replace(REQUEST, messages=[write_message("user", each)])).text for each in "AB"]
+
+    assert run(Greets()) == run(None) == ["Hello", "Hello"]

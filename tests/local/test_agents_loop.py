@@ -456,5 +456,14 @@ def test_the_folders_model_decides_the_format_and_the_servers_only_answers(serve
 
 def test_on_bedrock_a_named_model_also_replaces_that_of_orchestration(server, local):
     server.queue(DONE)
-    local(WHOLE, f'steps.ORCHESTRATION.model = "{SONNET}"', model=NOVA, base_url=None).ask("Hi")
+    local(WHOLE, f'steps.ORCHESTRATION.model = "{SONNET}"', model=NOVA, base_url=None, target="agent").ask(
+        "Hi"
+    )
     assert server.requests[0].path == f"/model/{NOVA}/converse"
+
+
+def test_the_stand_in_for_the_services_own_prompt_is_react(server, loop):
+    server.queue(DONE, DONE)
+    loop().ask("Hi")
+    loop(settings='strategy = "react"').ask("Hi")
+    assert system_of(server.requests[0]) == system_of(server.requests[1])

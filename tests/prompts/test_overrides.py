@@ -4,9 +4,10 @@ import json
 
 import pytest
 
-from helpers import CLAUDE_3_5, NOVA, SAFETY, SONNET, agent_files, brief, spec_of, template
+from helpers import CLAUDE_3_5, NOVA, SAFETY, SONNET, agent_files, brief, spec_of, system_of, template
 from prompted_agent.findings import Location
-from prompted_agent.targets.agents import AgentArguments, build_agent_properties
+from prompted_agent.targets import Abilities
+from prompted_agent.targets.agents import AgentArguments, AgentSpec, build_agent_properties
 
 WHOLE = {"ORCHESTRATION.json": template()}
 SONNET_4_5 = "us.anthropic.claude-sonnet-4-5-20250929-v1:0"
@@ -89,3 +90,14 @@ def test_a_plain_text_models_template_may_start_like_json(overrides):
 def test_the_consoles_json_is_json_also_in_a_text_file(overrides):
     step = overrides({"ORCHESTRATION.txt": template()})["ORCHESTRATION"]
     assert step == overrides({"ORCHESTRATION.txt": json.dumps(json.loads(template()))})["ORCHESTRATION"]
+
+
+@pytest.mark.parametrize(
+    ("model", "roster"), [(SONNET, "$agent_collaborators$"), (CLAUDE_3_5, "$multi_agent_collaboration$")]
+)
+@pytest.mark.parametrize("supervisor", [True, False])
+def test_only_a_supervisor_has_its_familys_place_for_collaborators(folder, model, roster, supervisor):
+    read = spec_of(folder(agent_files(settings='strategy = "react"', model=model))).folder
+    system = system_of(AgentSpec.build(read, Abilities(supervisor=supervisor)))
+    rosters = [each for each in ("$agent_collaborators$", "$multi_agent_collaboration$") if each in system]
+    assert (rosters, "$memory_content$" in system) == ([roster] * supervisor, True)
