@@ -38,7 +38,7 @@ SUBJECTS = {
     "Documents and skills": "document-|embedding-|knowledge-|skill-|upload-",
     "A harness": "harness-|feature-|jwt-|policy|grant-|l1-|secret-",
     "The stack": "argument-|name-|caller-|collab|connection|dependency-|guardrail-|pin-|quota|role-|stack-",
-    "Cases and commands": "case-|gate|agent-|trace-|not-written",
+    "Cases and commands": "case-|gate|agent-|target-|trace-|not-written",
 }
 ABOUT_OPTIONS = """\
 # Options

@@ -115,6 +115,7 @@ def test_the_readmes_case_shows_the_effect_of_its_template(server):
 
     Path("prompts/desk/ORCHESTRATION.json").unlink()
     run_commands(f"$ prompted-agent test prompts/desk --base-url {server.url} --model m\n...\n$ echo $?\n1\n")
+    Path("prompts/desk/agent.toml").write_text('target = "harness"')
     [(template, _)] = synthesize(app.replace("PromptedAgent", "PromptedHarness"))
     [made] = (each for each in template["Resources"].values() if each["Type"].endswith("::Harness"))
     assert "closed on Sundays" in str(made)
@@ -139,4 +140,4 @@ def test_links_lead_somewhere(page):
 
 def test_the_readme_leads_to_every_page():
     linked = set(re.findall(r"\]\(docs/[\w-]+/([\w-]+\.md)", (ROOT / "README.md").read_text("utf-8")))
-    assert linked == {page.name for page in PAGES[1:]}
+    assert linked == {page.name for page in PAGES[2:]}

@@ -105,7 +105,7 @@ def harness_with_a_gate(stack, folder):
     made = ours.PromptedHarness(
         stack,
         "Agent",
-        prompts=folder(agent_files(JUDGED)),
+        prompts=folder(agent_files(JUDGED, 'target = "harness"')),
         model="openai.gpt-5.4",
         memory=memory,
         skills=["s3://shelf/loans"],

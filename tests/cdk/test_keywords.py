@@ -482,7 +482,8 @@ def test_a_keyword_reaches_the_template(folder, kind, files, options, expected):
     given = {
         name: value(stack) if value in (key, role, vpc, engine) else value for name, value in options.items()
     }
-    kind(stack, "Agent", prompts=folder(agent_files(files)), **given)
+    settings = 'target = "harness"' if kind is PromptedHarness else ""
+    kind(stack, "Agent", prompts=folder(agent_files(files, settings)), **given)
     result = Synthesized(stack)
     assert {place: value_at(result, place) for place in expected} == expected
 
