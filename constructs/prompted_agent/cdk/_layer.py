@@ -9,8 +9,7 @@ from importlib.resources import files
 from importlib.resources.abc import Traversable
 from typing import Any, cast
 
-import jsii
-from aws_cdk import IAnyProducer, IResolveContext, Lazy, Stack
+from aws_cdk import IResolveContext, Stack
 from aws_cdk import aws_lambda as lambda_
 from aws_cdk import aws_s3 as s3
 from aws_cdk.aws_s3_assets import Asset
@@ -18,6 +17,7 @@ from constructs import Construct
 
 from prompted_agent.cdk._assets import asset_of
 from prompted_agent.cdk._internals import find_function_resource
+from prompted_agent.cdk._later import write_later
 from prompted_agent.runtime.prompts import BUNDLE_FOLDER, MODELS_FOLDER
 
 _ID = "PromptedAgentRuntime"
@@ -64,7 +64,6 @@ class _PendingCode(lambda_.Code):
         return lambda_.CodeConfig(s3_location=s3.Location(bucket_name="pending", object_key="pending"))
 
 
-@jsii.implements(IAnyProducer)
 class RuntimeLayer(Construct):
     """Its content is staged when the template is rendered, since even an aspect may still add to it."""
 
@@ -74,10 +73,10 @@ class RuntimeLayer(Construct):
         self.services: set[str] = set()
         self.version = lambda_.LayerVersion(self, "Layer", code=_PendingCode(), description="prompted-agent")
         self._stack, self._resource = stack, cast(lambda_.CfnLayerVersion, self.version.node.default_child)
-        self._resource.content = Lazy.uncached_any(self)
+        self._resource.content = write_later(self._describe_content)
         self._staged: dict[str, dict[str, str]] = {}
 
-    def produce(self, context: IResolveContext) -> dict[str, str]:
+    def _describe_content(self, context: IResolveContext) -> dict[str, str]:
         bundles = dict(self.bundles.values())
         id = f"{_ID}Code" + hashlib.sha256(repr(sorted([*bundles, *self.services])).encode()).hexdigest()[:16]
         if id not in self._staged:

@@ -79,10 +79,6 @@ def check_running_options(options: argparse.Namespace, *, runs_a_folder: bool) -
             raise UsageError(
                 f"--{name.replace('_', '-')} goes with a folder that runs here, not with an ARN."
             )
-    if options.base_url is not None and not options.base_url.startswith(("http://", "https://")):
-        raise UsageError(f"--base-url {options.base_url} must start with http:// or https://.")
-    if options.inline and (options.base_url or options.target == "harness"):
-        raise UsageError("--inline calls Bedrock Agents itself. Leave out --base-url and --target harness.")
 
 
 def check_talking_options(options: argparse.Namespace) -> None:
@@ -97,16 +93,19 @@ def options_for_cases(options: argparse.Namespace) -> ReadOptions:
 
 
 def read_setup(folder: str | Path, options: argparse.Namespace, tools: Sequence[Any]) -> Setup:
-    return Setup(
-        sources=[*options.layer, folder],
-        options=ReadOptions([{"variables": dict(options.var)}], _WHERE, region=find_own_region()),
-        tools=sort_tools(tools, _WHERE),
-        target=options.target,
-        inline=options.inline,
-        model=options.model,
-        base_url=options.base_url,
-        user_input=options.user_input,
-    )
+    try:
+        return Setup(
+            sources=[*options.layer, folder],
+            options=ReadOptions([{"variables": dict(options.var)}], _WHERE, region=find_own_region()),
+            tools=sort_tools(tools, _WHERE),
+            target=options.target,
+            inline=options.inline,
+            model=options.model,
+            base_url=options.base_url,
+            user_input=options.user_input,
+        )
+    except ConfigurationError as error:
+        raise UsageError(str(error)) from None
 
 
 def open_local(setup: Setup, of_cases: Sequence[Finding] = ()) -> LocalService:

@@ -6,6 +6,7 @@ from prompted_agent.targets._arguments import (
     DEFAULT_MEMORY_DAYS,
     DEFAULT_TIMEOUT_SECONDS,
     Arguments,
+    CollaboratorValues,
     GuardrailValues,
     KnowledgeBaseValues,
     MemoryValues,
@@ -34,7 +35,7 @@ from prompted_agent.targets._team_rules import Check, run_team_rules
 __all__ = [
     "DEFAULT_MAX_ITERATIONS", "DEFAULT_MAX_TOKENS", "DEFAULT_MEMORY_DAYS", "DEFAULT_TIMEOUT_SECONDS",
     "DROPPED", "SERVICES", "STATE_HARNESS", "TARGETS", "UNSTATED", "Abilities", "Arguments", "Check",
-    "GuardrailValues", "KnowledgeBaseValues", "MemoryValues", "Prompts", "Properties", "Spec", "build_spec",
-    "check_folders", "check_recorded_target", "choose_target", "find_target", "read_stated_target",
-    "run_team_rules",
+    "CollaboratorValues", "GuardrailValues", "KnowledgeBaseValues", "MemoryValues", "Prompts", "Properties",
+    "Spec", "build_spec", "check_folders", "check_recorded_target", "choose_target", "find_target",
+    "read_stated_target", "run_team_rules",
 ]  # fmt: skip

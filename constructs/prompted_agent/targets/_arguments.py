@@ -53,6 +53,18 @@ class KnowledgeBaseValues:
 
 
 @dataclass(frozen=True)
+class CollaboratorValues:
+    name: str
+    arn: str
+    instruction: str
+    where: Location
+    relays_history: bool = False
+    # A harness has to know these two of a collaborator in this app.
+    timeout_seconds: float | None = None
+    has_client_tools: bool = False
+
+
+@dataclass(frozen=True)
 class MemoryValues:
     days: float
     max_sessions: int | None
@@ -76,6 +88,7 @@ class Arguments:
     user_input: bool | None = None  # None where code does not say
     code_interpreter: bool = False
     groups: tuple[ToolGroup, ...] = ()
+    collaborators: tuple[CollaboratorValues, ...] = ()
 
     @property
     def has_shell(self) -> bool:
@@ -85,7 +98,8 @@ class Arguments:
         """What the model can call, by name, each with its description where that is known."""
         described = {tool.name: tool.description for group in self.groups for tool in group.tools}
         unread = {group.name: "" for group in self.groups if not group.tools}
-        return described | unread | ({"code_interpreter": ""} if self.code_interpreter else {})
+        team = {member.name: member.instruction for member in self.collaborators}
+        return described | unread | team | ({"code_interpreter": ""} if self.code_interpreter else {})
 
     def check_name(self, name: object) -> Iterator[Finding]:
         return check_name("agent_name", name, self.where)

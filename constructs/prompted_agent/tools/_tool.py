@@ -67,7 +67,7 @@ def is_nested(schema: Schema) -> bool:
 
 def check_flat(tool: Tool) -> Iterator[Finding]:
     for name, schema in tool.properties.items():
-        # A ToolSpec's items were never judged, since only the description mentions them.
+        # A ToolSpec's items reach the model only in the description, so they may be anything.
         if is_nested(schema) and not (tool.written_out and schema.get("type") == "array"):
             message = f"Parameter {name} of {tool.name} holds an object, a nested list or a union."
             message += " A function's schema has no object type."

@@ -59,11 +59,10 @@ from prompted_agent.checks import HARNESS_ONLY
 from prompted_agent.findings import Finding, Location
 from prompted_agent.models import ModelRef
 from prompted_agent.prompts import Documents, Inference, PromptSources, Step
-from prompted_agent.targets import Abilities, Check, KnowledgeBaseValues, Properties
+from prompted_agent.targets import Abilities, Check, CollaboratorValues, KnowledgeBaseValues, Properties
 from prompted_agent.targets.agents import (
     AgentArguments,
     AgentSpec,
-    CollaboratorValues,
     build_action_groups,
     build_agent_properties,
     check_alias,
@@ -431,4 +430,4 @@ def _read_collaborator(entry: Collaborator) -> CollaboratorValues:
         wanted = "a PromptedAgent, an alias or an alias's ARN"
         refuse_argument("The collaborator", entry.agent, wanted, entry._where)
     name = name_collaborator(entry, arn)
-    return CollaboratorValues(name, arn, entry.instruction, entry.relay_conversation_history, entry._where)
+    return CollaboratorValues(name, arn, entry.instruction, entry._where, entry.relay_conversation_history)

@@ -9,12 +9,12 @@ import hashlib
 import json
 from typing import Any
 
-import jsii
-from aws_cdk import IResolveContext, IStringProducer, Lazy, Stack
+from aws_cdk import IResolveContext, Stack
 from aws_cdk.aws_bedrock import CfnAgent
 
 from prompted_agent.cdk._identities import Identities, trace_identities
 from prompted_agent.cdk._internals import RecordsOverrides, read_l1_properties
+from prompted_agent.cdk._later import write_text_later
 from prompted_agent.cloudformation import is_versioned
 from prompted_agent.files import drop_empty
 
@@ -23,16 +23,15 @@ class AgentResource(RecordsOverrides, CfnAgent):
     """The agent's L1."""
 
 
-@jsii.implements(IStringProducer)
 class AgentDigest:
     """Covers the L1 as it is at synthesis, so a later edit, an override and an aspect all count."""
 
     def __init__(self, resource: AgentResource, stack: Stack) -> None:
         self._resource, self._stack = resource, stack
         self._result: tuple[str, Identities] | None = None
-        self.token = Lazy.uncached_string(self)
+        self.token = write_text_later(self._write)
 
-    def produce(self, context: IResolveContext) -> str:
+    def _write(self, context: IResolveContext) -> str:
         # Each synthesis starts with a pass that only collects references. Nothing changes after that pass.
         if context.preparing:
             self._result = None

@@ -28,7 +28,7 @@ def list_statements(
     for base in arguments.knowledge_bases:
         yield allow_retrieval(base)
     for member, key in zip(arguments.collaborators, team_keys, strict=True):
-        yield allow(["bedrock:GetAgentAlias", "bedrock:InvokeAgent"], [member.alias_arn])
+        yield allow(["bedrock:GetAgentAlias", "bedrock:InvokeAgent"], [member.arn])
         if key:
             yield allow(USE_KEY, [key.key_arn])
 

@@ -7,13 +7,13 @@ import json
 from collections.abc import Iterable, Iterator
 from typing import cast
 
-import jsii
-from aws_cdk import IResolveContext, IStringProducer, Lazy, Stack
+from aws_cdk import Stack
 from aws_cdk import aws_iam as iam
 
 from prompted_agent._tokens import is_token
 from prompted_agent.cdk._identities import trace_identities
 from prompted_agent.cdk._internals import find_resource
+from prompted_agent.cdk._later import write_text_later
 from prompted_agent.findings import Finding, Location, Rule
 
 GATE_PARAMETER = Rule(
@@ -26,16 +26,11 @@ GATE_PARAMETER = Rule(
 )
 
 
-@jsii.implements(IStringProducer)
-class _StatementsDigest:
-    def __init__(self, policy: iam.Policy, stack: Stack) -> None:
-        self._policy, self._stack = policy, stack
-
-    def produce(self, context: IResolveContext) -> str:
-        """It follows references, so a resource that is replaced counts."""
-        document, stack = self._policy.document.to_json(), self._stack
-        resolved = [(stack.resolve(document), trace_identities(document, stack).known)]
-        return hashlib.sha256(json.dumps(resolved, sort_keys=True).encode()).hexdigest()[:12]
+def _digest_statements(policy: iam.Policy, stack: Stack) -> str:
+    """It follows references, so a resource that is replaced counts."""
+    document = policy.document.to_json()
+    resolved = [(stack.resolve(document), trace_identities(document, stack).known)]
+    return hashlib.sha256(json.dumps(resolved, sort_keys=True).encode()).hexdigest()[:12]
 
 
 def check_fixed(values: Iterable[tuple[str, str]], stack: Stack, where: Location) -> Iterator[Finding]:
@@ -60,6 +55,6 @@ def name_by_content(policy: iam.Policy) -> None:
     stack = resource.stack
     id = stack.resolve(resource.logical_id)[:200]
     name = stack.resolve(resource.policy_name)[:110]
-    suffix = Lazy.uncached_string(_StatementsDigest(policy, stack))
+    suffix = write_text_later(lambda _: _digest_statements(policy, stack))
     resource.override_logical_id(id + suffix)
     resource.policy_name = name + suffix

@@ -11,8 +11,7 @@ from importlib.resources.abc import Traversable
 from pathlib import Path
 from typing import cast
 
-import jsii
-from aws_cdk import CfnResource, CustomResource, Duration, IAnyProducer, IResolveContext, Lazy
+from aws_cdk import CfnResource, CustomResource, Duration, IResolveContext
 from constructs import Construct
 
 from prompted_agent._spelling import nearest, suggestion
@@ -22,6 +21,7 @@ from prompted_agent.cdk._errors import refuse
 from prompted_agent.cdk._features import Gate
 from prompted_agent.cdk._function import OwnFunction
 from prompted_agent.cdk._internals import RecordsOverrides
+from prompted_agent.cdk._later import write_later
 from prompted_agent.cdk._layer import read_runtime_files
 from prompted_agent.cdk._references import is_arn, read_duration, read_function_arn, read_list, read_model
 from prompted_agent.cdk._role import ServiceRole, allow, model_statements
@@ -92,12 +92,12 @@ class GateResource(Construct):
             Version=candidate.version,
             AgentId=candidate.agent_id,
             Cases=hashlib.sha256(cases + own["variants.json"]).hexdigest()[:32],
-            Tools=Lazy.uncached_any(_UsedResources(self._survey)),
+            Tools=write_later(self._digest_used),
             Variants=deploy_time,
-            ToolNames=_write_later(candidate.list_spellings),
-            UnknownTools=_write_later(self._list_unknown_tools),
-            Servers=_write_later(candidate.list_servers),
-            NeedApproval=_write_later(candidate.list_marked),
+            ToolNames=_follow(candidate.list_spellings),
+            UnknownTools=_follow(self._list_unknown_tools),
+            Servers=_follow(candidate.list_servers),
+            NeedApproval=_follow(candidate.list_marked),
             TokenFunction=self._token_arn,
             JudgeModel=self._choose_judge(gate, spec),
             Skip=self._read_skip(),
@@ -177,6 +177,13 @@ class GateResource(Construct):
             self._reach = Reach(self._agent, cast(CfnResource, self.resource.node.default_child))
         return self._reach
 
+    def _digest_used(self, context: IResolveContext) -> str:
+        # This first pass is the one moment after every aspect, and before any template is written.
+        if context.preparing:
+            self._survey(afresh=True).make_gate_wait()
+            return ""
+        return self._survey().digest()
+
     def _list_unknown_tools(self) -> list[str]:
         names = self._candidate.read_tool_names(self._agent, ())
         named = {name for case in self._suite.cases for name, _, _ in case.list_tools()}
@@ -207,33 +214,9 @@ class GateResource(Construct):
         return model.text
 
 
-@jsii.implements(IAnyProducer)
-class _UsedResources:
-    """A digest of all that the agent uses."""
-
-    def __init__(self, survey: Callable[..., Reach]) -> None:
-        self._survey = survey
-
-    def produce(self, context: IResolveContext) -> str:
-        # This first pass is the one moment after every aspect, and before any template is written.
-        if context.preparing:
-            self._survey(afresh=True).make_gate_wait()
-            return ""
-        return self._survey().digest()
-
-
-@jsii.implements(IAnyProducer)
-class _Later:
-    def __init__(self, write: Callable[[], object]) -> None:
-        self._write = write
-
-    def produce(self, context: IResolveContext) -> object:
-        return self._write() or None
-
-
-def _write_later(write: Callable[[], object]) -> object:
+def _follow(write: Callable[[], object]) -> object:
     """A property that follows later calls such as add_tools. It is left out where it is empty."""
-    return Lazy.uncached_any(_Later(write))
+    return write_later(lambda _: write() or None)
 
 
 def _split_variants(variants: Variants) -> tuple[Variants, Variants]:

@@ -19,9 +19,9 @@ from prompted_agent.cdk._references import as_arn, first_of, is_arn, read_durati
 from prompted_agent.cdk._stack import StackFacts
 from prompted_agent.files import drop_empty
 from prompted_agent.findings import Location
+from prompted_agent.targets import CollaboratorValues
 from prompted_agent.targets.harness import (
     DEFAULT_MESSAGES_COUNT,
-    CollaboratorValues,
     ExistingMemory,
     FileSystem,
     GatewayTools,

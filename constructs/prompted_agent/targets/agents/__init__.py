@@ -2,7 +2,6 @@
 
 from prompted_agent.targets.agents._arguments import (
     AgentArguments,
-    CollaboratorValues,
     check_alias,
     check_alias_arn,
 )
@@ -12,6 +11,6 @@ from prompted_agent.targets.agents._spec import AgentSpec, name_template_texts
 from prompted_agent.targets.agents._user_input import INSTRUCTION_IGNORED
 
 __all__ = [
-    "INSTRUCTION_IGNORED", "AgentArguments", "AgentSpec", "CollaboratorValues", "build_action_groups",
-    "build_agent_properties", "check_alias", "check_alias_arn", "default_inference", "name_template_texts",
+    "INSTRUCTION_IGNORED", "AgentArguments", "AgentSpec", "build_action_groups", "build_agent_properties",
+    "check_alias", "check_alias_arn", "default_inference", "name_template_texts",
 ]  # fmt: skip

@@ -34,26 +34,13 @@ QUOTA = Rule(
 )
 
 
-@dataclass(frozen=True)
-class CollaboratorValues:
-    name: str
-    alias_arn: str
-    instruction: str
-    relays_history: bool
-    where: Location
-
-
 @dataclass(frozen=True, kw_only=True)
 class AgentArguments(Arguments):
-    collaborators: tuple[CollaboratorValues, ...] = ()
     mode: str | None = None  # of collaboration, as the author gave it
     parser_arn: str | None = None
     orchestrator_arn: str | None = None
     skips_in_use_check: bool = False
     test_alias_tags: Mapping[str, str] | None = None
-
-    def describe_tools(self) -> dict[str, str]:
-        return super().describe_tools() | {member.name: member.instruction for member in self.collaborators}
 
     @property
     def built_in_groups(self) -> dict[str, str]:
@@ -106,7 +93,7 @@ def _check_team(arguments: AgentArguments) -> Iterator[Finding]:
         yield COLLABORATION.at(arguments.where, f"This {arguments.mode} has no collaborators.", fix)
     for member in arguments.collaborators:
         yield from check_name("The collaborator's name", member.name, member.where)
-        yield from check_alias_arn(member.alias_arn, member.where)
+        yield from check_alias_arn(member.arn, member.where)
         yield from check_length(f"The instruction for {member.name}", member.instruction, 4000, member.where)
         yield from check_text(f"The instruction for {member.name}", member.instruction, member.where)
     for name, count in Counter(member.name for member in arguments.collaborators).items():

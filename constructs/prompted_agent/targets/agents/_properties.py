@@ -4,9 +4,9 @@ from collections.abc import Callable, Mapping
 
 from prompted_agent.files import drop_empty
 from prompted_agent.runtime.inference import IN_AGENTS
-from prompted_agent.targets._arguments import MemoryValues
+from prompted_agent.targets._arguments import CollaboratorValues, MemoryValues
 from prompted_agent.targets._spec import BuiltStep, Properties
-from prompted_agent.targets.agents._arguments import AgentArguments, CollaboratorValues
+from prompted_agent.targets.agents._arguments import AgentArguments
 from prompted_agent.targets.agents._spec import AgentSpec
 from prompted_agent.tools import FLAT_TYPES, Tool, describe_in_words
 
@@ -108,7 +108,7 @@ def _build_memory(memory: MemoryValues) -> Properties:
 
 def _build_collaborator(member: CollaboratorValues) -> Properties:
     return {
-        "agentDescriptor": {"aliasArn": member.alias_arn},
+        "agentDescriptor": {"aliasArn": member.arn},
         "collaboratorName": member.name,
         "collaborationInstruction": member.instruction,
         "relayConversationHistory": "TO_COLLABORATOR" if member.relays_history else "DISABLED",

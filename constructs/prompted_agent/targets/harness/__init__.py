@@ -29,7 +29,6 @@ from prompted_agent.targets.harness._tool_rules import BUILT_INS
 from prompted_agent.targets.harness._tools import build_allowed_tools, build_harness_tools, list_patterns
 from prompted_agent.targets.harness._values import (
     DEFAULT_MESSAGES_COUNT,
-    CollaboratorValues,
     HarnessArguments,
     HookValues,
     MountValues,
@@ -38,11 +37,11 @@ from prompted_agent.targets.harness._values import (
 )
 
 __all__ = [
-    "BUILT_INS", "DEFAULT_MESSAGES_COUNT", "L1_EDIT", "POLICY", "UNSUPPORTED", "Adapter",
-    "CollaboratorValues", "ExistingMemory", "FileSystem", "GatewayTarget", "GatewayTools", "GitSkill",
-    "HarnessArguments", "HarnessSpec", "Hook", "HookValues", "JwtAuthorizer", "ModelProvider", "MountValues",
-    "OwnMemoryValues", "ServerValues", "Truncation", "build_allowed_tools", "build_harness_properties",
-    "build_harness_tools", "build_inline_schema", "build_oauth", "check_address", "check_deployed",
-    "check_endpoint", "check_secrets", "describe_base", "list_actions", "list_gateway_targets",
-    "list_own_skills", "list_patterns", "name_action",
+    "BUILT_INS", "DEFAULT_MESSAGES_COUNT", "L1_EDIT", "POLICY", "UNSUPPORTED", "Adapter", "ExistingMemory",
+    "FileSystem", "GatewayTarget", "GatewayTools", "GitSkill", "HarnessArguments", "HarnessSpec", "Hook",
+    "HookValues", "JwtAuthorizer", "ModelProvider", "MountValues", "OwnMemoryValues", "ServerValues",
+    "Truncation", "build_allowed_tools", "build_harness_properties", "build_harness_tools",
+    "build_inline_schema", "build_oauth", "check_address", "check_deployed", "check_endpoint",
+    "check_secrets", "describe_base", "list_actions", "list_gateway_targets", "list_own_skills",
+    "list_patterns", "name_action",
 ]  # fmt: skip

@@ -11,10 +11,10 @@ from prompted_agent._tokens import is_token, known_text
 from prompted_agent.files import drop_empty
 from prompted_agent.findings import Location
 from prompted_agent.models import NOVA, ModelRef
-from prompted_agent.targets._arguments import KnowledgeBaseValues
+from prompted_agent.targets._arguments import CollaboratorValues, KnowledgeBaseValues
 from prompted_agent.targets._spec import Properties
 from prompted_agent.targets.harness._schemas import build_gateway_schema
-from prompted_agent.targets.harness._values import CollaboratorValues, HarnessArguments, ServerValues
+from prompted_agent.targets.harness._values import HarnessArguments, ServerValues
 from prompted_agent.tools import ApiSchema, Operation, Tool, ToolGroup, build_object_schema, short_name
 
 

@@ -18,7 +18,7 @@ from prompted_agent.checks import (
 )
 from prompted_agent.findings import Finding, Location, Rule
 from prompted_agent.models import ModelRef
-from prompted_agent.targets._arguments import KnowledgeBaseValues
+from prompted_agent.targets._arguments import CollaboratorValues, KnowledgeBaseValues
 from prompted_agent.targets._plain_prompt import DROPPED
 from prompted_agent.targets.harness._arguments import (
     SETTING,
@@ -29,7 +29,7 @@ from prompted_agent.targets.harness._arguments import (
 from prompted_agent.targets.harness._credentials import check_credentials
 from prompted_agent.targets.harness._gateway import GatewayTarget, list_gateway_targets
 from prompted_agent.targets.harness._secrets import check_address, check_secrets, is_own_machine
-from prompted_agent.targets.harness._values import CollaboratorValues, HarnessArguments, ServerValues
+from prompted_agent.targets.harness._values import HarnessArguments, ServerValues
 from prompted_agent.tools import Tool, ToolGroup
 
 UNNAMED = Rule(

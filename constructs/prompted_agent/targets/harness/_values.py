@@ -50,17 +50,6 @@ class HookValues:
 
 
 @dataclass(frozen=True)
-class CollaboratorValues:
-    name: str
-    arn: str
-    instruction: str
-    where: Location
-    relays_history: bool = False
-    timeout_seconds: float | None = None
-    has_client_tools: bool = False
-
-
-@dataclass(frozen=True)
 class OwnMemoryValues:
     arn: str
     key_arn: str | None
@@ -90,7 +79,6 @@ class HarnessArguments(Arguments):
     servers: tuple[ServerValues, ...] = ()
     git_skills: tuple[GitSkill, ...] = ()
     hooks: tuple[HookValues, ...] = ()
-    collaborators: tuple[CollaboratorValues, ...] = ()
     own_memory: OwnMemoryValues | None = None
     subnets: Sequence[str] | None = None  # None outside a VPC
     security_groups: Sequence[str] = ()
@@ -120,8 +108,7 @@ class HarnessArguments(Arguments):
 
     def describe_tools(self) -> dict[str, str]:
         others = (*self.built_ins, *self.sandboxes, *(server.name for server in self.servers))
-        team = {member.name: member.instruction for member in self.collaborators}
-        return super().describe_tools() | team | dict.fromkeys(others, "")
+        return super().describe_tools() | dict.fromkeys(others, "")
 
     @property
     def api_keys(self) -> list[ApiKey]:
