@@ -18,6 +18,7 @@ _WORDS = {"passed": "passed", "failed": "failed", "error": "no verdict"}
 # GitHub refuses a comment of more than 65,536 characters.
 _MAX_MARKDOWN = 60_000
 _MOST_SHOWN = 1500  # characters of one answer, in Markdown
+_NOT_THERE = Verdict(status="error", line=0, message="The folder is new, so it did not run there.")
 
 
 class Row(NamedTuple):
@@ -81,26 +82,21 @@ def as_json(report: Report) -> str:
         entry["message"] = "\n".join(filter(None, [verdict.message, *verdict.notes]))
         if report.rivals:
             entry["contenders"] = [
-                {"name": name, **_describe(each), **_measure(each), "attempts": case.attempts}
+                _describe_contender(name, each or _NOT_THERE, case)
                 for name, each in report.list_verdicts(row)
             ]
         cases.append(entry)
     return json.dumps({"cases": cases}, indent=2)
 
 
-def _describe(verdict: Verdict | None) -> dict[str, Any]:
-    verdict = verdict or Verdict(
-        status="error", line=0, message="The folder is new, so it did not run there."
-    )
+def _describe_contender(name: str, verdict: Verdict, case: PlainCase) -> dict[str, Any]:
+    measures = {"passes": verdict.passes, "seconds": verdict.milliseconds / 1000, "attempts": case.attempts}
+    return {"name": name, **_describe(verdict), **measures}
+
+
+def _describe(verdict: Verdict) -> dict[str, Any]:
     names = ("status", "message", "tokens", "target", "answers", "not_run")
     return {name: getattr(verdict, name) for name in names}
-
-
-def _measure(verdict: Verdict | None) -> dict[str, float]:
-    return {
-        "passes": verdict.passes if verdict else 0,
-        "seconds": verdict.milliseconds / 1000 if verdict else 0,
-    }
 
 
 def as_junit(report: Report) -> str:

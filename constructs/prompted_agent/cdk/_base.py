@@ -9,13 +9,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any, cast
 
 import jsii
-from aws_cdk import (
-    Annotations,
-    Aws,
-    CfnResource,
-    RemovalPolicy,
-    Resource,
-)
+from aws_cdk import Annotations, Aws, CfnResource, RemovalPolicy, Resource
 from aws_cdk import aws_iam as iam
 from constructs import Construct, IValidation, Node
 

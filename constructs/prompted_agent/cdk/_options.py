@@ -8,13 +8,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import TypeAlias, TypedDict
 
-from prompted_agent._accepted import (
-    GuardrailLike,
-    ModelLike,
-    OwnMemoryLike,
-    VersionLike,
-    aws_cdk,
-)
+from prompted_agent._accepted import GuardrailLike, ModelLike, OwnMemoryLike, VersionLike, aws_cdk
 from prompted_agent.cdk._features import ClientTools, Collaborator, Gate, KnowledgeBase, LambdaTools, Memory
 from prompted_agent.prompts import Documents, Inference, Step
 from prompted_agent.targets import Check

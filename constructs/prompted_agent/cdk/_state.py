@@ -16,14 +16,7 @@ from prompted_agent.cdk._stack import StackFacts
 from prompted_agent.checks import require_model
 from prompted_agent.findings import Finding, has_errors
 from prompted_agent.runtime.prompts import RenderedPrompts
-from prompted_agent.targets import (
-    Arguments,
-    Check,
-    KnowledgeBaseValues,
-    Prompts,
-    Spec,
-    run_team_rules,
-)
+from prompted_agent.targets import Arguments, Check, KnowledgeBaseValues, Prompts, Spec, run_team_rules
 from prompted_agent.tools import ToolGroup
 
 Given = TypeVar("Given", bound=Arguments)

@@ -13,7 +13,7 @@ from prompted_agent.cases.suite import Suite, read_suite
 from prompted_agent.cli._options import add_folder_arguments, add_pairs
 from prompted_agent.cli._report import format_findings
 from prompted_agent.cli._talking import note
-from prompted_agent.findings import Finding, Location, PromptError, UsageError, has_errors, in_order
+from prompted_agent.findings import Location, UsageError
 from prompted_agent.local.loading import load_case_tools, load_tools
 from prompted_agent.local.opening import open_service
 from prompted_agent.local.plan import Setup
@@ -108,18 +108,6 @@ def read_setup(folder: str | Path, options: argparse.Namespace, tools: Sequence[
         raise UsageError(str(error)) from None
 
 
-def open_local(setup: Setup, of_cases: Sequence[Finding] = ()) -> LocalService:
-    """Refuses what `check` refuses, and so also a folder whose cases have an error."""
-    try:
-        service = open_service(setup)
-    except PromptError as error:
-        raise PromptError(in_order([*error.findings, *of_cases])) from None
-    if has_errors(of_cases):
-        service.close()
-        raise PromptError(in_order([*service.plan.warnings, *of_cases]))
-    return service
-
-
 def open_deployed(
     arn: str,
     folder: str | Path | None,
@@ -165,8 +153,8 @@ def open_agent(
         tools = load_tools(options.tools)
         if with_tools_of_cases:
             tools += _load_if_possible(suite, Path(options.place))
-        service = open_local(
-            replace(read_setup(options.place, options, tools), streams=streams), suite.findings
+        service = open_service(
+            replace(read_setup(options.place, options, tools), streams=streams), of_cases=suite.findings
         )
         describe_local(service)
         caller = service.make_caller()

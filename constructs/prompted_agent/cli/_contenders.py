@@ -10,16 +10,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from prompted_agent.cases.suite import FoundSuite, find_judge
-from prompted_agent.cli._agents import (
-    is_deployed,
-    open_deployed,
-    open_local,
-    options_for_cases,
-    read_setup,
-)
+from prompted_agent.cli._agents import is_deployed, open_deployed, options_for_cases, read_setup
 from prompted_agent.cli._report import format_findings
 from prompted_agent.findings import UsageError
 from prompted_agent.local.loading import load_case_tools, load_tools
+from prompted_agent.local.opening import open_service
 from prompted_agent.local.recordings import Recordings
 from prompted_agent.local.tools import sort_tools
 from prompted_agent.prompts import ReadOptions
@@ -91,7 +86,7 @@ class Contenders:
             setup = replace(setup, recordings=Recordings(options.replay, found.path, rival))
         if read:
             setup = replace(setup, options=replace(setup.options, relocate=read.relocate))
-        service = open_local(replace(setup, model=model or options.model))
+        service = open_service(replace(setup, model=model or options.model))
         self._stack.callback(service.close)
         if service.plan.warnings and not rival:
             print(format_findings(service.plan.warnings, sys.stderr), file=sys.stderr)

@@ -38,7 +38,7 @@ def run(options: argparse.Namespace) -> int:
     except AgentError as error:
         print(f"prompted-agent serve: {error}", file=sys.stderr)
         return 1
-    operation = OPERATIONS[folder.target]
+    operation = OPERATIONS[folder.service.target]
 
     def announce(url: str) -> None:
         endpoints = (f"{name}={url}" for name in operation.endpoint_variables)

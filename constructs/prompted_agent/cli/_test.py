@@ -17,7 +17,6 @@ from prompted_agent.cli._agents import (
     add_running_arguments,
     check_running_options,
     is_deployed,
-    open_local,
     options_for_cases,
     read_setup,
 )
@@ -26,6 +25,7 @@ from prompted_agent.cli._output import prints_to_stderr
 from prompted_agent.cli._report import format_findings
 from prompted_agent.cli._talking import explain, note
 from prompted_agent.findings import PromptError, UsageError, has_errors, in_order
+from prompted_agent.local.opening import open_service
 from prompted_agent.local.plan import Setup
 from prompted_agent.local.recordings import RecordedModel
 from prompted_agent.local.service import LocalService
@@ -113,7 +113,7 @@ def _refuse(suites: Sequence[FoundSuite], options: argparse.Namespace) -> NoRetu
     for found in suites:
         if has_errors(found.suite.findings) and not options.on:
             try:
-                open_local(read_setup(found.path, options, []), found.suite.findings)
+                open_service(read_setup(found.path, options, []), of_cases=found.suite.findings)
             except PromptError as error:
                 findings += (each for each in error.findings if each.rule != "model-missing")
             except AgentError:

@@ -1,14 +1,16 @@
 """Opens the local service that a folder is for, and has it follow the folder's edits. Internal."""
 
+from collections.abc import Sequence
 from typing import Any
 
+from prompted_agent.findings import Finding
 from prompted_agent.local.plan import Plan, Setup, read_plan
 from prompted_agent.local.service import LocalService
 
 
-def open_service(setup: Setup, boto_session: Any = None) -> LocalService:
-    """Raises `PromptError` for whatever `check` refuses."""
-    return _start(read_plan(setup), boto_session)
+def open_service(setup: Setup, boto_session: Any = None, *, of_cases: Sequence[Finding] = ()) -> LocalService:
+    """Raises `PromptError` for whatever `check` refuses, and so also for an error in the folder's cases."""
+    return _start(read_plan(setup, of_cases), boto_session)
 
 
 def follow_edits(service: LocalService) -> LocalService:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from prompted_agent.checks import require_model
-from prompted_agent.findings import Finding, PromptError, has_errors
+from prompted_agent.findings import Finding, PromptError, has_errors, in_order
 from prompted_agent.local.model import Limits, ModelRequest
 from prompted_agent.local.recordings import Recordings, Shelf
 from prompted_agent.local.tools import LocalTools
@@ -126,7 +126,7 @@ class Plan:
         )
 
 
-def read_plan(as_asked: Setup) -> Plan:
+def read_plan(as_asked: Setup, of_cases: Sequence[Finding] = ()) -> Plan:
     """Raises `PromptError` for whatever `check` refuses on that target."""
     setup = as_asked
     if setup.is_on_server or setup.is_replay:
@@ -155,8 +155,8 @@ def read_plan(as_asked: Setup) -> Plan:
     if target == "agent":
         others += setup.tools.check_for_agents()
     findings = spec.check(others=others)
-    if has_errors(findings):
-        raise PromptError(findings)
+    if has_errors([*findings, *of_cases]):
+        raise PromptError(in_order([*findings, *of_cases]))
     if folder.model and not (setup.is_on_server or folder.model.has_converse):
         raise ConfigurationError(
             f"Converse does not serve {folder.model.id}. Give Bedrock's OpenAI endpoint as the base URL."

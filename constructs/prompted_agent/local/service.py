@@ -82,9 +82,9 @@ class LocalService(Backend, Service):
     def follow(self, plan: Plan) -> None:
         """Answer the next question by `plan`, which has the same target. Sessions go on."""
 
-    @abstractmethod
     def list_notes(self) -> Iterable[str]:
         """What else a person should know of this run, beside what it leaves out."""
+        return ()
 
     def check_request(self, request: Request) -> None:
         if self._is_closed:

@@ -46,7 +46,7 @@ class App:
         called = next(
             (each for each in OPERATIONS.values() if match_path(each.model, path) is not None), None
         )
-        reply, session = _Reply(called or OPERATIONS[self._folder.target], send), "-"
+        reply, session = _Reply(called or OPERATIONS[self._folder.service.target], send), "-"
         try:
             headers = {name.decode("latin-1"): value.decode("latin-1") for name, value in scope["headers"]}
             _check_caller(scope["client"][0], headers)

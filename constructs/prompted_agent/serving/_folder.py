@@ -33,10 +33,6 @@ class ServedFolder:
         self.service = open_service(replace(setup, tools=offered, handlers=handlers, is_served=True))
         self._lock, self._answering = threading.Lock(), set[str]()
 
-    @property
-    def target(self) -> str:
-        return self.service.target
-
     def answer(self, operation: Operation, parameters: Json) -> Generator[Json, None, None]:
         """The events of one request. Whatever fails is raised as a `Refusal`."""
         session = parameters[operation.session_member]
@@ -66,8 +62,8 @@ class ServedFolder:
             raise Refusal("ValidationException", f"The folder has an error.\n{error}") from None
         except AgentError as error:
             raise operation.refuse(error) from None
-        if (wanted := OPERATIONS[self.target]) is not operation:
-            message = f"This folder runs as {SERVICES[self.target]}. Call {wanted.name}, or pass --target."
+        if (wanted := OPERATIONS[target := self.service.target]) is not operation:
+            message = f"This folder runs as {SERVICES[target]}. Call {wanted.name}, or pass --target."
             raise Refusal("ResourceNotFoundException", message)
         return self.service
 

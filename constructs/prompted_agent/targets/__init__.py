@@ -21,14 +21,7 @@ from prompted_agent.targets._choice import (
     read_stated_target,
 )
 from prompted_agent.targets._plain_prompt import DROPPED
-from prompted_agent.targets._spec import (
-    TARGETS,
-    Abilities,
-    Prompts,
-    Properties,
-    Spec,
-    find_target,
-)
+from prompted_agent.targets._spec import TARGETS, Abilities, Prompts, Properties, Spec, find_target
 from prompted_agent.targets._survey import check_folders
 from prompted_agent.targets._team_rules import Check, run_team_rules
 

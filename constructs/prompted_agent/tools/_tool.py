@@ -71,8 +71,5 @@ def check_flat(tool: Tool) -> Iterator[Finding]:
         if is_nested(schema) and not (tool.written_out and schema.get("type") == "array"):
             message = f"Parameter {name} of {tool.name} holds an object, a nested list or a union."
             message += " A function's schema has no object type."
-            yield PARAMETER.at(
-                tool.where,
-                message,
-                'Split it into its fields, or use PromptedHarness and target = "harness" in agent.toml.',
-            )
+            fix = 'Split it into its fields, or use PromptedHarness and target = "harness" in agent.toml.'
+            yield PARAMETER.at(tool.where, message, fix)

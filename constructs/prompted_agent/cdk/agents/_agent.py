@@ -21,18 +21,8 @@ from prompted_agent.cdk._errors import refuse, refuse_argument
 from prompted_agent.cdk._features import ClientTools, Collaborator, Gate, KnowledgeBase, LambdaTools, Memory
 from prompted_agent.cdk._foreign import HARNESS_KEYWORDS, explain_keywords
 from prompted_agent.cdk._options import CommonOptions
-from prompted_agent.cdk._reading import (
-    read_memory,
-    read_prompts,
-    read_role,
-    read_shared,
-)
-from prompted_agent.cdk._references import (
-    as_text,
-    first_of,
-    read_function_arn,
-    read_list,
-)
+from prompted_agent.cdk._reading import read_memory, read_prompts, read_role, read_shared
+from prompted_agent.cdk._references import as_text, first_of, read_function_arn, read_list
 from prompted_agent.cdk._removal import retain_for_memory
 from prompted_agent.cdk._role import (
     ServiceRole,

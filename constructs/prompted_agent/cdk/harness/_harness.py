@@ -23,12 +23,7 @@ from prompted_agent.cdk._foreign import AGENT_KEYWORDS, explain_keywords
 from prompted_agent.cdk._internals import acknowledge
 from prompted_agent.cdk._nag import acknowledge_retention_helper
 from prompted_agent.cdk._options import CommonOptions, MemoryLike, Tools
-from prompted_agent.cdk._reading import (
-    read_memory,
-    read_prompts,
-    read_role,
-    read_shared,
-)
+from prompted_agent.cdk._reading import read_memory, read_prompts, read_role, read_shared
 from prompted_agent.cdk._references import as_text, read_duration, read_list
 from prompted_agent.cdk._removal import never_retain, retain_for_memory
 from prompted_agent.cdk._role import ServiceRole, Statement, allow, model_statements
@@ -45,12 +40,7 @@ from prompted_agent.cdk.harness._grants import (
     list_vault_statements,
     memory_statement,
 )
-from prompted_agent.cdk.harness._l1 import (
-    HarnessResource,
-    ToolList,
-    check_connected_prompt,
-    read_deployed,
-)
+from prompted_agent.cdk.harness._l1 import HarnessResource, ToolList, check_connected_prompt, read_deployed
 from prompted_agent.cdk.harness._metrics import HarnessMetrics
 from prompted_agent.cdk.harness._network import place_in_vpc
 from prompted_agent.cdk.harness._policies import Policies, PolicyEngineLike, read_engine

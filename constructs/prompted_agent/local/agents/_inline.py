@@ -51,9 +51,6 @@ class InlineService(LocalService):
     def explain_unsearchable(self, document: str) -> str | None:
         return _NO_BASE
 
-    def list_notes(self) -> list[str]:
-        return []
-
     def start_exchange(self, request: Request, transcript: Transcript, system: str) -> Exchange:
         return self._service.start_exchange(request, transcript, system)
 

@@ -14,12 +14,7 @@ from prompted_agent.files import drop_empty
 from prompted_agent.local.model._api_key import name_key_variable, read_key
 from prompted_agent.local.model._assembly import Assembly, CallFragments
 from prompted_agent.local.model._seam import Message, Model, ModelRequest, Reply, join_text
-from prompted_agent.runtime import (
-    AccessDeniedError,
-    AgentConnectionError,
-    ServiceError,
-    ThrottledError,
-)
+from prompted_agent.runtime import AccessDeniedError, AgentConnectionError, ServiceError, ThrottledError
 
 _SETTINGS = {
     "temperature": "temperature",

@@ -3,12 +3,7 @@
 from prompted_agent.runtime.backends._agents import AgentsBackend, AgentsExchange, name_session
 from prompted_agent.runtime.backends._agents_trace import TRACE_PARTS, TRACE_STAGES, read_usage
 from prompted_agent.runtime.backends._arn import choose_backend
-from prompted_agent.runtime.backends._aws import (
-    TIMEOUT,
-    BearerToken,
-    make_client,
-    unless_throttled,
-)
+from prompted_agent.runtime.backends._aws import TIMEOUT, BearerToken, make_client, unless_throttled
 from prompted_agent.runtime.backends._failures import translated_errors
 from prompted_agent.runtime.backends._harness import HarnessBackend, HarnessExchange
 

@@ -13,9 +13,7 @@ from time import sleep
 from types import SimpleNamespace
 from typing import Any, TypeVar
 
-from prompted_agent.runtime._errors import (
-    ConfigurationError,
-)
+from prompted_agent.runtime._errors import ConfigurationError
 from prompted_agent.runtime.backends._failures import PAUSES, read_code, translated_errors
 from prompted_agent.runtime.backends._in_flight import InFlight
 from prompted_agent.runtime.backends._sockets import KEEP_ALIVE, find_socket, keep_alive

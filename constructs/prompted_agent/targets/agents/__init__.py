@@ -1,10 +1,6 @@
 """Bedrock Agents."""
 
-from prompted_agent.targets.agents._arguments import (
-    AgentArguments,
-    check_alias,
-    check_alias_arn,
-)
+from prompted_agent.targets.agents._arguments import AgentArguments, check_alias, check_alias_arn
 from prompted_agent.targets.agents._inference import default_inference
 from prompted_agent.targets.agents._properties import build_action_groups, build_agent_properties
 from prompted_agent.targets.agents._spec import AgentSpec, name_template_texts

@@ -5,12 +5,7 @@ from collections.abc import Iterator
 from prompted_agent.checks import check_pattern, check_text
 from prompted_agent.files import drop_empty
 from prompted_agent.findings import Finding
-from prompted_agent.targets.harness._arguments import (
-    SETTING,
-    UNSUPPORTED,
-    check_agentcore_arn,
-    check_choice,
-)
+from prompted_agent.targets.harness._arguments import SETTING, UNSUPPORTED, check_agentcore_arn, check_choice
 from prompted_agent.targets.harness._secrets import check_secrets
 from prompted_agent.targets.harness._values import ServerValues
 from prompted_agent.tools import OAuth

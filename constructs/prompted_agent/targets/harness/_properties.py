@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
-from typing import cast
+from collections.abc import Mapping, Sequence
 
 from prompted_agent._tokens import is_token
 from prompted_agent.files import drop_empty
@@ -127,31 +126,24 @@ def _build_hook(hook: HookValues) -> Properties:
 
 
 def _build_authorizer(authorizer: JwtAuthorizer) -> Properties:
-    claims = []
-    for name, wanted in (authorizer.claims or {}).items():
-        kind, operator, value = (
-            "STRING_ARRAY",
-            "CONTAINS_ANY",
-            {"matchValueStringList": cast(object, list(wanted))},
-        )
-        if isinstance(wanted, str):
-            kind, operator, value = "STRING", "EQUALS", {"matchValueString": wanted}
-        match = {"claimMatchOperator": operator, "claimMatchValue": value}
-        claims.append(
-            {
-                "inboundTokenClaimName": name,
-                "inboundTokenClaimValueType": kind,
-                "authorizingClaimMatchValue": match,
-            }
-        )
+    described = drop_empty(
+        discoveryUrl=authorizer.discovery_url,
+        customClaims=[_build_claim(*each) for each in (authorizer.claims or {}).items()],
+        allowedClients=authorizer.clients,
+        allowedAudience=authorizer.audiences,
+        allowedScopes=authorizer.scopes,
+    )
+    return {"customJwtAuthorizer": described}
+
+
+def _build_claim(name: str, wanted: str | Sequence[str]) -> Properties:
+    is_one = isinstance(wanted, str)
+    value = {"matchValueString": wanted} if is_one else {"matchValueStringList": list(wanted)}
+    match = {"claimMatchOperator": "EQUALS" if is_one else "CONTAINS_ANY", "claimMatchValue": value}
     return {
-        "customJwtAuthorizer": drop_empty(
-            discoveryUrl=authorizer.discovery_url,
-            customClaims=claims,
-            allowedClients=authorizer.clients,
-            allowedAudience=authorizer.audiences,
-            allowedScopes=authorizer.scopes,
-        )
+        "inboundTokenClaimName": name,
+        "inboundTokenClaimValueType": "STRING" if is_one else "STRING_ARRAY",
+        "authorizingClaimMatchValue": match,
     }
 
 

@@ -20,12 +20,7 @@ from prompted_agent.findings import Finding, Location, Rule
 from prompted_agent.models import ModelRef
 from prompted_agent.targets._arguments import CollaboratorValues, KnowledgeBaseValues
 from prompted_agent.targets._plain_prompt import DROPPED
-from prompted_agent.targets.harness._arguments import (
-    SETTING,
-    UNSUPPORTED,
-    check_agentcore_arn,
-    check_choice,
-)
+from prompted_agent.targets.harness._arguments import SETTING, UNSUPPORTED, check_agentcore_arn, check_choice
 from prompted_agent.targets.harness._credentials import check_credentials
 from prompted_agent.targets.harness._gateway import GatewayTarget, list_gateway_targets
 from prompted_agent.targets.harness._secrets import check_address, check_secrets, is_own_machine
