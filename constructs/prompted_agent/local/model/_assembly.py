@@ -53,11 +53,8 @@ class Assembly:
             content=content,
             stop_reason="tool_use" if is_waiting else self.stop_reason,
             usage=self.usage,
-            milliseconds=self.count_milliseconds(),
+            milliseconds=round((time.monotonic() - self.started) * 1000),
         )
-
-    def count_milliseconds(self) -> int:
-        return round((time.monotonic() - self.started) * 1000)
 
 
 def _read(arguments: str) -> Any:
