@@ -32,7 +32,7 @@ STILL_GOOD = {"streams": True, "is_named": False}
 
 
 class Greets(Model):
-    def send(self, request):
+    def receive(self, request):
         yield Reply(content=[{"text": "Hello"}], stop_reason="end_turn")
 
     def list_unsent(self, request):

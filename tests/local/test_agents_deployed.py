@@ -68,7 +68,7 @@ def test_the_first_request_is_the_synthesized_template_filled(
     sent = server.requests[-1]
     assert read_chat(sent) == expected
     assert "\0".join(text for _, text in read_chat(sent)).count(question) == 1
-    assert sent.body["stop"] == step["InferenceConfiguration"]["StopSequences"]
+    assert sent.body.get("temperature") == step["InferenceConfiguration"].get("Temperature")
 
 
 def spell_as_template(value, *, is_names=False):

@@ -17,7 +17,7 @@ from prompted_agent.runtime import (
     tool_handler,
 )
 from runtime_support import (
-    Json,
+    BUSY,
     chat_completion,
     chat_stream,
     converse_calls,
@@ -105,12 +105,12 @@ def test_on_claude_3_the_thought_is_the_first_block(server, loop):
     assert loop(model=CLAUDE_3).ask("Hi").trace.reasoning == "A"
 
 
-def test_a_reply_is_cut_at_a_stop_sequence_that_the_server_ignored(server, loop):
+def test_a_reply_is_cut_at_a_stop_sequence_that_the_server_is_not_sent(server, loop):
     server.queue(chat_completion("<answer>One. END Two.", (WEATHER, {"city": "Oslo"})))
     client = loop(
         WHOLE, 'inference.stop_sequences = ["Two", "END"]', base_url=server.url, tools=[get_weather]
     )
-    assert (client.ask("Hi").text, server.requests[0].body["stop"]) == ("One. ", ["Two", "END"])
+    assert (client.ask("Hi").text, "stop" in server.requests[0].body) == ("One. ", False)
 
 
 def test_a_native_call_is_written_anew_and_the_rest_of_the_reply_is_dropped(server, loop):
@@ -351,12 +351,12 @@ def test_a_call_that_needs_approval_waits_for_it(server, loop, by_mark, approve)
 
 
 def test_a_result_that_the_model_did_not_get_is_sent_again_to_the_loop(server, loop):
-    server.queue(chat_stream((WEATHER, {"city": "Oslo"})), Json({}, 429), chat_stream("Rain."))
+    server.queue(chat_stream((WEATHER, {"city": "Oslo"})), *[BUSY] * 4, chat_stream("Rain."))
     client = loop(WHOLE, base_url=server.url, tools=[get_weather])
     with pytest.raises(ThrottledError, match="get_weather already ran") as caught:
         client.ask("Weather?")
     assert client.resume(caught.value.pending).text == "Rain."
-    assert server.requests[2].body == server.requests[1].body
+    assert server.requests[5].body == server.requests[1].body
 
 
 def test_qualified_names_and_names_with_an_underscore_are_redacted(server, loop):

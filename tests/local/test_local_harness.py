@@ -27,7 +27,7 @@ from prompted_agent.runtime import (
     Usage,
     needs_approval,
 )
-from runtime_support import CUT, Harness, Json, chat_stream, read_chat, refusal
+from runtime_support import BUSY, CUT, Harness, Json, chat_stream, read_chat, refusal
 from synthesis import Synthesized, get_weather
 
 
@@ -89,12 +89,12 @@ def test_a_session_goes_on_through_a_failure_and_an_edit(server, local, folder):
 
 
 def test_a_result_that_the_model_did_not_get_is_sent_again(server, local):
-    server.queue(chat_stream(("get_weather", {"city": "Oslo"})), Json({}, 429), chat_stream("Rain."))
+    server.queue(chat_stream(("get_weather", {"city": "Oslo"})), *[BUSY] * 4, chat_stream("Rain."))
     client = local(tools=[get_weather])
     with pytest.raises(ThrottledError, match="get_weather already ran") as caught:
         client.ask("Weather?")
     assert client.resume(caught.value.pending).text == "Rain."
-    assert read_chat(server.requests[2]) == read_chat(server.requests[1])
+    assert read_chat(server.requests[5]) == read_chat(server.requests[1])
 
 
 @dataclass
@@ -145,7 +145,7 @@ def test_a_model_that_never_answers_is_given_up_on(server, local):
     [
         (False, Json({"error": "no such model"}, 404), ServiceError, "has this model"),
         (False, Json({}, 401), AccessDeniedError, "PROMPTED_AGENT_API_KEY"),
-        (False, Json({}, 429), ThrottledError, "fewer questions"),
+        (False, BUSY, ThrottledError, "asked four times"),
         (False, CUT, AgentConnectionError, "server is up"),
         (False, Json({"page": "Welcome"}), ServiceError, "Check the base URL"),
         (True, refusal(403, "AccessDeniedException"), AccessDeniedError, "InvokeModelWithResponseStream"),
@@ -153,7 +153,7 @@ def test_a_model_that_never_answers_is_given_up_on(server, local):
     ],
 )
 def test_errors_are_the_clients(server, local, on_bedrock, reply, kind, advice):
-    server.queue(reply)
+    server.queue(*[reply] * 4)
     with pytest.raises(kind, match=advice):
         local(**{"base_url": None} if on_bedrock else {}).ask("Hi")
 

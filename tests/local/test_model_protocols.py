@@ -53,7 +53,10 @@ def test_converse_streams_text_and_a_call_and_gets_a_status_only_where_the_model
     thinks = [Harness.delta(5, reasoningContent=part) for part in ({"text": "Hm."}, {"signature": "c2ln"})]
     call = Harness.tool_use(1, "u1", "get_weather", {"city": "Oslo"})
     ends = [event("messageStop", stopReason="tool_use")]
-    server.queue([*Harness.begins("One ", "moment."), *thinks, *call, *ends], Harness.says("Rain."))
+    server.queue(
+        [*Harness.begins(), *thinks, *Harness.begins("One ", "moment.")[1:], *call, *ends],
+        Harness.says("Rain."),
+    )
     events = list(local(folders_model=model, base_url=None, tools=[get_weather]).stream("Rain?"))
     assert [each.text for each in events if isinstance(each, TextDelta)] == ["One ", "moment.", "\n\nRain."]
     assert [each["content"] for each in server.requests[1].body["messages"][1:]] == [

@@ -6,7 +6,7 @@ with Server() as server:          # and put server.environment in the environmen
     Agents.question(server.requests[0])
 """
 
-from runtime_support.server import CUT, Json, Server, event, failure, refusal
+from runtime_support.server import BUSY, CUT, Json, Server, event, failure, refusal
 from runtime_support.services import (
     Agents,
     Harness,
@@ -20,6 +20,7 @@ from runtime_support.services import (
 )
 
 __all__ = [
+    "BUSY",
     "CUT",
     "Agents",
     "Harness",

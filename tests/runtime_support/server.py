@@ -5,7 +5,7 @@ import struct
 import threading
 from collections import deque
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, unquote, urlsplit
 from zlib import crc32
@@ -44,6 +44,9 @@ class Json:
         return "application/json", json.dumps(self.body).encode()
 
 
+BUSY = Json({"error": "Busy"}, 429, {"Retry-After": "0"})
+
+
 class ServerSentEvents(Json):
     def encode(self):
         return "text/event-stream", "".join(
@@ -62,6 +65,13 @@ class Request:
     query: dict
     headers: object
     body: dict
+
+
+def _count_prompt(reply, characters):
+    """A reply's usual count is that of a short prompt. It would say that a long one was cut."""
+    written = json.dumps(reply.body)
+    counted = written.replace('"prompt_tokens": 10,', f'"prompt_tokens": {characters // 4},')
+    return replace(reply, body=json.loads(counted)) if characters > 2000 else reply
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -90,6 +100,8 @@ class _Handler(BaseHTTPRequestHandler):
             self.server.requests.append(request)
             reply = self.server.replies.popleft() if self.server.replies else refusal(500, "NothingQueued")
         reply = reply(request) if callable(reply) else reply
+        if isinstance(reply, Json) and "messages" in request.body:
+            reply = _count_prompt(reply, len(str(request.body["messages"])))
         if reply is CUT:
             self.close_connection = True
         elif isinstance(reply, Json):

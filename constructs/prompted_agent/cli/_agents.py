@@ -140,9 +140,7 @@ def open_deployed(
     return Caller(backend, prompts, toolbox)
 
 
-def open_agent(
-    options: argparse.Namespace, *, with_tools_of_cases: bool = False, streams: bool = True
-) -> tuple[Caller, LocalService | None]:
+def open_agent(options: argparse.Namespace, *, streams: bool = True) -> tuple[Caller, LocalService | None]:
     """For `ask` and `chat`. It says what will differ from the deployed agent."""
     service = None
     if is_deployed(options.place):
@@ -151,8 +149,7 @@ def open_agent(
         read = options_for_cases(options)
         suite = read_suite(read_folder(options.place, read), read.reader)
         tools = load_tools(options.tools)
-        if with_tools_of_cases:
-            tools += _load_if_possible(suite, Path(options.place))
+        tools += _load_if_possible(suite, Path(options.place))
         service = open_service(
             replace(read_setup(options.place, options, tools), streams=streams), of_cases=suite.findings
         )

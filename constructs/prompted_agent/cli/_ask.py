@@ -14,7 +14,7 @@ from prompted_agent.findings import PromptError, UsageError
 from prompted_agent.local.service import LocalService
 from prompted_agent.runtime import AgentClient, AgentError, Answer
 from prompted_agent.runtime.clients import open_client
-from prompted_agent.runtime.conversation import Caller
+from prompted_agent.runtime.conversation import ANSWERED, OWN_ENDINGS, Caller
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -50,7 +50,9 @@ def run(options: argparse.Namespace) -> int:
     else:
         write("\n" if live else answer.text.rstrip("\n") + "\n")
     note_ending(answer)
-    return 0
+    if is_blank := not (answer.text.strip() or answer.files):
+        print("prompted-agent ask: The answer is blank. --trace shows the model's reply.", file=sys.stderr)
+    return int(is_blank or answer.stop_reason not in (*ANSWERED, *OWN_ENDINGS))
 
 
 def _open(options: argparse.Namespace) -> tuple[Caller, LocalService | None]:

@@ -54,7 +54,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> int:
     check_talking_options(options)
     try:
-        chat = _Chat(*open_agent(options, with_tools_of_cases=True), options)
+        chat = _Chat(*open_agent(options), options)
     except AgentError as error:
         print(f"prompted-agent chat: {explain(error)}", file=sys.stderr)
         return 1

@@ -103,10 +103,9 @@ class LocalService(Backend, Service):
         if model:
             start = replace(start, answerer=look_up(model), is_named=True)
 
-        def judge(system: str, message: str) -> str:
-            return self.model.ask(
-                replace(start, system=system, messages=[write_message("user", message)])
-            ).text
+        def judge(system: str, message: str) -> tuple[str, str]:
+            reply = self.model.ask(replace(start, system=system, messages=[write_message("user", message)]))
+            return reply.text, reply.stop_reason
 
         return judge
 

@@ -109,7 +109,9 @@ class InvokeAgent(Operation):
         caller = {name: parameters[name] for name in ("agentId", "agentAliasId", "sessionId")}
         for event in events:
             if "trace" not in event:
-                yield event
+                yield from (
+                    [event] if event.keys() <= self.model.get_event_stream_output().members.keys() else []
+                )
                 continue
             if parameters.get("enableTrace"):
                 yield {

@@ -16,6 +16,8 @@ from prompted_agent.runtime.backends import TRACE_STAGES
 from prompted_agent.runtime.inference import IN_AGENTS
 
 Event = dict[str, Any]
+# An event of our own, with the ending of a reply that is not whole. The service does not tell of one.
+CUT = "cutReply"
 _TRACE_KEYS = {stage: key for key, stage in TRACE_STAGES.items()} | {KNOWLEDGE_BASE: "orchestrationTrace"}
 
 

@@ -13,7 +13,7 @@ from prompted_agent.local.agents._deployment import Deployment
 from prompted_agent.local.agents._events import Event
 from prompted_agent.local.agents._reading import (
     ModelCall,
-    cut_at_stop,
+    is_usable,
     read_answer,
     read_category,
     read_final_response,
@@ -145,12 +145,13 @@ class _Question:
         """One call of the model. Returns whether the turn now has its answer."""
         agent, turn = self._agent, self._turn
         self._number += 1
-        rounds = replay_rounds(turn.rounds, agent.is_xml, agent.steps[ORCHESTRATION].template.prefill)
+        prefill = agent.steps[ORCHESTRATION].template.prefill
+        rounds = replay_rounds(turn.rounds, agent.is_xml, prefill)
         reply = yield from self._call_model(
             ORCHESTRATION, self._trace_id, self._replay_turns(self._earlier), rounds
         )
         yield _events.trace_reply(ORCHESTRATION, self._trace_id, reply)
-        thought, calls, answer = read_orchestration(reply, is_xml=agent.is_xml)
+        thought, calls, answer = read_orchestration(reply, prefill, is_xml=agent.is_xml)
         if thought:
             yield _events.trace(ORCHESTRATION, self._trace_id, "rationale", text=thought)
         new = [self._start_round(call) for call in calls]
@@ -287,7 +288,12 @@ class _Question:
         yield _events.trace_prompt(name, trace_id, request, step.is_overridden)
         pieces = self._budget.send(request, is_iteration=name == ORCHESTRATION)
         [reply] = (piece for piece in pieces if isinstance(piece, Reply))
-        return cut_at_stop(reply, request.settings.get("stop_sequences", ()))
+        if not reply.is_whole:
+            yield {_events.CUT: reply.stop_reason}
+        if not is_usable(reply):
+            yield _events.trace_reply(name, trace_id, reply)
+            raise OutOfBudget(reply.stop_reason, f"The model's reply in {name} is not whole.")
+        return reply
 
     def _list_values(self, step: str) -> dict[str, str]:
         """A placeholder that has none here belongs to a feature that is off, and becomes empty."""

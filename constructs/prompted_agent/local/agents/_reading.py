@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from prompted_agent.local.model import Block, Reply
+from prompted_agent.local.model import Reply
 
 _ANSWER, _CALLS = "<answer>", "<function_calls>"
 
@@ -26,26 +26,21 @@ class Reading(NamedTuple):
     answer: str  # it counts where there are no calls
 
 
-def cut_at_stop(reply: Reply, stops: Sequence[str]) -> Reply:
-    """Some servers ignore stop sequences, or take only a few. What follows one was never written."""
-    content: list[Block] = []
-    for block in reply.content:
-        text = block.get("text", "")
-        if ends := [text.index(stop) for stop in stops if stop and stop in text]:
-            return replace(
-                reply, content=[*content, {"text": text[: min(ends)]}], stop_reason="stop_sequence"
-            )
-        content.append(block)
-    return reply
-
-
-def read_orchestration(reply: Reply, *, is_xml: bool) -> Reading:
-    text = reply.text
+def read_orchestration(reply: Reply, prefill: str, *, is_xml: bool) -> Reading:
+    # A prefill may have opened the answer, and then none of the reply is a thought.
+    is_answering = prefill.rfind(_ANSWER) > prefill.rfind("</answer>") and _ANSWER not in reply.text
+    text = _ANSWER + reply.text if is_answering else reply.text
     calls = [ModelCall(call["name"], call["input"], call["toolUseId"]) for call in reply.calls]
     if is_xml and text.rfind(_CALLS) > text.rfind(_ANSWER):
         calls = list(_read_xml_calls(text.partition(_CALLS)[2]))
     thought = _read_thought(re.split(f"{_ANSWER}|{_CALLS}", text)[0], first_only=is_xml)
     return Reading(thought, calls, read_answer(text))
+
+
+def is_usable(reply: Reply) -> bool:
+    """The service goes on with text that the limit on tokens has cut. No call is run that may be cut."""
+    is_cut_text = reply.stop_reason == "max_tokens" and not (reply.calls or _CALLS in reply.text)
+    return reply.is_whole or (is_cut_text and bool(read_answer(reply.text).strip()))
 
 
 def read_category(text: str) -> tuple[bool, str]:

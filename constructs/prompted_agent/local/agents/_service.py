@@ -9,11 +9,13 @@ from typing import Any
 from prompted_agent.local.agents import _wording
 from prompted_agent.local.agents._actions import ASK_USER
 from prompted_agent.local.agents._deployment import Deployment
+from prompted_agent.local.agents._events import CUT
 from prompted_agent.local.agents._loop import AgentsLoop
 from prompted_agent.local.documents import list_differences
 from prompted_agent.local.plan import Plan
 from prompted_agent.local.service import LocalService
 from prompted_agent.prompts import ORCHESTRATION, POST_PROCESSING, PRE_PROCESSING
+from prompted_agent.runtime import Event
 from prompted_agent.runtime.backends import AgentsExchange, name_session
 from prompted_agent.runtime.conversation import Call, Exchange, Request, Transcript
 
@@ -95,6 +97,11 @@ class AgentsService(LocalService):
 
 
 class _LocalExchange(AgentsExchange):
+    def read_event(self, event: Mapping[str, Any]) -> Iterable[Event]:
+        if CUT in event:
+            self._transcript.stop_reason = event[CUT]
+        return super().read_event(event)
+
     def find_calls(self, tools: Container[str]) -> list[Call]:
         """Our failures start with a stop reason, by which a case tells the agent's doing from an outage."""
         for step in self._transcript.steps:

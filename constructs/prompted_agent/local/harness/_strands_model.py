@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import AsyncIterator, Callable, Iterator
 from dataclasses import replace
 from typing import Any, NoReturn
@@ -10,11 +9,13 @@ from typing import Any, NoReturn
 from strands.models import Model
 from strands.types.exceptions import ContextWindowOverflowException
 
-from prompted_agent.local.model import Message, ModelRequest, Reply, ToolDefinition, write_blocks
-from prompted_agent.runtime import ServiceError
-
-_TOO_LONG = re.compile(
-    "(?i)(input|prompt) is too long|context.(length|limit|window)|too many total text bytes"
+from prompted_agent.local.model import (
+    Message,
+    ModelRequest,
+    PromptTooLong,
+    Reply,
+    ToolDefinition,
+    write_blocks,
 )
 
 
@@ -33,10 +34,8 @@ class StrandsModel(Model):
         request = replace(self._start, system=system_prompt or "", messages=sent, tools=tools, streams=True)
         try:
             reply = self._call(request)  # it may block, since each question has an event loop to itself
-        except ServiceError as error:
-            if _TOO_LONG.search(str(error)):
-                raise ContextWindowOverflowException(str(error)) from error  # Strands shortens the history
-            raise
+        except PromptTooLong as error:
+            raise ContextWindowOverflowException(str(error)) from error  # Strands shortens the history
         for event in _as_events(reply):
             yield event
 

@@ -3,12 +3,14 @@
 from prompted_agent.local.model._budget import Budget, Limits, OutOfBudget
 from prompted_agent.local.model._converse import ConverseModel
 from prompted_agent.local.model._events import write_blocks
+from prompted_agent.local.model._model import Model
 from prompted_agent.local.model._openai import OpenAiModel
 from prompted_agent.local.model._seam import (
+    FLIGHT,
     Block,
     Message,
-    Model,
     ModelRequest,
+    PromptTooLong,
     Reply,
     ToolDefinition,
     join_text,
@@ -16,6 +18,6 @@ from prompted_agent.local.model._seam import (
 )
 
 __all__ = [
-    "Block", "Budget", "ConverseModel", "Limits", "Message", "Model", "ModelRequest", "OpenAiModel",
-    "OutOfBudget", "Reply", "ToolDefinition", "join_text", "write_blocks", "write_message",
+    "FLIGHT", "Block", "Budget", "ConverseModel", "Limits", "Message", "Model", "ModelRequest", "OpenAiModel",
+    "OutOfBudget", "PromptTooLong", "Reply", "ToolDefinition", "join_text", "write_blocks", "write_message",
 ]  # fmt: skip

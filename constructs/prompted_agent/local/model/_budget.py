@@ -6,7 +6,8 @@ import time
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from prompted_agent.local.model._seam import Model, ModelRequest, Reply
+from prompted_agent.local.model._model import Model
+from prompted_agent.local.model._seam import ModelRequest, Reply
 
 
 class Limits(NamedTuple):
@@ -48,4 +49,5 @@ class Budget:
             if isinstance(piece, Reply):
                 self._iterations += is_iteration
                 self._tokens += piece.usage.get("outputTokens", 0)
-            yield piece
+            if piece:
+                yield piece

@@ -2,14 +2,20 @@
 
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any, TypedDict
 
 from prompted_agent.models import ModelRef
+from prompted_agent.runtime import ServiceError
+from prompted_agent.runtime.backends import Flight
+from prompted_agent.runtime.conversation import WHOLE
 
 Block = dict[str, Any]  # with one key, such as text, toolUse, toolResult or reasoningContent
+# Where a caller may leave, as in `serve`, ending this flight drops the request that it waits for.
+FLIGHT: ContextVar[Flight | None] = ContextVar("flight", default=None)
 
 
 class Message(TypedDict):
@@ -45,6 +51,10 @@ class Reply:
     milliseconds: int = 0
 
     @property
+    def is_whole(self) -> bool:
+        return self.stop_reason in WHOLE
+
+    @property
     def text(self) -> str:
         return join_text(self.content)
 
@@ -59,23 +69,8 @@ class Reply:
         return [block["toolUse"] for block in self.content if "toolUse" in block]
 
 
-class Model(ABC):
-    """Threads may share one. Whatever fails is raised as an `AgentError`."""
-
-    @abstractmethod
-    def send(self, request: ModelRequest) -> Iterator[str | Reply]:
-        """The reply's text in pieces, as they arrive, and then the whole reply."""
-
-    @abstractmethod
-    def list_unsent(self, request: ModelRequest) -> list[str]:
-        """The request's settings that there is no way to send to this model."""
-
-    def close(self) -> None:  # noqa: B027
-        """Drop the connections that are kept open."""
-
-    def ask(self, request: ModelRequest) -> Reply:
-        [reply] = (piece for piece in self.send(request) if isinstance(piece, Reply))
-        return reply
+class PromptTooLong(ServiceError):
+    """The model refused a prompt that does not fit its context."""
 
 
 def write_message(role: str, text: str) -> Message:
@@ -84,3 +79,7 @@ def write_message(role: str, text: str) -> Message:
 
 def join_text(blocks: Iterable[Block]) -> str:
     return "".join(block.get("text", "") for block in blocks)
+
+
+def join_result(result: Mapping[str, Any]) -> str:
+    return "".join(part.get("text") or json.dumps(part.get("json", "")) for part in result["content"])

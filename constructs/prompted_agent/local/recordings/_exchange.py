@@ -9,7 +9,7 @@ from itertools import takewhile
 from typing import Any
 
 from prompted_agent.files import drop_empty
-from prompted_agent.local.model import Block, Message, ModelRequest, Reply
+from prompted_agent.local.model import Block, Message, ModelRequest, Reply, join_text
 
 Exchange = dict[str, Any]
 # All of these have to be equal for a recording to answer, and this is the order in which they are compared.
@@ -48,43 +48,37 @@ def _describe_message(message: Message) -> Iterator[dict[str, Any]]:
 
 
 def describe_reply(reply: Reply) -> dict[str, Any]:
-    thoughts = [block["reasoningContent"] for block in reply.content if "reasoningContent" in block]
-    redacted = b"".join(thought.get("redactedContent", b"") for thought in thoughts)
-    described = drop_empty(
-        reasoning=reply.reasoning,
-        signature="".join(thought.get("reasoningText", {}).get("signature", "") for thought in thoughts),
-        redacted_reasoning=b64encode(redacted).decode(),
-        text=reply.text,
-        calls=[{"call": call["name"], "arguments": call["input"]} for call in reply.calls],
+    # Each signed thought has to go back by itself, and in its place.
+    is_split = sum("reasoningContent" in block for block in reply.content) > 1
+    blocks = {"blocks": [_describe_content([block]) for block in reply.content]} if is_split else None
+    ending = drop_empty(
         stop_reason=reply.stop_reason,
         usage={name: count for name, count in reply.usage.items() if name != "totalTokens"},
         seconds=reply.milliseconds // 100 / 10 or None,
     )
-    return _as_stored(described)
+    return _as_stored((blocks or _describe_content(reply.content)) | ending)
+
+
+def _describe_content(content: list[Block]) -> dict[str, Any]:
+    """It has at most one thought."""
+    thought: Block = next((block["reasoningContent"] for block in content if "reasoningContent" in block), {})
+    calls = [block["toolUse"] for block in content if "toolUse" in block]
+    return drop_empty(
+        reasoning=thought.get("reasoningText", {}).get("text"),
+        signature=thought.get("reasoningText", {}).get("signature"),
+        redacted_reasoning=b64encode(thought.get("redactedContent", b"")).decode(),
+        text=join_text(content),
+        calls=[{"call": call["name"], "arguments": call["input"]} for call in calls],
+    )
 
 
 def read_reply(stored: Mapping[str, Any], number: int) -> Reply:
     """`number` keeps its calls' ids apart from other replies'. Raises `ValueError` if it is damaged."""
-    for key, value in stored.items():
-        if not isinstance(value, _REPLY_TYPES.get(key, ())):
-            raise ValueError(f"a reply's {key} is of the wrong kind")
+    content = [block for each in (stored, *stored.get("blocks", ())) for block in _read_content(each)]
+    for place, call in enumerate(block["toolUse"] for block in content if "toolUse" in block):
+        call["toolUseId"] = f"call{number:03}{place:02}"
     if not all(isinstance(count, int) for count in stored.get("usage", {}).values()):
         raise ValueError("a reply's usage is not whole numbers")
-    content: list[Block] = []
-    if "reasoning" in stored or "signature" in stored:
-        thought = {"text": stored.get("reasoning", ""), **drop_empty(signature=stored.get("signature"))}
-        content.append({"reasoningContent": {"reasoningText": thought}})
-    if "redacted_reasoning" in stored:
-        content.append({"reasoningContent": {"redactedContent": b64decode(stored["redacted_reasoning"])}})
-    if "text" in stored:
-        content.append({"text": stored["text"]})
-    for place, call in enumerate(stored.get("calls", ())):
-        use = {
-            "toolUseId": f"call{number:03}{place:02}",
-            "name": str(call["call"]),
-            "input": call["arguments"],
-        }
-        content.append({"toolUse": use})
     return Reply(
         content=content,
         stop_reason=stored["stop_reason"],
@@ -93,9 +87,24 @@ def read_reply(stored: Mapping[str, Any], number: int) -> Reply:
     )
 
 
+def _read_content(stored: Mapping[str, Any]) -> Iterator[Block]:
+    for key, value in stored.items():
+        if not isinstance(value, _REPLY_TYPES.get(key, ())):
+            raise ValueError(f"a reply's {key} is of the wrong kind")
+    if "reasoning" in stored or "signature" in stored:
+        thought = {"text": stored.get("reasoning", ""), **drop_empty(signature=stored.get("signature"))}
+        yield {"reasoningContent": {"reasoningText": thought}}
+    if "redacted_reasoning" in stored:
+        yield {"reasoningContent": {"redactedContent": b64decode(stored["redacted_reasoning"])}}
+    if "text" in stored:
+        yield {"text": stored["text"]}
+    for call in stored.get("calls", ()):
+        yield {"toolUse": {"toolUseId": "", "name": str(call["call"]), "input": call["arguments"]}}
+
+
 _REPLY_TYPES: dict[str, Any] = {
     **dict.fromkeys(("reasoning", "signature", "redacted_reasoning", "text", "stop_reason"), str),
-    "calls": list,
+    **dict.fromkeys(("calls", "blocks"), list),
     "usage": dict,
     "seconds": (int, float),
 }

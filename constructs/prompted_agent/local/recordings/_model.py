@@ -21,6 +21,7 @@ from prompted_agent.local.recordings._format import Source
 from prompted_agent.local.recordings._shelf import Shelf
 from prompted_agent.runtime import ConfigurationError
 from prompted_agent.runtime.cases import NoVerdict
+from prompted_agent.runtime.conversation import OWN_ENDINGS, WHOLE
 
 
 @dataclass
@@ -55,7 +56,7 @@ class RecordedModel(Model):
             if self._live:
                 self.shelf.write(case, number, total, [*tape.used, *tape.unused], self._source)
 
-    def send(self, request: ModelRequest) -> Iterator[str | Reply]:
+    def receive(self, request: ModelRequest) -> Iterator[str | Reply]:
         if (tape := _TAPE.get(None)) is None:
             raise ConfigurationError("Recordings belong to cases. Use this LocalAgent with a case's check().")
         asked = describe_request(request)
@@ -65,17 +66,15 @@ class RecordedModel(Model):
         exchange = next((each for each in tape.unused if all(each[key] == asked[key] for key in keys)), None)
         if exchange:
             tape.unused.remove(exchange)
-        elif self._live:
+        # A reply that the server broke off is asked for again.
+        if self._live and not (exchange and exchange["reply"]["stop_reason"] in (*WHOLE, *OWN_ENDINGS)):
             exchange = {**asked, "reply": describe_reply(self._live.ask(request))}
-        else:
+        elif not exchange:
             raise NoVerdict(f"{_explain_miss(tape, asked)}\nTo record it: {self.command}")
         tape.used.append(exchange)
         self.answerers.add(str(exchange["answered_by"]))
         # Also when it is new, so that a replay goes exactly as the recording did.
-        reply = read_reply(exchange["reply"], len(tape.used))
-        if reply.text:
-            yield reply.text
-        yield reply
+        yield read_reply(exchange["reply"], len(tape.used))
 
     def list_unsent(self, request: ModelRequest) -> list[str]:
         return (OpenAiModel if self._source.is_server else ConverseModel).list_unsent(request)

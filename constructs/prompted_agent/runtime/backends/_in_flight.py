@@ -12,7 +12,7 @@ class Flight:
     """One request, from before it is signed to the end of its stream."""
 
     def __init__(self) -> None:
-        self._is_ended = False
+        self.is_ended = False
         self._wake_reader: Callable[[], object] = lambda: None
 
     def wake_with(self, wake_reader: Callable[[], object]) -> None:
@@ -20,12 +20,12 @@ class Flight:
         self.raise_if_ended()
 
     def end(self) -> None:
-        self._is_ended = True
+        self.is_ended = True
         with suppress(OSError):  # the stream has just ended by itself
             self._wake_reader()
 
     def raise_if_ended(self) -> None:
-        if self._is_ended:
+        if self.is_ended:
             raise AgentConnectionError(f"The client was closed during the question. {MAY_HAVE_RUN}")
 
 

@@ -10,11 +10,11 @@ from typing import Any
 from prompted_agent.runtime._errors import ServiceError
 from prompted_agent.runtime.backends import make_client, translated_errors, unless_throttled
 from prompted_agent.runtime.cases._seen import Seen, show
-from prompted_agent.runtime.conversation import WantedOutput
+from prompted_agent.runtime.conversation import ANSWERED, Transcript, WantedOutput
 from prompted_agent.runtime.tools import WrongArguments
 
-# From a system prompt and a message to the model's reply. It raises `AgentError`.
-Judge = Callable[[str, str], str]
+# From a system prompt and a message to the model's text and its stop reason. It raises `AgentError`.
+Judge = Callable[[str, str], tuple[str, str]]
 
 _SYSTEM = """\
 You decide whether an assistant's answer meets this rubric:
@@ -31,9 +31,13 @@ def ask_judge(judge: Judge, rubric: str, turns: Sequence[Seen]) -> str | None:
     """The reason why the last turn's answer fails, or None."""
     *earlier, last = map(_describe_turn, turns)
     data = {"earlier_turns": earlier, **last} if earlier else last
-    reply = judge(_SYSTEM.format(rubric=rubric), json.dumps(data, ensure_ascii=False, default=str))
+    reply, ending = judge(_SYSTEM.format(rubric=rubric), json.dumps(data, ensure_ascii=False, default=str))
+    if ending not in ANSWERED:
+        raise ServiceError(
+            f"The judge's reply is not whole: it ended with {ending}. Try again, or another model."
+        )
     try:
-        ruling = WantedOutput(dict[str, Any]).read(reply)
+        ruling = WantedOutput(dict[str, Any]).read(_drop_reasoning(reply))
         reason, verdict = str(ruling["reason"]), str(ruling["verdict"]).strip().lower()
     except (WrongArguments, KeyError):
         reason = verdict = ""
@@ -48,6 +52,13 @@ def ask_judge(judge: Judge, rubric: str, turns: Sequence[Seen]) -> str | None:
     return None if verdict == "pass" else reason
 
 
+def _drop_reasoning(reply: str) -> str:
+    """A draft of the verdict is no verdict, nor is anything in a thought that was never closed."""
+    (transcript := Transcript()).say(reply)
+    transcript.flush()
+    return "" if "<think" in transcript.text.partition("{")[0] else transcript.text
+
+
 def _describe_turn(turn: Seen) -> dict[str, Any]:
     calls = [{"tool": call.name, "arguments": call.arguments, "result": call.result} for call in turn.calls]
     return {"question": turn.question, **({"tool_calls": calls} if calls else {}), "answer": turn.text}
@@ -56,7 +67,7 @@ def _describe_turn(turn: Seen) -> dict[str, Any]:
 def judge_by_converse(model: str, region: str | None = None) -> Judge:
     connect = cache(lambda: make_client("bedrock-runtime", "converse", region, None, 120))
 
-    def judge(system: str, message: str) -> str:
+    def judge(system: str, message: str) -> tuple[str, str]:
         request = {
             "modelId": model,
             "system": [{"text": system}],
@@ -64,8 +75,7 @@ def judge_by_converse(model: str, region: str | None = None) -> Judge:
         }
         with translated_errors("The judge needs bedrock:InvokeModel on its model.", runs_tools=False):
             reply = unless_throttled(lambda: connect().converse(**request))
-        return "".join(
-            block.get("text", "") for block in reply.get("output", {}).get("message", {}).get("content", ())
-        )
+        blocks = reply.get("output", {}).get("message", {}).get("content", ())
+        return "".join(block.get("text", "") for block in blocks), reply.get("stopReason", "no stop reason")
 
     return judge

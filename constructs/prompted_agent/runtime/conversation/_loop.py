@@ -19,6 +19,7 @@ from prompted_agent.runtime._errors import (
     ThrottledError,
 )
 from prompted_agent.runtime._values import Event, Finished, ToolCall, Trace, TraceStep
+from prompted_agent.runtime.conversation._endings import ANSWERED
 from prompted_agent.runtime.conversation._exchange import Backend, Call, Exchange, Request, Result
 from prompted_agent.runtime.conversation._ledger import Ledger
 from prompted_agent.runtime.conversation._output import WantedOutput
@@ -209,7 +210,7 @@ class Conversation:
     def _read_output(self, exchange: Exchange, wanted: WantedOutput) -> Generator[Action, Any, Any]:
         repairs = 0
         while True:
-            if (reason := self._transcript.stop_reason) not in (None, "end_turn", "stop_sequence"):
+            if (reason := self._transcript.stop_reason) not in (None, *ANSWERED):
                 raise InvalidOutputError(f"The answer ended with {reason}, so it is no whole {wanted.name}.")
             try:
                 return wanted.read(self._transcript.text)

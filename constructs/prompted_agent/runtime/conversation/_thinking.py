@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Literal
 
-_TAGS = ("<thinking>", "</thinking>", "<think>", "</think>")
-_TAG = re.compile("|".join(_TAGS))
+_LONGEST_TAG = len("</thinking>")
 _QUOTES = "`\"'“”‘’「」«»"
 _LOOKAHEAD = 2
 _UP_TO_OPEN_QUOTE = re.compile(r'(?:[^"]|"(?:[^"\\]|\\.)*+")*+')
@@ -20,7 +19,9 @@ Segment = tuple[Literal["text", "thought", "retract"], str]
 class ThinkingFilter:
     """A tag is text where the model only mentions it: in quotes, code or JSON, or left open in mid-text."""
 
-    def __init__(self) -> None:
+    def __init__(self, names: Sequence[str] = ("thinking", "think")) -> None:
+        self._tags = [f"<{slash}{name}>" for name in names for slash in ("", "/")]
+        self._tag = re.compile("|".join(self._tags))
         # While idle, a chunk without "<" is plain text, and may be `skipped`.
         self.idle = True
         self._held = ""
@@ -31,10 +32,10 @@ class ThinkingFilter:
     def feed(self, chunk: str, skipped: str = "", *, is_last: bool = False) -> Iterator[Segment]:
         self._follow(skipped)
         text, position = self._held + chunk, 0
-        end = text.rfind("<", max(len(text) - len(_TAGS[1]), 0))
-        if is_last or end < 0 or not any(tag.startswith(text[end:]) for tag in _TAGS):
+        end = text.rfind("<", max(len(text) - _LONGEST_TAG, 0))
+        if is_last or end < 0 or not any(tag.startswith(text[end:]) for tag in self._tags):
             end = len(text)
-        for tag in _TAG.finditer(text):
+        for tag in self._tag.finditer(text):
             after = text[tag.end() : tag.end() + _LOOKAHEAD]
             if len(after) < _LOOKAHEAD and not is_last:
                 end = tag.start()
