@@ -15,6 +15,7 @@ from ipaddress import ip_address
 from typing import Any
 
 from prompted_agent._terminal import one_line
+from prompted_agent.runtime.backends import Flight
 from prompted_agent.serving._folder import ServedFolder
 from prompted_agent.serving._operations import OPERATIONS, Json, Operation
 from prompted_agent.serving._wire import (
@@ -83,19 +84,12 @@ class App:
 
     async def _relay(self, operation: Operation, parameters: Json, receive: Receive, reply: _Reply) -> str:
         """The local service waits for its model, so each request has a thread. None outlives the server."""
-        loop, queue, is_left = (
-            asyncio.get_running_loop(),
-            asyncio.Queue[bytes | Refusal | None](),
-            threading.Event(),
-        )
+        loop, queue, flight = asyncio.get_running_loop(), asyncio.Queue[bytes | Refusal | None](), Flight()
 
         def work() -> None:
-            try:
-                with suppress(RuntimeError):  # the loop has closed
-                    for item in self._answer(operation, parameters, is_left):
-                        loop.call_soon_threadsafe(queue.put_nowait, item)
-            finally:
-                self._places.release()
+            with suppress(RuntimeError):  # the loop has closed
+                for item in self._answer(operation, parameters, flight):
+                    loop.call_soon_threadsafe(queue.put_nowait, item)
 
         if not self._places.acquire(blocking=False):
             raise Refusal("ThrottlingException", f"{MOST_AT_ONCE} requests are being answered already.")
@@ -111,18 +105,19 @@ class App:
             await reply.write(b"", operation.list_headers(parameters))
             return "the caller left" if leaving.done() else "ok"
         finally:
-            is_left.set()
+            flight.end()
+            self._places.release()
             leaving.cancel()
             stopping.cancel()
 
     def _answer(
-        self, operation: Operation, parameters: Json, is_left: threading.Event
+        self, operation: Operation, parameters: Json, flight: Flight
     ) -> Iterator[bytes | Refusal | None]:
         """The last item comes once the session is free again."""
         try:
-            with closing(self._folder.answer(operation, parameters)) as events:
+            with closing(self._folder.answer(operation, parameters, flight)) as events:
                 for event in events:
-                    if is_left.is_set():
+                    if flight.is_ended:
                         break
                     yield write_event(event)
         except Refusal as refusal:

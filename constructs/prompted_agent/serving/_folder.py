@@ -9,11 +9,13 @@ from types import SimpleNamespace
 from typing import Any
 
 from prompted_agent.findings import Location, PromptError
+from prompted_agent.local.model import FLIGHT
 from prompted_agent.local.opening import follow_edits, open_service
 from prompted_agent.local.plan import Setup
 from prompted_agent.local.service import LocalService
 from prompted_agent.local.tools import sort_tools
 from prompted_agent.runtime import AgentError, ConfigurationError, tool_handler
+from prompted_agent.runtime.backends import Flight
 from prompted_agent.serving._operations import OPERATIONS, Json, Operation
 from prompted_agent.serving._wire import Refusal
 from prompted_agent.targets import SERVICES
@@ -31,22 +33,25 @@ class ServedFolder:
                 raise ConfigurationError(f"{tool.name} is among both --tools and --client-tools. Keep one.")
         offered = sort_tools([*tools, SimpleNamespace(functions=theirs)] if theirs else tools, _WHERE)
         self.service = open_service(replace(setup, tools=offered, handlers=handlers, is_served=True))
-        self._lock, self._answering = threading.Lock(), set[str]()
+        self._lock, self._answering = threading.Lock(), dict[str, Flight]()
 
-    def answer(self, operation: Operation, parameters: Json) -> Generator[Json, None, None]:
-        """The events of one request. Whatever fails is raised as a `Refusal`."""
+    def answer(self, operation: Operation, parameters: Json, flight: Flight) -> Generator[Json, None, None]:
+        """The events of one request, until its `flight` is ended. Whatever fails is raised as a `Refusal`."""
+        FLIGHT.set(flight)
         session = parameters[operation.session_member]
         try:
             with self._lock:
                 service = self._reload_for(operation)
-                if session in self._answering:
+                if session in self._answering and not self._answering[session].is_ended:
                     raise Refusal(operation.busy, "This session is still answering its previous request.")
-                self._answering.add(session)
+                self._answering[session] = flight
             try:
                 with service.open_stream(dict(parameters)) as events:
                     yield from operation.finish_events(events, parameters)
             finally:
-                self._answering.remove(session)
+                with self._lock:
+                    if self._answering.get(session) is flight:
+                        del self._answering[session]
         except AgentError as error:
             raise operation.refuse(error) from None
 

@@ -6,10 +6,24 @@ import asyncio
 import signal
 import socket
 from collections.abc import Callable
+from typing import Any
 
 from prompted_agent.findings import UsageError
 from prompted_agent.serving._app import MOST_AT_ONCE, App
 from prompted_agent.serving._folder import ServedFolder
+
+
+class _ClosingLoop(asyncio.SelectorEventLoop):
+    """Closes a connection as soon as its caller has. Hypercorn would hold it until its keep-alive ends."""
+
+    async def create_server(self, protocol_factory: Callable[[], Any], *places: Any, **options: Any) -> Any:
+        def make_protocol() -> Any:
+            protocol = protocol_factory()
+            note_end = protocol.eof_received
+            protocol.eof_received = lambda: note_end() and False  # true would keep the other half open
+            return protocol
+
+        return await super().create_server(make_protocol, *places, **options)
 
 
 def serve(folder: ServedFolder, port: int, announce: Callable[[str], None]) -> None:
@@ -33,4 +47,5 @@ def serve(folder: ServedFolder, port: int, announce: Callable[[str], None]) -> N
         announce(url)
         await hypercorn.asyncio.serve(app, config, shutdown_trigger=app.stopping.wait)
 
-    asyncio.run(run())
+    with asyncio.Runner(loop_factory=_ClosingLoop) as runner:
+        runner.run(run())
