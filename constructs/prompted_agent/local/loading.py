@@ -3,15 +3,10 @@
 from __future__ import annotations
 
 import inspect
-import pkgutil
 import re
-import sys
 import traceback
-import uuid
 from collections.abc import Iterable, Sequence
-from functools import cache, partial
-from importlib import import_module
-from importlib.machinery import SourceFileLoader
+from functools import partial
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -19,10 +14,9 @@ from typing import Any
 from prompted_agent._call_site import code_location
 from prompted_agent._spelling import suggestion
 from prompted_agent.findings import Finding, UsageError
+from prompted_agent.local._neighbours import open_directory
 from prompted_agent.targets import Check, Prompts
 from prompted_agent.tools import McpServer
-
-_ADDED_TO_PATH: set[str] = set()
 
 
 def load_tools(names: Iterable[str], folder: Path | None = None) -> list[Any]:
@@ -90,11 +84,9 @@ def import_named(name: str, folder: Path | None = None) -> tuple[ModuleType, Any
         )
         if file is None:
             raise UsageError(f"There is no file {place}. A path starts at the working directory.")
-    _import_first_from(Path.cwd())
-    if file:
-        _import_first_from(file.parent)
+    working = open_directory(Path.cwd().resolve())
     try:
-        module = _import_file(file) if file else import_module(place)
+        module = open_directory(file.parent).import_file(file) if file else working.import_module(place)
     except (Exception, SystemExit) as error:
         frames = [each for each in traceback.extract_tb(error.__traceback__) if each.name == "<module>"]
         raise UsageError(f"Importing {name} failed{_spell_failure(frames, error)}") from None
@@ -102,34 +94,6 @@ def import_named(name: str, folder: Path | None = None) -> tuple[ModuleType, Any
         public = [key for key, each in vars(module).items() if callable(each) and not key.startswith("_")]
         raise UsageError(f"{place} has no {attribute}. {suggestion(attribute, public)}")
     return module, getattr(module, attribute) if attribute else None
-
-
-def _import_first_from(directory: Path) -> None:
-    """A file imports its own neighbours, as in Lambda, even if another tool's file has a utils.py too."""
-    own = str(directory)
-    if own in sys.path and own not in _ADDED_TO_PATH:
-        return
-    others = [each for each in sys.path if each in _ADDED_TO_PATH and each != own]
-    _ADDED_TO_PATH.add(own)
-    # After the installed packages, which a neighbour must not replace for the library.
-    sys.path[:] = [*(each for each in sys.path if each not in _ADDED_TO_PATH), own, *others]
-    neighbours = {each.name for each in pkgutil.iter_modules([own])}
-    for name, module in list(sys.modules.items()):
-        if (top := name.partition(".")[0]) in neighbours:
-            namesakes = tuple(str(Path(other, top)) for other in others)
-            if str(getattr(module, "__file__", "")).startswith(namesakes):
-                del sys.modules[name]
-
-
-@cache
-def _import_file(file: Path) -> ModuleType:
-    # Under a name of its own, since many such files are called index.py.
-    name = f"{file.stem}_{uuid.uuid4().hex}"
-    loader = SourceFileLoader(name, str(file))
-    module = sys.modules[name] = ModuleType(name)
-    module.__file__ = str(file)
-    loader.exec_module(module)
-    return module
 
 
 def _is_handler(value: object) -> bool:
