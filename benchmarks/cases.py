@@ -82,7 +82,7 @@ def against_l1(root, server):
     (root / "shop.py").write_text(TOOL)
     for count in (1, 100, 1000):
         shutil.copytree(root / "agent", root / f"replay{count}")
-        listed = (f"  - {{ask: Where is order {n}?, calls: find, contains: shipped}}" for n in range(count))
+        listed = (f"  - {{ask: Where is order {n}?, calls: find, matches: ship+ed}}" for n in range(count))
         (root / f"replay{count}/cases.yaml").write_text(
             "\n".join(["tools: [shop.py:find]", "cases:", *listed])
         )
