@@ -230,13 +230,13 @@ def test_our_own_wording_is_said_once_and_only_where_it_is_used(server, run):
     assert run("ask", WHOLE, "", "--user-input")[2].count(said) == 1
 
 
-@pytest.mark.parametrize(("command", "offered"), [("chat", ["find__find"]), ("ask", [])])
-def test_chat_offers_the_tools_of_the_cases_and_ask_imports_none(server, run, command, offered):
+@pytest.mark.parametrize("command", ["chat", "ask"])
+def test_ask_and_chat_offer_the_tools_of_the_cases(server, run, command):
     server.queue(chat_completion("Hello"))
     files = WHOLE | {"cases.yaml": "tools: [nowhere, shop.py]\ncases: [{ask: Hi, equals: Hello}]"}
     status, out, err = run(command, files)
-    assert (status, out, "No module named 'nowhere'" in err) == (0, "Hello\n", command == "chat")
-    assert [tool["function"]["name"] for tool in server.requests[0].body.get("tools", ())] == offered
+    assert (status, out, "No module named 'nowhere'" in err) == (0, "Hello\n", True)
+    assert [tool["function"]["name"] for tool in server.requests[0].body.get("tools", ())] == ["find__find"]
 
 
 def test_trace_shows_each_prompt_as_it_was_sent(server, run):
@@ -279,3 +279,11 @@ print({"strands", "openai", "aws_cdk", "boto3"} & set(sys.modules))
 """
     command = [sys.executable, "-c", script, "ask", "agent", "Hi", "--base-url", server.url, *arguments]
     assert subprocess.check_output(command, text=True) == "Hello\nset()\n"
+
+
+def test_a_reply_that_continues_an_open_answer_is_not_labelled_as_reasoning(run, server):
+    server.queue(chat_completion("We are closed on Sundays.</answer>"))
+    status, out, _ = run(
+        "ask", {"ORCHESTRATION.json": template(last="$agent_scratchpad$<answer>")}, "", "--trace"
+    )
+    assert (status, "reasoning" in out, out.count("| We are closed on Sundays.")) == (0, False, 2)

@@ -82,3 +82,42 @@ def test_a_harness_with_tools_whose_answer_is_cut_says_so_and_goes_on(server, lo
     assert (answer.text, answer.stop_reason) == ("So far", "max_tokens")
     client.ask("Two", session="s")
     assert [text for _, text in read_chat(server.requests[1])[1:]] == ["One", "So far", "Two"]
+
+
+def call_of(name, arguments, **more):
+    return {"tool_calls": [{"function": {"name": name, "arguments": arguments}, **more}]}
+
+
+OSLO, LIMA = '{"city": "Oslo"}', '{"city": "Lima"}'
+
+
+@pytest.mark.parametrize(
+    ("deltas", "cities"),
+    [
+        ([call_of("get_weather", OSLO, index=0, id="a"), call_of("get_weather", LIMA, index=0, id="b")], 2),
+        ([call_of("get_weather", OSLO, index=0), call_of("get_weather", LIMA, index=0)], 2),
+        ([call_of("get_weather", OSLO), call_of("get_weather", LIMA)], 2),
+        ([call_of("get_weather", OSLO[:5], id="a"), call_of("", OSLO[5:], id="b")], 1),
+        (
+            [
+                call_of("get_weather", OSLO[:5], index=0, id="a"),
+                call_of("get_weather", OSLO[5:], index=0, id="a"),
+            ],
+            1,
+        ),
+    ],
+)
+def test_streamed_calls_are_told_apart_whatever_their_index(server, local, deltas, cities):
+    server.queue(chunks(*deltas), chat_stream("A"))
+    local(tools=[get_weather]).ask("Rain?")
+    results = [text for role, text in read_chat(server.requests[1]) if role == "tool"]
+    assert results == ["Rain in Oslo", "Rain in Lima"][:cities]
+
+
+def test_reasoning_in_think_tags_is_neither_streamed_nor_sent_back(server, local):
+    server.queue(chat_stream("<thi", "nk>Hm.</th", "ink>\n\nIt ", "rains."), chat_stream("Yes"))
+    client = local()
+    events = list(client.stream("Rain?", session="s"))
+    client.ask("Sure?", session="s")
+    assert "".join(each.text for each in events if isinstance(each, TextDelta)) == "It rains."
+    assert (events[-1].answer.trace.reasoning, read_chat(server.requests[1])[2][1]) == ("Hm.", "It rains.")

@@ -37,7 +37,8 @@ _ADVICE = {
     "tool": "Use a model that takes tools, and have the server offer them.",
     "model": "Give --model a name that the server has.",
 }
-_LEAST_JUDGED, _MOST_CHARACTERS_A_TOKEN = 2000, 10
+_LEAST_JUDGED, _USUAL_CHARACTERS_A_TOKEN, _MOST_CHARACTERS_A_TOKEN = 2000, 4.5, 10
+_CONTEXT_SIZES = {2**power for power in range(11, 21)}
 
 
 class OpenAiModel(Model):
@@ -113,7 +114,9 @@ class OpenAiModel(Model):
         """Some servers cut a prompt to fit their context, and say so only by their count."""
         characters = sum(len(" ".join(each["content"].split())) for each in body["messages"])
         tokens = reply.usage.get("inputTokens", 0) + reply.cached_tokens
-        if characters > _LEAST_JUDGED and 0 < tokens < characters / _MOST_CHARACTERS_A_TOKEN:
+        # A count that is exactly a context's usual size is unlikely to be chance, so less is enough there.
+        most = _USUAL_CHARACTERS_A_TOKEN if tokens in _CONTEXT_SIZES else _MOST_CHARACTERS_A_TOKEN
+        if characters > _LEAST_JUDGED and 0 < tokens < characters / most:
             raise ServiceError(
                 f"{self._url} counted {tokens:,} tokens for a prompt of {characters:,} characters, so it has "
                 f"cut the prompt. {_RAISE_THE_CONTEXT}"
