@@ -3,6 +3,7 @@
 import json
 import re
 import subprocess
+from dataclasses import replace
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -11,6 +12,7 @@ from markdown_it import MarkdownIt
 
 from helpers import INSTRUCTION
 from prompted_agent.cli import main
+from prompted_agent.local.model._assembly import Assembly
 from runtime_support import chat_completion, read_chat
 
 NAME, NEW = "``` | <b>@all</b>", "```\n\n<i>parcels</i> @all"
@@ -19,7 +21,8 @@ NAME, NEW = "``` | <b>@all</b>", "```\n\n<i>parcels</i> @all"
 @pytest.fixture
 def run(server, capsys, monkeypatch):
     """The model gives its name and repeats its prompt."""
-    monkeypatch.setattr("prompted_agent.local.model._assembly.Assembly.count_milliseconds", lambda _: 1200)
+    finish = Assembly.finish
+    monkeypatch.setattr(Assembly, "finish", lambda self: replace(finish(self), milliseconds=1200))
     server.queue(
         *[lambda request: chat_completion(f"{request.body['model']}: {read_chat(request)[0][1]}")] * 30
     )

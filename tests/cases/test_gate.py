@@ -26,7 +26,16 @@ from prompted_agent import (
 from prompted_agent.runtime.cases import PlainCase, Turn
 from prompted_agent.testing import readable_template
 from runtime_support import Agents, Harness, Json, converse_reply
-from synthesis import Synthesized, errors_of, get_weather, lint, new_stack, run_in_lambda, waits_for
+from synthesis import (
+    Synthesized,
+    errors_of,
+    get_weather,
+    lint,
+    new_stack,
+    read_lambda_log,
+    run_in_lambda,
+    waits_for,
+)
 
 CASES = "cases:\n  - name: sorts a bill\n    ask: A bill\n    contains: accounts"
 JUDGED = CASES + "\n    judge: It is polite."
@@ -129,6 +138,8 @@ EDITS = {
     "results": ("name: n", "name: n, results: {get_weather: Sun}"),
     "session_attributes": ("name: n", "name: n, session_attributes: {a: b}"),
     "prompt_session_attributes": ("name: n", "name: n, prompt_session_attributes: {a: b}"),
+    "only": ("name: n", "name: n, only: deployed"),
+    "skip": ("cases:", "cases:\n  - {ask: Hi, lacks: x, skip: Later.}"),
     "turns": ("}]", "}, {ask: More}]"),
     "ask": ("A bill", "A letter"),
     "expects": ("accounts", "the desk"),
@@ -252,12 +263,6 @@ def test_a_gate_on_a_harness_that_takes_only_jwts_is_an_error(agent, stack):
     assert errors_of(stack) == ["gate"]
 
 
-def test_a_result_that_the_gate_cannot_script_is_a_warning(gated):
-    assert Synthesized(gated({"cases.yaml": CASES + "\n    results: {get_weather: Sun}"})).warnings == [
-        "gate"
-    ]
-
-
 @pytest.mark.parametrize(("value", "skips"), [("true", True), (True, True), ("false", False)])
 def test_the_switch_skips_the_gate_with_a_warning_and_removes_nothing(gated, value, skips):
     result = Synthesized(gated(scope=new_stack(app=App(context={"prompted-agent:skip-gate": value}))))
@@ -266,6 +271,19 @@ def test_the_switch_skips_the_gate_with_a_warning_and_removes_nothing(gated, val
         skips,
     )
     assert result.resources.keys() == Synthesized(gated()).resources.keys()
+
+
+def test_the_gate_sends_only_its_own_cases_and_reports_the_others(gated, server, service):
+    text = (
+        CASES
+        + "\n  - {name: local, ask: Hi, lacks: x, only: local}\n  - {name: later, ask: Hi, lacks: x, skip: X}"
+    )
+    result = Synthesized(gated({"cases.yaml": text}))
+    [function] = (each for each in result.all("Function") if "Timeout" in each)
+    server.queue(UPDATING, service.says("To accounts."), DELIVERED)
+    log = read_lambda_log(result, function, event_for(server, Candidate=service.arn))
+    assert re.findall(r"\d: (\w+: .*)", log) == ["passed: sorts a bill", "skipped: local", "skipped: later"]
+    assert (len(server.requests), server.requests[-1].body["Status"]) == (3, "SUCCESS")
 
 
 def test_a_snapshot_does_not_follow_the_cases(gated):

@@ -32,7 +32,7 @@ TABLE = [
     ("failed", {"ask": "say Yes", "stop_reason": "guardrail_intervened"}),
     ("passed", {"ask": "call find", "calls": {"find": {"order": 7}}, **SCRIPT}),
     ("failed", {"ask": "call find", "calls": {"find": {"order": 8}}, **SCRIPT}),
-    ("failed", {"ask": "say Yes", "calls": "find"}),
+    ("failed", {"ask": "say Yes", "calls": "find", **SCRIPT}),
     ("passed", {"ask": "call find", "never_calls": "refund", **SCRIPT}),
     ("failed", {"ask": "call find", "never_calls": "shop___find", **SCRIPT}),
     ("passed", {"ask": "call refund", "approve": True, "equals": "Done", **SCRIPT}),
@@ -43,7 +43,7 @@ TABLE = [
     ("error", {"ask": "say Yes", "judge": "Rule nothing."}),
     ("failed", {"turns": [{"ask": "say Yes", "equals": "Yes"}, {"ask": "say No", "equals": "Yes"}]}),
     *(
-        ("error", {"ask": "break", kind: wanted})
+        ("error", {"ask": "break", kind: wanted, **SCRIPT})
         for kind, wanted in {
             "equals": "Yes",
             "contains": "Yes",
@@ -132,6 +132,10 @@ def test_one_table_of_cases_gets_one_set_of_verdicts(write, server, test, servic
     if place == "gate":
         verdicts = run_in_gate(server, service)
     else:
-        options = ["--on", service.arn] if place == "on" else []
+        options = (
+            ["--on", service.arn, "--tools", "shop.py:find", "--tools", "shop.py:refund"]
+            if place == "on"
+            else []
+        )
         verdicts = [status for status, _ in test(*options, "--judge-model", NOVA)]
     assert list(zip(verdicts, (case for _, case in TABLE), strict=True)) == TABLE

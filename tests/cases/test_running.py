@@ -54,7 +54,7 @@ def test_json_means_the_whole_answer(write, answer):
 def test_a_failure_shows_where_what_was_expected_and_what_came_back(write, server, service, capsys):
     write({"results": {"find": {"state": "lost"}}, "calls": [{"find": {"order": 42}}], "contains": "shipped"})
     server.queue(service.calls(("find", {"order": 42})), service.says("It is\nlost.\x1b[2J"))
-    assert main(["test", "agent", "--on", service.arn]) == 1
+    assert main(["test", "agent", "--on", service.arn, "--tools", "shop.py:find"]) == 1
     order = 42 if service is Harness else '"42"'
     assert capsys.readouterr().out.splitlines() == [
         "agent/cases.yaml:10: failed: case 0",
@@ -121,7 +121,7 @@ def test_only_the_agents_own_doing_is_a_verdict(write, server, test, reply, expe
     assert (found, said in message) == (status, True)
 
 
-def test_a_lambda_tool_goes_by_its_own_name_and_its_script_is_said_to_be_unused(write, server, service, test):
+def test_a_scripted_tool_that_turns_out_to_be_the_services_gives_no_verdict(write, server, service, test):
     write({"results": {"find": 1}, "calls": [{"find": {"order": 42}}]})
     call = {"function": "find", "parameters": [{"name": "order", "value": "42"}]}
     on_harness = [*Harness.calls(("shop___find", {"order": 42})), *Harness.tool_result("use-1", "real")]
@@ -131,8 +131,8 @@ def test_a_lambda_tool_goes_by_its_own_name_and_its_script_is_said_to_be_unused(
         else [Agents.trace(invocationInput={"actionGroupInvocationInput": call})]
     )
     server.queue([*frames, *service.says("Done")])
-    assert test("--on", service.arn) == [
-        ("passed", "The result of find could not be scripted: the service runs it, so the real one ran.")
+    assert test("--on", service.arn, "--tools", "shop.py:find") == [
+        ("error", "The service kept the call of find, so the real one may have run. Use only: local.")
     ]
 
 

@@ -30,7 +30,7 @@ class Case:
         return self.name
 
     def check(self, agent: AgentClient, *, judge_model: str | None = None) -> None:
-        """Run the case, and raise `AssertionError` unless it passes.
+        """Run the case. Raise `AssertionError` unless it passes, or `SkipTest` for `only` and `skip`.
 
         Args:
             agent: A `LocalAgent`, an `AgentClient` or a `ScriptedAgent`.
@@ -46,6 +46,10 @@ class Case:
         [verdict] = run_cases(
             [(self._case, replace(subject, judge=judge, variants=self._folder.variant_texts))], 1
         )
+        if verdict.status == "skipped":
+            from unittest import SkipTest  # which pytest takes for a skip too
+
+            raise SkipTest(printable(verdict.message))
         if verdict.status != "passed":
             raise AssertionError(printable(describe_verdict(self._case, verdict)))
         for note in verdict.notes:

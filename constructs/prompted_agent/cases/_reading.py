@@ -26,7 +26,9 @@ INVALID_CASE = Rule(
 _MOST_ATTEMPTS = 100
 _TURN_KEYS = ("ask", "approve", *EXPECTATIONS)
 _ATTRIBUTES = ("session_attributes", "prompt_session_attributes")
-_CASE_KEYS = ("name", "context", "results", "attempts", "passes", "turns", *_ATTRIBUTES, *_TURN_KEYS)
+_OWN_KEYS = ("name", "only", "skip", "context", "results", "attempts", "passes", "turns")
+_CASE_KEYS = (*_OWN_KEYS, *_ATTRIBUTES, *_TURN_KEYS)
+_NO_REASONS = ("", "true", "false", "yes", "no", "on", "off", "0", "1", "null", "~")
 _QUOTE = "Put it in quotes if it holds a # or a colon and a space, or starts with a symbol."
 _BACKSLASH = "Use single quotes, or double the backslash."
 # With none of these in it, a pattern that matches the empty text matches at the start of every text.
@@ -104,6 +106,8 @@ class CaseFile:
             passes=self._number((*path, "passes"), attempts) if "passes" in table else attempts,
             session_attributes=session,
             prompt_session_attributes=prompt,
+            only=self._place((*path, "only")) if "only" in table else "",
+            skip=self._reason((*path, "skip")) if "skip" in table else "",
         )
 
     def _turn(self, path: KeyPath, *, is_whole_case: bool) -> Turn:
@@ -119,6 +123,19 @@ class CaseFile:
             approve=self._flag((*path, "approve")) if "approve" in table else None,
             own_results={} if is_whole_case else self._results(path),
         )
+
+    def _place(self, path: KeyPath) -> str:
+        if (place := self._text(path).strip().lower()) not in ("", "local", "deployed"):
+            self._report(
+                path, f"only is {show(place, 60)}.", "Give local, or deployed for the gate and --on."
+            )
+        return place
+
+    def _reason(self, path: KeyPath) -> str:
+        reason = self._get(path, as_typed=True)
+        if not isinstance(reason, str) or reason.strip().lower() in _NO_REASONS:
+            self._report(path, "skip gives no reason.", "Say why the case is left out, or remove skip.")
+        return " ".join(str(reason).split())
 
     def _context(self, path: KeyPath) -> dict[str, Any]:
         context = _keep_spelling(self._table(path))
@@ -226,7 +243,7 @@ class CaseFile:
             )
             return "", {}
         [(name, arguments)] = value.items()
-        return name, arguments or {}
+        return name, _spell(arguments or {})
 
     def _get(self, path: KeyPath, *, as_typed: bool = False) -> Any:
         value = self._typed if as_typed else self._value
@@ -294,10 +311,15 @@ class CaseFile:
 
 def _keep_spelling(table: dict[str, Any]) -> dict[str, Any]:
     """The version 1.10 and the price 12.50 stay as they were typed, which only text can."""
-    return {
-        key: str(each) if isinstance(each, WrittenNumber) and str(each) != repr(each) else each
-        for key, each in table.items()
-    }
+    return {key: _spell(each) if isinstance(each, float) else each for key, each in table.items()}
+
+
+def _spell(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _spell(each) for key, each in value.items()}
+    if isinstance(value, WrittenNumber):
+        return float(value) if str(value) == repr(value) else str(value)
+    return list(map(_spell, value)) if isinstance(value, list) else value
 
 
 def _name(path: KeyPath) -> str:

@@ -105,6 +105,7 @@ def as_junit(report: Report) -> str:
         "tests": str(len(report.rows)),
         "failures": str(counts["failed"]),
         "errors": str(counts["error"]),
+        "skipped": str(counts["skipped"]),
     }
     root = ElementTree.Element("testsuites", totals)
     suite = ElementTree.SubElement(root, "testsuite", totals, name="prompted-agent")
@@ -117,7 +118,9 @@ def as_junit(report: Report) -> str:
         element = ElementTree.SubElement(
             suite, "testcase", name=name, classname=file, file=file, line=str(case.line)
         )
-        if verdict.status != "passed":
+        if verdict.status == "skipped":
+            ElementTree.SubElement(element, "skipped", message=_for_xml(verdict.message))
+        elif verdict.status != "passed":
             kind, first = (
                 "failure" if verdict.status == "failed" else "error",
                 verdict.message.partition("\n")[0],
@@ -211,6 +214,8 @@ def _describe_runs(report: Report) -> list[str]:
 
 def _list_cells(row: Row) -> list[str]:
     def describe(verdict: Verdict) -> str:
+        if verdict.status == "skipped":
+            return "skipped"
         tally = f"{_WORDS[verdict.status]} {verdict.passes}/{row.case.attempts}"
         return f"{tally}, {verdict.tokens:,} tokens, {verdict.milliseconds / 1000:.1f} s"
 
@@ -225,7 +230,8 @@ def _list_cells(row: Row) -> list[str]:
 def _summarize(report: Report, write_name: Callable[[str], str] = one_line) -> list[str]:
     rows = report.rows
     counts, tokens = Counter(row.verdict.status for row in rows), sum(row.verdict.tokens for row in rows)
-    summary = f"{counts['passed']} passed, {counts['failed']} failed, {counts['error']} with no verdict."
+    summary = f"{counts['passed']} passed, {counts['failed']} failed, {counts['error']} with no verdict"
+    summary += f", {counts['skipped']} skipped." if counts["skipped"] else "."
     comparisons = []
     for rival in range(len(report.rivals)):
         changes = Counter(row.find_change(rival) for row in rows)

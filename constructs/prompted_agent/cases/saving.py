@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 import textwrap
 from collections.abc import Sequence
@@ -21,6 +22,7 @@ from prompted_agent.files import (
 )
 from prompted_agent.findings import PromptError
 from prompted_agent.runtime.cases import MadeCall
+from prompted_agent.runtime.conversation import ANSWERED
 
 
 class TakenTurn(NamedTuple):
@@ -48,9 +50,10 @@ def draft_case(
         )
         if has_calls:
             draft["calls"] = [
-                {call.name: dict(call.arguments)} if call.arguments else call.name for call in turn.calls
+                {call.name: json.loads(json.dumps(call.arguments))} if call.arguments else call.name
+                for call in turn.calls
             ]
-        else:
+        if not has_calls or turn.stop_reason not in ANSWERED:
             draft["stop_reason"] = turn.stop_reason
         drafts.append(draft)
         varying = (tool for tool, texts in results.items() if len(texts) > 1)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from importlib.resources.abc import Traversable
 from pathlib import Path
@@ -16,10 +16,18 @@ from prompted_agent.checks import drop_ignored
 from prompted_agent.files import Reader
 from prompted_agent.findings import Finding, Location, PromptError, in_order
 from prompted_agent.models import ModelRef, list_profiles
-from prompted_agent.prompts import Folder, ReadOptions, find_folders, read_folder
+from prompted_agent.prompts import Folder, ReadOptions, find_folders, find_yaml_below, read_folder
 from prompted_agent.runtime.cases import Judge, PlainCase, Subject, judge_by_converse
 
-__all__ = ["CaseSource", "FoundSuite", "Suite", "find_judge", "find_suites", "read_suite"]
+__all__ = [
+    "CaseSource",
+    "FoundSuite",
+    "Suite",
+    "check_homeless_cases",
+    "find_judge",
+    "find_suites",
+    "read_suite",
+]
 
 
 @dataclass(frozen=True)
@@ -43,7 +51,7 @@ def read_suite(
         named += find_further_files(further, where or Location())
     except PromptError as error:
         findings += error.findings
-    paths = [*folder.case_files, *_find_misnamed(folder, reader), *named]
+    paths = [*folder.case_files, *_keep_cases(folder.other_yaml_files, reader), *named]
     for path in {os.path.realpath(str(path)): path for path in paths}.values():
         source = None
         try:
@@ -64,9 +72,9 @@ def read_suite(
     return Suite(cases, tools, in_order(drop_ignored(findings, folder)))
 
 
-def _find_misnamed(folder: Folder, reader: Reader) -> Iterator[Traversable]:
-    """Such as refund-cases.yaml or evals.yaml. What is in a file tells it from an OpenAPI schema."""
-    for path in folder.other_yaml_files:
+def _keep_cases(files: Iterable[Traversable], reader: Reader) -> Iterator[Traversable]:
+    """Such as evals.yaml or tests/cases.yaml. What is in a file tells it from an OpenAPI schema."""
+    for path in files:
         try:
             text = reader.read(path).text
         except PromptError:
@@ -103,6 +111,20 @@ def find_suites(
         cases = [case for case in suite.cases if wanted.casefold() in case.name.casefold()]
         suites.append(FoundSuite(path, given, folder, replace(suite, cases=cases)))
     return suites
+
+
+def check_homeless_cases(paths: Sequence[Path], reader: Reader, further: Sequence[str]) -> Iterator[Finding]:
+    """Cases below the paths that are in no prompt folder, and so would never run."""
+    named = {os.path.realpath(str(each)) for each in find_further_files(further, Location("command line"))}
+    parents = (path for path in paths if list(find_folders(path)) not in ([], [path]))
+    for file in _keep_cases(find_yaml_below(parents), reader):
+        if os.path.realpath(str(file)) not in named:
+            message = "These cases are in no prompt folder, so they would not run."
+            fix = (
+                "Put instruction.md beside them, or give them as --cases. To leave them out, start the name "
+                "of the file or its folder with an underscore."
+            )
+            yield INVALID_CASE.at(Location(str(file), 1), message, fix)
 
 
 def find_judge(subject: Subject, named: str | None, model: ModelRef | None) -> Judge | None:

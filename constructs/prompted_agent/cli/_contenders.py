@@ -11,15 +11,14 @@ from pathlib import Path
 
 from prompted_agent.cases.suite import FoundSuite, find_judge
 from prompted_agent.cli._agents import is_deployed, open_deployed, options_for_cases, read_setup
+from prompted_agent.cli._known_tools import KnownTools
 from prompted_agent.cli._report import format_findings
 from prompted_agent.findings import UsageError
 from prompted_agent.local.loading import load_case_tools, load_tools
 from prompted_agent.local.opening import open_service
 from prompted_agent.local.recordings import Recordings
-from prompted_agent.local.tools import sort_tools
 from prompted_agent.prompts import ReadOptions
 from prompted_agent.runtime.cases import Subject
-from prompted_agent.tools import McpServer
 
 _MODEL, _GIT = "model:", "git:"
 
@@ -97,22 +96,14 @@ class Contenders:
 
     def _open_deployed(self, arn: str, found: FoundSuite) -> Subject:
         options, has_context = self._options, any(case.context for case in found.suite.cases)
-        caller = open_deployed(arn, found.path if has_context else None, options, load_tools(options.tools))
+        known = KnownTools(found, tools := load_tools(options.tools))
+        self.notes += known.notes
+        caller = open_deployed(arn, found.path if has_context else None, options, tools)
         self._stack.callback(caller.backend.close)
-        return Subject(caller, needs_approval=() if caller.backend.marks_calls else self._find_marks(found))
-
-    def _find_marks(self, found: FoundSuite) -> list[str]:
-        """A deployed harness does not say which client tools need approval. Only their functions do."""
-        marked: list[str] = []
-        for name in found.suite.tools:
-            try:
-                tools = [
-                    each for each in load_case_tools([name], found.path) if not isinstance(each, McpServer)
-                ]
-            except UsageError as error:
-                self.notes.append(f"It is not known which tools of {name} need approval. {error}")
-            else:
-                marked += (
-                    tool for group in sort_tools(tools, found.folder.where).groups for tool in group.confirm
-                )
-        return marked
+        return Subject(
+            caller,
+            tool_names={name: name for name in known.names},
+            needs_approval=() if caller.backend.marks_calls else known.marked,
+            client_tools=known.of_client,
+            explain_unknown=known.explain_unknown,
+        )

@@ -12,7 +12,7 @@ from typing import NoReturn
 
 from prompted_agent._terminal import printable
 from prompted_agent.cases.reports import FORMATS, Report, Row
-from prompted_agent.cases.suite import FoundSuite, find_suites
+from prompted_agent.cases.suite import FoundSuite, check_homeless_cases, find_suites
 from prompted_agent.cli._agents import (
     add_running_arguments,
     check_running_options,
@@ -24,6 +24,7 @@ from prompted_agent.cli._contenders import Contenders
 from prompted_agent.cli._output import prints_to_stderr
 from prompted_agent.cli._report import format_findings
 from prompted_agent.cli._talking import explain, note
+from prompted_agent.files import Reader
 from prompted_agent.findings import PromptError, UsageError, has_errors, in_order
 from prompted_agent.local.opening import open_service
 from prompted_agent.local.plan import Setup
@@ -68,10 +69,12 @@ def run(options: argparse.Namespace) -> int:
         return 1
     own = options.on or (str(options.folders[0]) if len(options.folders) == 1 else "now")
     print(FORMATS[options.format](Report(rows, own, options.against, options.show_answers)))
-    if not rows:
+    statuses = {row.verdict.status for row in rows} - {"skipped"}
+    if not statuses:
         cause = f"has {options.k!r} in its name" if options.k else "was found. Write cases.yaml in the folder"
+        cause = "ran, since only or skip leaves out every one" if rows else cause
         print(printable(f"prompted-agent test: No case {cause}."), file=sys.stderr)
-    return int(not rows or any(row.verdict.status != "passed" for row in rows))
+    return int(statuses != {"passed"})
 
 
 def _check_options(options: argparse.Namespace) -> None:
@@ -97,6 +100,8 @@ def _read_suites(options: argparse.Namespace) -> list[FoundSuite]:
     findings = in_order(finding for each in suites for finding in each.suite.findings)
     if has_errors(findings):
         _refuse(suites, options)
+    if homeless := list(check_homeless_cases(options.folders, Reader(), options.cases)):
+        raise PromptError(homeless)
     if findings:
         print(format_findings(findings, sys.stderr), file=sys.stderr)
     chosen = [each for each in suites if each.suite.cases]

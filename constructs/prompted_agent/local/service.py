@@ -13,7 +13,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from prompted_agent.local.documents import explain_unsearchable
+from prompted_agent.local.documents import explain_unsearchable, name_unread
 from prompted_agent.local.model import ConverseModel, Model, ModelRequest, OpenAiModel, write_message
 from prompted_agent.local.plan import Plan
 from prompted_agent.local.recordings import RecordedModel, Shelf, Source
@@ -31,7 +31,7 @@ NOT_AWAITED = "These are not the results that this session waits for. Send one f
 class LocalService(Backend, Service):
     """To a conversation it is the backend, and to the runner of cases it is the service."""
 
-    is_remote = False
+    is_remote, is_local = False, True
 
     def __init__(self, plan: Plan, boto_session: Any) -> None:
         self.plan, self.boto_session, folder = plan, boto_session, plan.spec.folder
@@ -94,6 +94,17 @@ class LocalService(Backend, Service):
 
     def list_tool_names(self) -> dict[str, str]:
         return {tool.name: tool.name for tool in self.plan.setup.tools.described}
+
+    def list_client_tools(self) -> list[str]:
+        return [tool.name for tool in self.plan.setup.tools.described]
+
+    def explain_unsearched(self, *, has_searched: bool) -> str | None:
+        unread = name_unread(self.plan.spec.folder.documents)
+        return (
+            f"the search left out {unread}, since only text is read here."
+            if unread and has_searched
+            else None
+        )
 
     def explain_unsearchable(self, document: str) -> str | None:
         return explain_unsearchable(self.plan.spec.folder.documents, document)

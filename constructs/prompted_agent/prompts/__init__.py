@@ -1,13 +1,13 @@
 """Reads prompt folders into a frozen `Folder`. It knows no target."""
 
-from prompted_agent.prompts import _jinja_rules  # noqa: F401  so that `ignore` knows these rules
+from prompted_agent.prompts import _jinja_rules
 from prompted_agent.prompts._discovery import find_folders
 from prompted_agent.prompts._document_files import Document
 from prompted_agent.prompts._documents import DOCUMENTS, Documents, DocumentSet
 from prompted_agent.prompts._examples import Turn, check_examples
 from prompted_agent.prompts._folder import Folder, FolderStep, PromptFile
 from prompted_agent.prompts._layers import STRATEGIES, PromptSources, read_strategy, strategy_named
-from prompted_agent.prompts._listing import PARTS, is_jinja, list_case_files
+from prompted_agent.prompts._listing import PARTS, find_yaml_below, is_jinja, list_case_files
 from prompted_agent.prompts._options import Inference, Step
 from prompted_agent.prompts._packages import PACKAGE, find_in_package
 from prompted_agent.prompts._parts import Parts, paragraphs
@@ -41,7 +41,8 @@ __all__ = [
     "PLACEHOLDER", "PLACEHOLDERS", "POST_PROCESSING", "PRE_PROCESSING", "ROUTING", "SPEAKERS", "STEPS",
     "STRATEGIES", "UNKNOWN_SETTING", "UNUSED_VARIABLE", "Document", "DocumentSet", "Documents", "Folder",
     "FolderStep", "Inference", "Parts", "Piece", "PromptFile", "PromptSources", "ReadOptions", "RegionSource",
-    "Setting", "Skill", "Step", "Turn", "check_examples", "check_link", "check_secret_name", "check_variable",
-    "find_folders", "find_in_package", "is_jinja", "is_remote_skill", "list_case_files", "merge_inference",
-    "paragraphs", "read_folder", "read_strategy", "step_named", "strategy_named", "write_new_files",
+    "Setting", "Skill", "Step", "Turn", "_jinja_rules", "check_examples", "check_link", "check_secret_name",
+    "check_variable", "find_folders", "find_in_package", "find_yaml_below", "is_jinja", "is_remote_skill",
+    "list_case_files", "merge_inference", "paragraphs", "read_folder", "read_strategy", "step_named",
+    "strategy_named", "write_new_files",
 ]  # fmt: skip

@@ -8,11 +8,10 @@ from prompted_agent.files import Reader
 from prompted_agent.findings import Location, PromptError
 from prompted_agent.prompts._documents import DOCUMENTS
 from prompted_agent.prompts._layers import read_layers
-from prompted_agent.prompts._listing import entries, list_folder
+from prompted_agent.prompts._listing import NOT_PROMPTS, entries, list_folder
 from prompted_agent.prompts._steps import step_named
 
 _MAX_DEPTH = 8
-_NOT_PROMPTS = ("node_modules", "cdk.out", "venv", "site-packages")
 
 
 def find_folders(folder: Path, parents: tuple[str, ...] = (), *, in_agent: bool = False) -> Iterator[Path]:
@@ -22,7 +21,7 @@ def find_folders(folder: Path, parents: tuple[str, ...] = (), *, in_agent: bool 
         return
     try:
         listing = list_folder(folder)
-        children = [folder / entry.name for entry in entries(folder) if entry.name not in _NOT_PROMPTS]
+        children = [folder / entry.name for entry in entries(folder) if entry.name not in NOT_PROMPTS]
     except PromptError:
         yield from [] if in_agent else [folder]  # so that checking it reports why it cannot be read
         return

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from importlib.resources.abc import Traversable
@@ -58,6 +59,9 @@ _DATA_FILE = re.compile(r"\.(ya?ml|json)(\.txt|\.j2)?$", re.IGNORECASE)
 # cases/, cases.yaml, cases-refunds.json, and cases.yaml.txt as Notepad saves it.
 _CASES = re.compile(rf"cases?|cases?([\W_].*)?{_DATA_FILE.pattern}", re.IGNORECASE)
 _MOST_LEVELS = 8  # below cases/
+NOT_PROMPTS = ("node_modules", "cdk.out", "venv", "site-packages")
+_MARKS_OF_A_FOLDER = {*map(squash, _EXTENSIONS), "variants"}
+_HOLD_NO_CASES = (*NOT_PROMPTS, "documents", "recordings", "skills")
 
 
 @dataclass
@@ -105,13 +109,33 @@ def list_folder(folder: Traversable) -> Listing:
             _sort_folder(listing, entry)
         else:
             _sort_file(listing, entry)
-            if re.search(r"(?i)\.ya?ml(\.j2)?$|case.*\.json$", entry.name):
+            if _may_hold_cases(entry, folder):
                 listing.other_yaml.append(entry)
     for step in STEPS:
         if (step,) in listing.files and any(slot[0] == step and slot[1:] for slot in listing.files):
             message = f"{step} has both a whole template and a folder of parts."
             _report(listing, DUPLICATE, listing.files[step,], message, "Keep one of the two.")
     return listing
+
+
+def find_yaml_below(folders: Iterable[Traversable], depth: int = 0) -> Iterator[Traversable]:
+    """The files in these folders that may hold cases. A prompt folder among them has its own."""
+    for folder in folders if depth < _MOST_LEVELS else ():
+        if folder.name.lower() in _HOLD_NO_CASES:
+            continue
+        try:
+            found = entries(folder, readme=r"readme\.")
+        except PromptError:  # it may be anything, so it need not be readable
+            continue
+        stems = {squash(split_name(each.name)[0]) for each in found}
+        if stems.isdisjoint(_MARKS_OF_A_FOLDER) or not list_folder(folder).files:
+            yield from (each for each in found if _may_hold_cases(each, folder) and each.is_file())
+            yield from find_yaml_below((each for each in found if each.is_dir()), depth + 1)
+
+
+def _may_hold_cases(file: Traversable, folder: Traversable) -> bool:
+    is_among_cases = _CASES.fullmatch(folder.name) and _DATA_FILE.search(file.name)
+    return bool(is_among_cases or re.search(r"(?i)\.ya?ml(\.j2)?$|case.*\.json$", file.name))
 
 
 def list_case_files(folder: Traversable) -> list[Traversable]:

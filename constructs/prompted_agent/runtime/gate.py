@@ -67,13 +67,14 @@ def _find_objection(
         or _is_rolling_back(event["StackId"])
     ):
         return None
-    if not (cases := read_cases(written)):
-        return "There are no cases, so nothing would be tested."
+    cases = read_cases(written)
+    if not (running := [case for case in cases if not case.explain_skipping(is_deployed=True)]):
+        return "There are no cases to run, so nothing would be tested."
     if agent_id := settings.get("AgentId"):
         _wait_until_prepared(agent_id, deadline)
     elif endpoint := re.search(r":harness/(.+)/harness-endpoint/(.+)", settings["Candidate"]):
         _wait_until_served(endpoint[1], endpoint[2], settings["Version"], deadline)
-    subject = _open_candidate(settings, json.loads(variants), cases, token)
+    subject = _open_candidate(settings, json.loads(variants), running, token)
     verdicts = run_cases(
         [(case, subject) for case in cases], _JOBS, seconds=deadline - time.monotonic(), pauses=_PAUSES
     )
@@ -82,14 +83,16 @@ def _find_objection(
         for case, verdict in zip(cases, verdicts, strict=True)
     ]
     print(*(report for _, report in reports), sep="\n", flush=True)
-    bad = [report for status, report in reports if status != "passed"]
+    bad = [report for status, report in reports if status in ("failed", "error")]
     if not bad:
         return None
     # The names first, since the reply may be cut.
     names = ", ".join(
-        case.name for case, each in zip(cases, verdicts, strict=True) if each.status != "passed"
+        case.name for case, each in zip(cases, verdicts, strict=True) if each.status in ("failed", "error")
     )
-    return "\n".join([f"{len(bad)} of {len(cases)} cases did not pass, so live has not moved: {names}", *bad])
+    skipped = [f"Skipped: {len(cases) - len(running)}."] if len(running) < len(cases) else []
+    first = f"{len(bad)} of {len(running)} cases did not pass, so live has not moved: {names}"
+    return "\n".join([first, *skipped, *bad])
 
 
 def _open_candidate(
@@ -101,11 +104,9 @@ def _open_candidate(
     for key, texts in settings.get("Variants", {}).items():
         variants.setdefault(key, {}).update(texts)
     # Synthesis has found every other tool that a case names.
-    named = {name for case in cases for name, _, _ in case.list_tools()}.difference(
-        settings.get("UnknownTools", ())
-    )
+    named = {name for case in cases for name, _, _ in case.list_tools()}
     spellings = settings.get("ToolNames", {})
-    own = map(ToolNames(spellings).own, named)
+    own = map(ToolNames(spellings).own, named.difference(settings.get("UnknownTools", ())))
     backend, function = choose_backend(settings["Candidate"]), settings.get("TokenFunction")
     backend.connect(None, TIMEOUT, function and partial(token.get, function))
     return Subject(
@@ -113,6 +114,7 @@ def _open_candidate(
         judge=judge_by_converse(settings["JudgeModel"]) if "JudgeModel" in settings else None,
         tool_names={name: name for name in own} | spellings,
         servers=settings.get("Servers", ()),
+        client_tools=named,  # synthesis has refused a result for any other
         needs_approval=settings.get("NeedApproval", ()),
     )
 

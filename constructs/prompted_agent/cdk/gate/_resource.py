@@ -14,7 +14,6 @@ from typing import cast
 from aws_cdk import CfnResource, CustomResource, Duration, IResolveContext
 from constructs import Construct
 
-from prompted_agent._spelling import nearest, suggestion
 from prompted_agent._tokens import EXPANDED, is_token
 from prompted_agent.cases.suite import read_suite
 from prompted_agent.cdk._errors import refuse
@@ -26,22 +25,16 @@ from prompted_agent.cdk._layer import read_runtime_files
 from prompted_agent.cdk._references import is_arn, read_duration, read_function_arn, read_list, read_model
 from prompted_agent.cdk._role import ServiceRole, allow, model_statements
 from prompted_agent.cdk.gate._candidate import Candidate
+from prompted_agent.cdk.gate._cases import GATE, check_cases
 from prompted_agent.cdk.gate._reach import Reach
 from prompted_agent.checks import check_model, check_range
 from prompted_agent.files import drop_empty
-from prompted_agent.findings import Finding, Location, Rule, has_errors
+from prompted_agent.findings import Finding, has_errors
 from prompted_agent.models import look_up
 from prompted_agent.runtime.cases import write_cases
 from prompted_agent.runtime.prompts import Variants
 from prompted_agent.targets import Spec
 
-GATE = Rule(
-    "gate",
-    "error",
-    "A gate needs cases that name the agent's own tools, an agent that it can call, and a model for its "
-    "judge. A warning where it is skipped, tests less than a case says, or cannot wait for something.",
-    "gate.md",
-)
 _SKIP = "prompted-agent:skip-gate"
 _INDEX = b"""\
 from pathlib import Path
@@ -66,6 +59,7 @@ class GateResource(Construct):
         self._where, self._facts, self._state, spec = gate._where, state.facts, state, state.spec
         further = read_list("cases", gate.cases, (str, os.PathLike, Traversable), gate._where)
         self._suite = read_suite(spec.folder, self._facts.reader, further, gate._where)
+        self._cases = [case for case in self._suite.cases if not case.explain_skipping(is_deployed=True)]
         self._agent, self._reach = cast(RecordsOverrides, scope.node.default_child), None
         seconds = read_duration("timeout", gate.timeout, "seconds", gate._where) or _DEFAULT_SECONDS
         self._findings = list(
@@ -121,6 +115,9 @@ class GateResource(Construct):
                 "Write cases.yaml in the highest layer. To use a lower layer's, name it in Gate(cases=[...])."
             )
             yield GATE.at(self._where, message, fix)
+        elif self._suite.cases and not self._cases:
+            message = "only or skip leaves out every case, so the gate would pass everything."
+            yield GATE.at(self._where, message, "Write a case for the deployed agent, or remove the gate.")
         takes_jwts = self._candidate.takes_jwts
         if takes_jwts and not self._token_arn:
             fix = "Give Gate(bearer_token=...) a Lambda function that returns one."
@@ -128,7 +125,8 @@ class GateResource(Construct):
         elif self._token_arn and not takes_jwts:
             message = "The gate has a bearer_token, and only a harness with a JwtAuthorizer takes one."
             yield GATE.at(self._where, message, "Leave it out: the gate calls with its own role.")
-        yield from self._check_cases()
+        names = self._candidate.read_tool_names(self._agent, self._survey().used)
+        yield from check_cases(self._cases, self._candidate, names)
         for resource in self._survey().too_late:
             message = (
                 f"The cases run before {resource.node.path} is deployed, since that waits for the agent's "
@@ -136,27 +134,6 @@ class GateResource(Construct):
             )
             fix = "Define it in this stack, with no reference to live. Or expect its edits to go untested."
             yield GATE.at(self._where, message, fix, certain=False)
-
-    def _check_cases(self) -> Iterator[Finding]:
-        names = self._candidate.read_tool_names(self._agent, self._survey().used)
-        remote = {name for group in self._state.groups if group.function_arn for name in group.tool_names}
-        for case in self._suite.cases:
-            if not self._candidate.takes_attributes and (
-                case.session_attributes or case.prompt_session_attributes
-            ):
-                fix = "Remove them from this case, or use a variant."
-                yield GATE.at(Location(case.file, case.line), "A harness has no session attributes.", fix)
-            for name, key, line in case.list_tools():
-                where, own = Location(case.file, line), list(dict.fromkeys(names.known.values()))
-                if key == "results" and names.own(name) in remote:
-                    message = f"The gate cannot script the result of {name}, so it calls the real function."
-                    yield GATE.at(
-                        where, message, "Make sure that the case holds for that too.", certain=False
-                    )
-                elif not names.knows(name) and (names.is_complete or nearest(names.own(name), own)):
-                    fix = suggestion(names.own(name), own) if own else "Give the agent that tool."
-                    message = f"{key} has {name}, and the agent is given no such tool."
-                    yield GATE.at(where, message, fix, certain=names.is_complete)
 
     def _allow_token_function(self, gate: Gate) -> str | None:
         if gate.bearer_token is None:
@@ -186,7 +163,7 @@ class GateResource(Construct):
 
     def _list_unknown_tools(self) -> list[str]:
         names = self._candidate.read_tool_names(self._agent, ())
-        named = {name for case in self._suite.cases for name, _, _ in case.list_tools()}
+        named = {name for case in self._cases for name, _, _ in case.list_tools()}
         return sorted(name for name in named if not names.knows(name))
 
     def _read_skip(self) -> str | None:
@@ -197,7 +174,7 @@ class GateResource(Construct):
         return "true"
 
     def _choose_judge(self, gate: Gate, spec: Spec) -> str | None:
-        if not any(case.is_judged for case in self._suite.cases):
+        if not any(case.is_judged for case in self._cases):
             return None
         model = spec.folder.model
         if gate.judge_model is not None:

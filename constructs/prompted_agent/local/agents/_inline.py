@@ -51,6 +51,9 @@ class InlineService(LocalService):
     def explain_unsearchable(self, document: str) -> str | None:
         return _NO_BASE
 
+    def explain_unsearched(self, *, has_searched: bool) -> str | None:
+        return "an inline run searches no document." if self.plan.spec.folder.documents else None
+
     def start_exchange(self, request: Request, transcript: Transcript, system: str) -> Exchange:
         return self._service.start_exchange(request, transcript, system)
 

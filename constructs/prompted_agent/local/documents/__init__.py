@@ -1,5 +1,11 @@
 """A local run's stand-in for a knowledge base: the same files, searched by keyword. Internal."""
 
-from prompted_agent.local.documents._base import LocalBase, Passage, explain_unsearchable, list_differences
+from prompted_agent.local.documents._base import (
+    LocalBase,
+    Passage,
+    explain_unsearchable,
+    list_differences,
+    name_unread,
+)
 
-__all__ = ["LocalBase", "Passage", "explain_unsearchable", "list_differences"]
+__all__ = ["LocalBase", "Passage", "explain_unsearchable", "list_differences", "name_unread"]

@@ -60,10 +60,13 @@ class LocalBase:
 def list_differences(sets: Sequence[DocumentSet]) -> Iterator[str]:
     if sets:
         yield "Documents are searched by keyword here, and by meaning on AWS, so the ranking differs."
+    if unread := name_unread(sets):
+        yield f"Only text is read here, so these documents are not searched: {unread}."
+
+
+def name_unread(sets: Sequence[DocumentSet]) -> str:
     unread = [document.name for each in sets for document in each.documents if not document.is_text]
-    if unread:
-        more = f" and {len(unread) - 20:,} more" if len(unread) > 20 else ""
-        yield f"Only text is read here, so these documents are not searched: {', '.join(unread[:20])}{more}."
+    return ", ".join(unread[:20]) + (f" and {len(unread) - 20:,} more" if len(unread) > 20 else "")
 
 
 def explain_unsearchable(sets: Sequence[DocumentSet], name: str) -> str | None:

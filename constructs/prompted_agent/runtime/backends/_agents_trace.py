@@ -22,6 +22,10 @@ TRACE_STAGES = {
 _SETTINGS = {**IN_AGENTS, "template": "promptCreationMode"}
 
 
+class NumberText(str):
+    """The service sends every argument as text. This one is of a parameter that takes a number."""
+
+
 class TraceReader:
     """Gives each call an id, and its result the same id and name. The service ties them by step."""
 
@@ -83,14 +87,18 @@ def _read_fields(event: Json) -> Iterator[dict[str, Any]]:
             yield {"stage": stage, **given}
 
 
-def read_call(call: Json) -> tuple[str, dict[str, Any]]:
+def read_call(call: Json, *, marks_numbers: bool = False) -> tuple[str, dict[str, Any]]:
     """The name and arguments of a function or an API operation, in a trace or in a return of control."""
     method = call.get("httpMethod") or call.get("verb") or ""
     parameters = list(call.get("parameters") or ())
     for body in _part(_part(call, "requestBody"), "content").values():
         parameters += body if isinstance(body, list) else body.get("properties") or ()
     name = call.get("function") or f"{method.upper()} {call.get('apiPath', '')}".strip()
-    return name, {parameter.get("name"): parameter.get("value") for parameter in parameters}
+    arguments = {parameter.get("name"): parameter.get("value") for parameter in parameters}
+    for each in parameters if marks_numbers else ():
+        if each.get("type") in ("number", "integer") and isinstance(each.get("value"), str):
+            arguments[each.get("name")] = NumberText(each["value"])
+    return name, arguments
 
 
 def read_sources(holder: Json) -> tuple[Source, ...]:
@@ -154,7 +162,7 @@ def _custom_event(part: Json) -> Iterator[Json]:
 
 def _invocation(part: Json) -> Iterator[Json]:
     if call := part.get("actionGroupInvocationInput"):
-        name, arguments = read_call(call)
+        name, arguments = read_call(call, marks_numbers=True)
     elif call := part.get("knowledgeBaseLookupInput"):
         name, arguments = f"knowledge base {call.get('knowledgeBaseId', '')}", {"query": call.get("text")}
     elif call := part.get("codeInterpreterInvocationInput"):

@@ -4,7 +4,7 @@ import hashlib
 import json
 import re
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import dropwhile, takewhile
 from typing import Any
@@ -20,6 +20,9 @@ from prompted_agent.runtime.backends._agents_trace import read_sources, read_usa
 from prompted_agent.runtime.backends._aws import AwsBackend, BearerToken
 from prompted_agent.runtime.backends._deployed_prompt import DeployedPrompt
 from prompted_agent.runtime.conversation import (
+    ANSWERED,
+    CUT_REPLY,
+    WHOLE,
     Call,
     Exchange,
     Request,
@@ -33,7 +36,6 @@ from prompted_agent.runtime.prompts import join_prompt
 _SESSION_ID = r"[a-zA-Z0-9][a-zA-Z0-9_-]{32,99}"
 _ACTOR_ID = r"[a-zA-Z0-9][a-zA-Z0-9_-]{0,99}"
 _OPEN_CALL = re.compile(r"""Inline function result is missing toolUseId ['"]([\w-]+)""")
-_FINISHED = ("end_turn", "stop_sequence")
 # With these, whatever text came is not the answer. Stop reasons are open: others are passed on.
 _CUT_SHORT = {
     "max_iterations_exceeded": "Raise the harness's limit on iterations, or ask for less at once.",
@@ -131,6 +133,7 @@ class HarnessExchange(Exchange):
         self._blocks: dict[int, _Block] = {}
         self._waiting: dict[str, Call] = {}
         self._answered: set[str] = set()
+        self._untyped: set[str] = set()
         self._from_model = True
         self._new_message = False
         self._text, self._has_tools = request.text, True
@@ -185,7 +188,13 @@ class HarnessExchange(Exchange):
                 raise IncompleteAnswerError(f"A hook of the harness refused the request: {hooks[-1]}")
             raise AgentConnectionError("The harness's stream ended in mid-answer. Its tools may have run.")
         # A call that a hook denied is in the stream too, so only the last stop reason counts.
-        waiting = [call for key, call in self._waiting.items() if key not in self._answered]
+        # The harness may leave out a call's type. Then it is the caller's only if the caller has that tool.
+        waiting = [
+            replace(call, needs_result=call.name in tools) if key in self._untyped else call
+            for key, call in self._waiting.items()
+            if key not in self._answered
+        ]
+        names = ", ".join(call.name for call in waiting)
         waiting = list(dropwhile(lambda call: not call.needs_result, waiting))
         if reason == "tool_use" and waiting:
             # A call that follows one of the harness's own waits for a later hand-off.
@@ -193,7 +202,12 @@ class HarnessExchange(Exchange):
                 waiting[0],
                 *takewhile(lambda call: call.needs_result and call.name in tools, waiting[1:]),
             ]
-        if reason in _CUT_SHORT or not (reason in _FINISHED or self._transcript.text):
+        if reason == "tool_use" and names:
+            raise IncompleteAnswerError(
+                f"The harness stopped with tool_use, and gave no result for {names}. If that is a client "
+                "tool, give the client its function."
+            )
+        if reason in _CUT_SHORT or not (reason in ANSWERED or self._transcript.text):
             advice = _CUT_SHORT.get(reason, "The error's trace shows how far it got.")
             raise IncompleteAnswerError(f"The harness stopped with {reason} before it had answered. {advice}")
         return []
@@ -202,6 +216,8 @@ class HarnessExchange(Exchange):
         transcript = self._transcript
         if "messageStart" in event:
             self._from_model = event["messageStart"].get("role") != "user"
+            if (reason := transcript.stop_reason) and reason not in (*WHOLE, "tool_result", "partial_turn"):
+                yield transcript.record(TraceStep("note", reason, name=CUT_REPLY))
             transcript.stop_reason = None
             if self._from_model:
                 self._new_message = True
@@ -260,6 +276,7 @@ class HarnessExchange(Exchange):
                     self._waiting, self._new_message = {}, False
                 if server := block.start.get("serverName"):
                     self._transcript.note_server(server)
+                (self._untyped.discard if block.start.get("type") else self._untyped.add)(key)
                 call = self._waiting[key] = _call(block.start, text)
                 details = call.arguments if isinstance(call.arguments, dict) else {"input": call.arguments}
                 yield self._transcript.record(
@@ -280,7 +297,7 @@ def _call(start: Mapping[str, Any], text: str) -> Call:
         arguments, address = json.loads(text or "{}"), {"input": text or "{}"}
     except (ValueError, RecursionError):
         arguments, address = text, {}  # The toolbox tells the model.
-    ours = start.get("type", "tool_use") == "tool_use"
+    ours = start.get("type") == "tool_use"
     id = start["toolUseId"]
     return Call(start.get("name", ""), arguments, address, needs_result=ours, id=id)
 

@@ -18,19 +18,12 @@ from prompted_agent.runtime._values import ToolCall, Trace
 from prompted_agent.runtime.cases._case import NoVerdict, PlainCase, Status, Turn, Verdict
 from prompted_agent.runtime.cases._expectations import EXPECTATIONS, find_miss
 from prompted_agent.runtime.cases._judge import ask_judge
-from prompted_agent.runtime.cases._seen import MadeCall, Seen, read_calls, read_turn, show
+from prompted_agent.runtime.cases._readiness import list_objections, list_unsent_variants
+from prompted_agent.runtime.cases._seen import MadeCall, Seen, find_cut_reply, read_calls, read_turn, show
 from prompted_agent.runtime.cases._subject import Subject
 from prompted_agent.runtime.cases._tool_names import ToolNames
 from prompted_agent.runtime.clients import open_client
-from prompted_agent.runtime.conversation import Call, total_usage
-from prompted_agent.runtime.prompts import context_values
-
-# The agent's own doing. Any other way of stopping short is the service's.
-_OWN_ENDINGS = (
-    *("max_iterations_exceeded", "max_output_tokens_exceeded", "max_rounds_exceeded", "max_tokens"),
-    *("model_context_window_exceeded", "hook_stopped", "guardrail_intervened", "content_filtered"),
-    "post_processing_unreadable",
-)
+from prompted_agent.runtime.conversation import ANSWERED, OWN_ENDINGS, Call, total_usage
 
 
 class _Stop(Exception):
@@ -67,12 +60,10 @@ class Attempt:
 
     def _judge_case(self) -> Verdict:
         """Raises where there is no verdict."""
-        if obstacles := self._service.list_obstacles():
-            raise NoVerdict(f"{' '.join(obstacles)} That decides the answer, so test the deployed agent.")
         self._learn_names()
-        self._check_names()
-        self._check_variants()
-        self._check_sources()
+        for line, message in list_objections(self._case, self._subject, self._names):
+            raise _Stop("error", line, message)
+        self._notes += list_unsent_variants(self._case, self._subject)
         try:
             for turn in self._case.turns:
                 self._line = turn.line
@@ -89,19 +80,6 @@ class Attempt:
         known = {**{name: name for name in self._caller.toolbox.tools}, **self._subject.tool_names}
         self._names = ToolNames(known | dict(offered or {}), is_complete=offered is not None)
 
-    def _check_names(self) -> None:
-        """A tool that is not there is never called, whatever the prompt says."""
-        if not self._names.is_complete:
-            return
-        offered = ", ".join(dict.fromkeys(self._names.known.values()))
-        for name, key, line in self._case.list_tools():
-            if not self._names.knows(name):
-                fix = f"It has: {offered}." if offered else "Name its module in tools."
-                raise _Stop("error", line, f"{key} has {name}, and the model is offered no such tool. {fix}")
-        expectations = [each for turn in self._case.turns for each in turn.expects.items()]
-        if not offered and all(kind == "calls" for kind, _ in expectations):
-            raise NoVerdict("The model is offered no tool, so calls: [] cannot fail. Name a module in tools.")
-
     def _note_unknown_names(self) -> None:
         for name, key, _ in self._case.list_tools():
             if key == "never_calls" and not self._names.knows(name):
@@ -109,27 +87,14 @@ class Attempt:
                     f"It is not known whether the agent has a tool {name}. If not, never_calls cannot fail."
                 )
 
-    def _check_sources(self) -> None:
-        for turn in self._case.turns:
-            for name in turn.expects.get("sources", ()):
-                if reason := self._service.explain_unsearchable(name):
-                    raise _Stop("error", turn.lines["sources"], reason)
-
-    def _check_variants(self) -> None:
-        wanted, sent = self._subject.variants, self._caller.prompts.variants
-        for key, value in context_values(wanted, self._case.context).items():
-            if value in wanted[key] and value not in sent.get(key, ()):
-                message = f"The context selects the variant {key}={value}, which this client does not have."
-                if self._caller.backend.is_remote:
-                    raise NoVerdict(f"{message} Give it the folder as prompts=.")
-                self._notes.append(message)
-
     def _take(self, turn: Turn) -> Seen:
         case, handed_over, asked = self._case, list[Call](), list[ToolCall]()
         scripted = {
             self._names.own(name): result for name, result in {**case.results, **turn.own_results}.items()
         }
         toolbox = self._caller.toolbox.copy()
+        for name, result in scripted.items():
+            toolbox.script(name, result, name in self._subject.needs_approval)
 
         def note_call(call: Call) -> None:
             handed_over.append(call)
@@ -162,13 +127,16 @@ class Attempt:
             seen = self._read(turn, error.text, error.trace, error.stop_reason or "", handed_over)
             _judge_failure(turn, seen, error)
         else:
-            seen = self._read(turn, answer.text, answer.trace, answer.stop_reason, handed_over)
+            cut = find_cut_reply(answer.trace) if self._caller.backend.is_remote else None
+            ending = answer.stop_reason if answer.stop_reason not in ANSWERED else cut or answer.stop_reason
+            seen = self._read(turn, answer.text, answer.trace, ending, handed_over)
+            _judge_ending(turn, seen, is_blank=not (answer.text.strip() or answer.files))
             seen = replace(seen, sources=[source.location for source in answer.sources])
         served_here = {self._names.own(call.name) for call in handed_over if call.needs_result}
         for name in scripted.keys() - served_here:
             if any(call.is_of(name) for call in seen.calls):
-                self._notes.append(
-                    f"The result of {name} could not be scripted: the service runs it, so the real one ran."
+                raise NoVerdict(
+                    f"The service kept the call of {name}, so the real one may have run. Use only: local."
                 )
         if turn.approve is False and turn.expects.get("calls") and seen.calls and not asked:
             raise _Stop("failed", turn.line, _describe("a call that waits for approval, to refuse it", seen))
@@ -194,6 +162,12 @@ class Attempt:
                 miss = find_miss(kind, self._spell_tools(kind, wanted), seen)
             if miss:
                 raise _Stop("failed", self._line, _describe(miss, seen))
+        # These two may hold only because something was never found.
+        has_searched = any(call.is_of("Retrieve") for each in self._seen for call in each.calls)
+        for kind in (kind for kind in ("lacks", "judge") if kind in turn.expects):
+            if reason := self._service.explain_unsearched(has_searched=has_searched):
+                message = f"{kind} holds, but {reason} Give the case only: deployed."
+                raise _Stop("error", turn.lines[kind], message)
 
     def _spell_tools(self, kind: str, wanted: Any) -> Any:
         if kind == "calls":
@@ -221,14 +195,27 @@ def _decide(turn: Turn, call: ToolCall) -> bool:
 
 
 def _judge_failure(turn: Turn, seen: Seen, error: AgentError) -> None:
-    """Returns only where the agent stopped short by itself, and the turn expects a stop reason."""
+    """Returns only where the agent stopped short, and the turn has a stop reason to check."""
     if isinstance(error, MissingToolError):
         missing = f"a result for {', '.join(error.names)}, which the caller runs. Script one under results"
         raise _Stop("failed", turn.line, _describe(missing, seen)) from None
-    if not (isinstance(error, IncompleteAnswerError) and seen.stop_reason in _OWN_ENDINGS):
+    is_known = (
+        seen.stop_reason in (*OWN_ENDINGS, turn.expects.get("stop_reason"))
+        and seen.stop_reason not in ANSWERED
+    )
+    if not (isinstance(error, IncompleteAnswerError) and is_known):
         raise _give_up(turn.line, error) from None
-    if "stop_reason" not in turn.expects:
-        raise _Stop("failed", turn.line, _describe("a whole answer", seen)) from None
+    _judge_ending(turn, seen, is_blank=False)
+
+
+def _judge_ending(turn: Turn, seen: Seen, *, is_blank: bool) -> None:
+    """Returns only for an answer that is known to be whole, or where the turn has a stop reason to check."""
+    expected = turn.expects.get("stop_reason")
+    if seen.stop_reason not in (*ANSWERED, *OWN_ENDINGS, expected):
+        raise NoVerdict(f"A reply ended with {seen.stop_reason}, so it is not known to be whole. Try again.")
+    if expected is None and (is_blank or seen.stop_reason not in ANSWERED):
+        wanted = "an answer, and it is blank" if seen.stop_reason in ANSWERED else "a whole answer"
+        raise _Stop("failed", turn.line, _describe(wanted, seen)) from None
 
 
 def _give_up(line: int, error: AgentError) -> _Stop:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
-Status = Literal["passed", "failed", "error"]
+Status = Literal["passed", "failed", "error", "skipped"]
 
 
 class NoVerdict(Exception):
@@ -36,6 +36,8 @@ class PlainCase:
     passes: int = 1
     session_attributes: Mapping[str, str] = field(default_factory=dict)
     prompt_session_attributes: Mapping[str, str] = field(default_factory=dict)
+    only: str = ""  # "local" or "deployed"
+    skip: str = ""  # the reason
     namesakes: int = 0  # how many earlier cases have its name
 
     @property
@@ -45,6 +47,11 @@ class PlainCase:
     @property
     def unique_name(self) -> str:
         return f"{self.name} ({self.namesakes + 1})" if self.namesakes else self.name
+
+    def explain_skipping(self, *, is_deployed: bool) -> str:
+        """Empty where it runs."""
+        is_elsewhere = self.only == ("local" if is_deployed else "deployed")
+        return self.skip or (f"It is only for {self.only} runs." if is_elsewhere else "")
 
     def list_tools(self) -> Iterator[tuple[str, str, int]]:
         """Each tool that it names, with the key and the line where it does so."""

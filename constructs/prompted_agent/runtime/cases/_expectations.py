@@ -8,10 +8,12 @@ import unicodedata
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
+from prompted_agent.runtime.backends import NumberText
 from prompted_agent.runtime.cases._case import NoVerdict
 from prompted_agent.runtime.cases._matching import list_unmatched
 from prompted_agent.runtime.cases._seen import MadeCall, Seen, show
 from prompted_agent.runtime.cases._tool_names import is_operation
+from prompted_agent.runtime.conversation import ANSWERED
 
 # What Unicode's compatibility form leaves apart, although a reader would not tell it apart.
 _LOOK_ALIKES = str.maketrans(
@@ -61,7 +63,7 @@ def _check_lacks(parts: Sequence[str], seen: Seen) -> Iterator[str]:
             yield f"an answer without {show(part)}"
         elif fold_text(part) in shown:
             yield f"no {show(part)}, which the user was shown on the way: {show(seen.shown, 300)}"
-    if not text.strip() and seen.stop_reason == "end_turn":
+    if not text.strip() and seen.stop_reason in ANSWERED:
         yield "an answer to look through, and it is blank"
 
 
@@ -107,6 +109,10 @@ def _is_same(value: Any, wanted: Any) -> bool:
 
 def _has_arguments(value: Any, wanted: Any, *, is_in_list: bool = False) -> bool:
     """A table may have further keys. A list, with all that is in it, has to be equal."""
+    if isinstance(value, NumberText):
+        value = _read_argument(value)
+    elif isinstance(value, str) and type(wanted) in (int, float):
+        return value.strip() == str(wanted)  # as text, the version 1.10 is not 1.1
     # Bedrock Agents sends every argument as text.
     if isinstance(value, str) and not isinstance(wanted, str):
         value = _read_argument(value)

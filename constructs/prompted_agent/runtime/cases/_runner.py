@@ -30,7 +30,10 @@ def run_cases(
     """A verdict for each. An attempt that may pass later is made again after each of `pauses`."""
     deadline = math.inf if seconds is None else time.monotonic() + seconds
     waiting = deque(
-        (place, number) for place, (case, _) in enumerate(cases) for number in range(case.attempts)
+        (place, number)
+        for place, (case, subject) in enumerate(cases)
+        if not case.explain_skipping(is_deployed=subject.is_deployed)
+        for number in range(case.attempts)
     )
     total, finished = len(waiting), queue.SimpleQueue[tuple[_Key, Verdict]]()
     running: dict[_Key, float] = {}  # with the time at which each is given up
@@ -74,6 +77,8 @@ def _attempt(
 
 
 def _combine(case: PlainCase, subject: Subject, made: Sequence[Verdict | None]) -> Verdict:
+    if reason := case.explain_skipping(is_deployed=subject.is_deployed):
+        return Verdict(status="skipped", line=case.line, message=reason, target=subject.caller.backend.target)
     late = Verdict(status="error", line=case.line, message="The time ran out.", answers=("",))
     attempts = [attempt or late for attempt in made]
     counts = Counter(attempt.status for attempt in attempts)

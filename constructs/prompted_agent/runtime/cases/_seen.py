@@ -6,12 +6,19 @@ import json
 import re
 from collections import Counter
 from collections.abc import Container, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
+from urllib.parse import unquote
 
 from prompted_agent.runtime._values import Trace
 from prompted_agent.runtime.cases._tool_names import ToolNames, find_operation_ids, list_without_server
-from prompted_agent.runtime.conversation import Call, total_usage
+from prompted_agent.runtime.conversation import CUT_REPLY, WHOLE, Call, total_usage
+
+# With the bucket in the host's name, or else at the start of the path.
+_S3_BY_HTTP = re.compile(
+    r"https://(?:[^/]+\.s3[\w.-]*\.amazonaws\.com(?:\.cn)?|s3[\w.-]*\.amazonaws\.com(?:\.cn)?/[^/]+)/"
+)
 
 
 def show(value: object, most: int = 600) -> str:
@@ -48,7 +55,41 @@ class Seen:
     @property
     def documents(self) -> list[str]:
         """Each source without its bucket, which differs from stack to stack."""
-        return list(dict.fromkeys(re.sub("^(s3|local)://[^/]*/", "", each) for each in self.sources))
+        return list(dict.fromkeys(map(_read_key, self.sources)))
+
+
+def _read_key(location: str) -> str:
+    if found := _S3_BY_HTTP.match(location):
+        return unquote(location[found.end() :].partition("?")[0])
+    return re.sub("^(s3|local)://[^/]*/", "", location)
+
+
+def find_cut_reply(trace: Trace) -> str | None:
+    """The ending of a deployed agent's reply that was not whole. Only the trace tells of one on the way."""
+    most_tokens = None
+    for step in trace:
+        if step.kind == "prompt":
+            most_tokens = step.details.get("max_tokens")
+        elif step.kind == "failure" or (step.kind, step.name) == ("note", CUT_REPLY):
+            return step.content if step.kind == "note" else "a failure"
+        elif step.kind == "reply":
+            is_at_limit = most_tokens and step.usage and step.usage.output_tokens >= most_tokens
+            ending = _read_ending(step.content) or ("max_tokens" if is_at_limit else None)
+            if ending and ending not in WHOLE:
+                return ending
+    return None
+
+
+def _read_ending(raw: str) -> str | None:
+    """For most models, Bedrock Agents' trace has the model's whole response."""
+    with suppress(ValueError, RecursionError):
+        match json.loads(raw):
+            case {"content": list(), "stop_reason": str(ending)} | {
+                "output": dict(),
+                "stopReason": str(ending),
+            }:
+                return ending
+    return None
 
 
 def read_turn(question: str, text: str, trace: Trace, stop_reason: str, calls: Sequence[MadeCall]) -> Seen:

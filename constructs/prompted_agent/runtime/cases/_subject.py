@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 
+from prompted_agent.runtime.cases._case import PlainCase
 from prompted_agent.runtime.cases._judge import Judge
 from prompted_agent.runtime.clients import AgentClient
 from prompted_agent.runtime.conversation import Caller
@@ -14,6 +15,12 @@ from prompted_agent.runtime.prompts import Variants
 
 class Service:
     """What the runner can ask of the service that answers. A deployed one tells nothing."""
+
+    is_local = False
+
+    def list_client_tools(self) -> Collection[str]:
+        """Those that it is known to hand to its caller, so that a case can script their results."""
+        return ()
 
     def list_not_run(self) -> list[str]:
         """A sentence for each thing that the folder deploys, and that this service leaves out."""
@@ -29,6 +36,10 @@ class Service:
 
     def explain_unsearchable(self, document: str) -> str | None:
         """Why no search can retrieve that document, where it is known that none can."""
+        return None
+
+    def explain_unsearched(self, *, has_searched: bool) -> str | None:
+        """Which documents the deployed agent could have answered from, and this run could not."""
         return None
 
     def watch_attempt(self, case: str, number: int, total: int) -> AbstractContextManager[object]:
@@ -48,8 +59,15 @@ class Subject:
     tool_names: Mapping[str, str] = field(default_factory=dict)  # each tool's own name, by each spelling
     servers: Collection[str] = ()  # the names of a harness's MCP servers
     needs_approval: Collection[str] = ()  # client tools of a harness, which only their functions mark
+    client_tools: Collection[str] | None = None  # of a deployed agent. None stands for all of the caller's
+    # Says why a name in that case is no tool's, where the agent's tools are known only in part.
+    explain_unknown: Callable[[PlainCase, str], str | None] = lambda case, name: None
     variants: Variants = field(default_factory=dict)  # of the folder that the cases are for
     client: AgentClient | None = None  # a user's, which may be a subclass or have a dynamic_prompt
+
+    @property
+    def is_deployed(self) -> bool:
+        return self.caller.backend.is_remote and not self.service.is_local
 
     @classmethod
     def of(cls, client: AgentClient) -> Subject:

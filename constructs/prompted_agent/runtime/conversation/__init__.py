@@ -1,7 +1,7 @@
 """One question's course, with no I/O, and the driver that does the I/O for it."""
 
 from prompted_agent.runtime.conversation._driver import converse, wait_for_answer
-from prompted_agent.runtime.conversation._endings import ANSWERED, OWN_ENDINGS, WHOLE
+from prompted_agent.runtime.conversation._endings import ANSWERED, CUT_REPLY, OWN_ENDINGS, WHOLE
 from prompted_agent.runtime.conversation._exchange import (
     Backend,
     Batches,
@@ -19,8 +19,8 @@ from prompted_agent.runtime.conversation._thinking import ThinkingFilter
 from prompted_agent.runtime.conversation._transcript import Transcript, prompt_step, total_usage
 
 __all__ = [
-    "ANSWERED", "OWN_ENDINGS", "WHOLE", "AsyncConfirm", "Backend", "Batches", "Call", "Caller", "Confirm",
-    "Conversation", "Exchange", "Pending", "Request", "Result", "ThinkingFilter", "Transcript",
+    "ANSWERED", "CUT_REPLY", "OWN_ENDINGS", "WHOLE", "AsyncConfirm", "Backend", "Batches", "Call", "Caller",
+    "Confirm", "Conversation", "Exchange", "Pending", "Request", "Result", "ThinkingFilter", "Transcript",
     "WantedOutput", "converse", "make_session_key", "prompt_step", "read_pending", "total_usage", "valid_id",
     "wait_for_answer",
 ]  # fmt: skip

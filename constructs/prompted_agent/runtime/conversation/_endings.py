@@ -8,3 +8,4 @@ OWN_ENDINGS = (
     *("model_context_window_exceeded", "hook_stopped", "guardrail_intervened", "content_filtered"),
     "post_processing_unreadable",
 )
+CUT_REPLY = "cut reply"  # names the note of a trace that holds the ending of a reply on the way to the answer
