@@ -210,4 +210,29 @@ def test_nothing_starts_without_a_persons_yes(server, on_aws, monkeypatch, capsy
     monkeypatch.setattr("sys.stdin", io.StringIO(typed))
     for name, value in variables.items():
         monkeypatch.setenv(name, value)
-    assert (main([]), len(server.requests), said in capsys.readouterr().out) == (2, 1, True)
+    status = main(["--only", "agent"])
+    assert (status, len(server.requests), said in capsys.readouterr().out) == (2, 1, True)
+
+
+@pytest.mark.parametrize(
+    ("reply", "goes_on"),
+    [
+        (Json({"Quota": {"Value": 0.0}}), False),
+        (Json({"Quota": {"Value": 1000.0}}), True),
+        (Json({}), True),
+        (refusal(400, "AccessDeniedException", "Not authorized: servicequotas:GetServiceQuota"), True),
+        (refusal(500, "ServiceException", "Something went wrong."), True),
+    ],
+)
+def test_only_a_runtime_quota_that_is_known_to_be_0_stops_it(
+    server, on_aws, monkeypatch, capsys, reply, goes_on
+):
+    monkeypatch.setattr(Trial, "synthesize", lambda self: None)
+    monkeypatch.setattr("sys.stdin", io.StringIO("no\n"))
+    server.queue(reply)
+    assert main([]) == 2
+    said = capsys.readouterr().out
+    assert ("Go on?" in said, "(L-F4575653) is 0 in us-east-1" in said) == (goes_on, not goes_on)
+    assert [each.body for each in server.requests[1:]] == [
+        {"ServiceCode": "bedrock-agentcore", "QuotaCode": "L-F4575653"}
+    ]

@@ -7,11 +7,13 @@ import time
 from collections import Counter
 
 import boto3
+from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError, NoRegionError
 
 from helpers import ROOT
 
 CDK = ["node", ROOT / "node_modules/aws-cdk/bin/cdk", "--no-notices", "--no-lookups"]
+RUNTIME_QUOTA = "L-F4575653"
 
 
 class Account:
@@ -30,6 +32,16 @@ class Account:
     def is_bootstrapped(self):
         ssm = self.session.client("ssm")
         return bool(ssm.get_parameters(Names=["/cdk-bootstrap/hnb659fds/version"])["Parameters"])
+
+    def read_runtime_quota(self):
+        """How many AgentCore runtimes it may have. None where that cannot be read."""
+        config = Config(connect_timeout=10, read_timeout=10, retries={"total_max_attempts": 1})
+        try:
+            quotas = self.session.client("service-quotas", config=config)
+            reply = quotas.get_service_quota(ServiceCode="bedrock-agentcore", QuotaCode=RUNTIME_QUOTA)
+        except (BotoCoreError, ClientError):
+            return None
+        return reply.get("Quota", {}).get("Value")
 
     def deploy(self, stack, assembly):
         """Returns why it failed, or nothing."""

@@ -10,7 +10,7 @@ from pathlib import Path
 from botocore.exceptions import BotoCoreError, ClientError
 
 from prompted_agent import PromptError
-from proof.account import Account
+from proof.account import RUNTIME_QUOTA, Account
 from proof.claims import CLAIMS, INLINE_CLAIMS
 from proof.report import save, say, write_table
 from proof.stacks import choose_other_model
@@ -27,6 +27,10 @@ BILLED_INLINE = (
     "This deploys nothing. The account {account.id} is billed for one question to {model}, "
     "in {account.region}."
 )
+NO_RUNTIMES = """\
+The AgentCore quota "Total Agents per Account" ({code}) is 0 in {account.region}, so a harness would fail
+with "maxAgents limit exceeded". Nothing was done.
+Have AWS Support raise it, or give another AWS_REGION, or --only agent."""
 # Ctrl-C, `kill`, and a closed terminal, which Windows has no signal for.
 STOPS = [each for each in signal.Signals if each.name in ("SIGINT", "SIGTERM", "SIGHUP")]
 
@@ -78,6 +82,8 @@ def find_refusal(account, options, plan):
             return f"The CDK is not set up in {account.region}. First run: ./dev cdk bootstrap"
         for trial in plan:
             trial.synthesize()
+        if any(trial.service == "harness" for trial in plan) and account.read_runtime_quota() == 0:
+            return NO_RUNTIMES.format(code=RUNTIME_QUOTA, account=account)
     models = {"model": options.model, "other": choose_other_model(options.model, account.region)}
     say((BILLED_INLINE if options.inline else BILLED).format(count=2 * len(plan), account=account, **models))
     return None if input("Go on? [y/N] ").strip().lower() in ("y", "yes") else "Nothing was done."

@@ -2,7 +2,7 @@
 
 import pytest
 
-from prompted_agent.runtime import AgentClient, AgentError, ConfigurationError
+from prompted_agent.runtime import AgentClient, AgentError, ConfigurationError, ThrottledError
 from runtime_support import failure, refusal
 
 
@@ -27,6 +27,18 @@ def test_an_errors_advice_follows_the_services_message(server, connect, service,
     with pytest.raises(AgentError, match=advice) as failed:
         connect(service).ask("Hi")
     assert "quota" not in str(failed.value) and "grant_invoke" not in str(failed.value)
+
+
+@pytest.mark.parametrize("code", ["throttlingException", "runtimeClientError"])
+def test_a_daily_quota_is_not_said_to_pass_by_waiting(server, connect, service, code):
+    server.queue(*[refusal(400, code, "ThrottlingException: Too many tokens per day, please wait.")] * 4)
+    with pytest.raises(ThrottledError) as failed:
+        connect(service).ask("Hi")
+    assert str(failed.value).partition("please wait. ")[2] == (
+        "The account's daily quota of tokens for this model is used up, or is 0, as it can be in a new "
+        "account, where waiting does not help. Look it up in Service Quotas, under Amazon Bedrock, and "
+        "have AWS Support raise it."
+    )
 
 
 @pytest.mark.parametrize(

@@ -75,6 +75,12 @@ _BY_MESSAGE = (
         "administrator call the model once. The role needs no further rights.",
     ),
     (
+        "Too many tokens per day",
+        "The account's daily quota of tokens for this model is used up, or is 0, as it can be in a new "
+        "account, where waiting does not help. Look it up in Service Quotas, under Amazon Bedrock, and "
+        "have AWS Support raise it.",
+    ),
+    (
         "Agents is in Maintenance Mode",
         "This AWS account is closed to Bedrock Agents, as is every account that had not used it before "
         "2026-07-30. Run the folder without --inline, and deploy it with PromptedHarness.",
