@@ -100,6 +100,7 @@ def test_the_manuals_recipes_are_clean_and_its_policy_caps_a_refund(monkeypatch)
         result.messages,
     ) == ([], [])
 
+    assert result.one("OnlineEvaluationConfig")["ExecutionStatus"] == "ENABLED"
     source = result.one("OnlineEvaluationConfig")["DataSourceConfig"]["CloudWatchLogs"]
     [harness] = (id for id in result.resources if id.startswith("SupportHarness"))
     [live] = (id for id in result.resources if id.startswith("SupportEndpointlive"))
