@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from aws_cdk import Duration, SecretValue
+from aws_cdk import CfnDynamicReference, CfnDynamicReferenceService, Duration, Fn, SecretValue, Stack
 from aws_cdk import aws_bedrockagentcore as agentcore
 from aws_cdk import aws_cognito as cognito
 
@@ -30,6 +30,7 @@ GATEWAY, URL = f"{AGENTCORE}gateway/crm-abcde12345", "https://example.com/mcp"
 HERE = "arn:<Partition>:bedrock-agentcore:<Region>:<AccountId>:"
 SECRETS = "arn:<Partition>:secretsmanager:<Region>:<AccountId>:secret:"
 SECRET = f"{SECRETS}bedrock-agentcore-identity!default/oauth2/crm-*"
+WELL_KNOWN = "/.well-known/openid-configuration"
 JWT = JwtAuthorizer(ISSUER, clients=["web"])
 CASES = {"cases.yaml": "cases:\n  - ask: A bill\n    contains: accounts"}
 TOKEN = "eyJhbGciOiJSUzI1NiJ9.c2VjcmV0.c2lnbmF0dXJl"
@@ -58,6 +59,59 @@ def test_a_pool_of_another_region_keeps_its_own(stack):
     arn = "arn:aws:cognito-idp:eu-west-1:123456789012:userpool/eu-west-1_Ab1"
     authorizer = JwtAuthorizer.from_user_pool(cognito.UserPool.from_user_pool_arn(stack, "Pool", arn))
     assert authorizer.discovery_url.startswith("https://cognito-idp.eu-west-1.amazonaws.com/eu-west-1_Ab1/")
+
+
+def discovery_url_of(stack):
+    return Synthesized(stack).one("Harness")["AuthorizerConfiguration"]["CustomJWTAuthorizer"]["DiscoveryUrl"]
+
+
+@pytest.mark.parametrize(("is_updated", "host"), [(False, "cognito-idp"), (True, "issuer-cognito-idp")])
+def test_an_imported_pools_region_is_the_one_in_its_id(harness, stack, is_updated, host):
+    pool = cognito.UserPool.from_user_pool_id(stack, "Pool", "eu-west-2_Ab1")
+    harness(authorizer=JwtAuthorizer.from_user_pool(pool, clients=["web"], updated_issuer=is_updated))
+    assert discovery_url_of(stack) == f"https://{host}.eu-west-2.amazonaws.com/eu-west-2_Ab1{WELL_KNOWN}"
+
+
+def test_a_pools_id_that_is_known_at_deployment_gives_its_region_then(harness, stack):
+    pool = cognito.UserPool.from_user_pool_id(stack, "Pool", Fn.import_value("Pool"))
+    harness(authorizer=JwtAuthorizer.from_user_pool(pool, clients=["web"]))
+    id = {"Fn::ImportValue": "Pool"}
+    region = {"Fn::Select": [0, {"Fn::Split": ["_", id]}]}
+    assert discovery_url_of(stack) == {
+        "Fn::Join": ["", ["https://cognito-idp.", region, ".amazonaws.com/", id, WELL_KNOWN]]
+    }
+
+
+def test_a_pools_id_in_a_dynamic_reference_is_not_split(harness, stack):
+    id = CfnDynamicReference(CfnDynamicReferenceService.SSM, "pool_id").to_string()
+    pool = cognito.UserPool.from_user_pool_id(stack, "Pool", id)
+    harness(authorizer=JwtAuthorizer.from_user_pool(pool, clients=["web"]))
+    assert deployed(discovery_url_of(stack)) == (
+        "https://cognito-idp.<Region>.amazonaws.com/{{resolve:ssm:pool_id}}" + WELL_KNOWN
+    )
+
+
+@pytest.mark.parametrize(("kind", "host"), [("ORIGINAL", "cognito-idp"), ("UPDATED", "issuer-cognito-idp")])
+def test_an_issuer_that_is_set_after_the_harness_is_followed(harness, stack, kind, host):
+    pool = cognito.UserPool(stack, "Pool")
+    harness(authorizer=JwtAuthorizer.from_user_pool(pool, clients=["web"]))
+    pool.node.default_child.issuer_configuration = cognito.CfnUserPool.IssuerConfigurationProperty(type=kind)
+    assert deployed(discovery_url_of(stack)) == (
+        f"https://{host}.<Region>.amazonaws.com/<PoolD3F588B8>{WELL_KNOWN}"
+    )
+
+
+def test_an_l1_pool_of_another_stack_gives_its_updated_issuer(harness, stack):
+    pool = cognito.CfnUserPool(
+        Stack(stack.node.root, "Users"), "Pool", issuer_configuration={"type": "UPDATED"}
+    )
+    authorizer = JwtAuthorizer.from_user_pool(pool, clients=["web"])
+    harness(authorizer=authorizer)
+    start = "https://issuer-cognito-idp."
+    assert (authorizer.discovery_url[: len(start)], discovery_url_of(stack)["Fn::Join"][1][0]) == (
+        start,
+        start,
+    )
 
 
 def vault_rights(identity):

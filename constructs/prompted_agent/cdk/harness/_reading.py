@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, TypeVar
 
-from aws_cdk import Fn
+from aws_cdk import Fn, IResolveContext
 
 from prompted_agent._accepted import CredentialProviderLike, OwnMemoryLike
 from prompted_agent._tokens import TOKEN_MARKER, is_token
@@ -15,6 +15,7 @@ from prompted_agent.cdk._callee import find_callee, find_state, name_collaborato
 from prompted_agent.cdk._errors import refuse_argument
 from prompted_agent.cdk._features import Collaborator
 from prompted_agent.cdk._internals import find_resource, read_l1_properties
+from prompted_agent.cdk._later import write_text_later
 from prompted_agent.cdk._references import as_arn, first_of, is_arn, read_duration, read_list
 from prompted_agent.cdk._stack import StackFacts
 from prompted_agent.files import drop_empty
@@ -259,11 +260,29 @@ def read_authorizer(given: JwtAuthorizer, where: Location) -> JwtAuthorizer:
         if not values or not all(isinstance(value, str) for value in values):
             refuse_argument(f"The claim {name}", wanted, "text, or a list of texts", given._where)
     return given._with(
+        discovery_url=_read_discovery_url(given),
         clients=_read_client_ids("clients", given.clients, given._where),
         audiences=_read_client_ids("audiences", given.audiences, given._where),
         scopes=read_list("scopes", given.scopes, str, given._where),
         claims=claims,
     )
+
+
+def _read_discovery_url(given: JwtAuthorizer) -> str:
+    """A pool's is written at synthesis, since its issuer may be set after the harness is made."""
+    pool = given._pool
+    if pool is None or not is_token(pool.id):
+        return given.discovery_url
+    resource = find_resource(pool.id)
+    is_defined_here = resource is not None and resource.cfn_resource_type == "AWS::Cognito::UserPool"
+
+    def write(context: IResolveContext) -> str:
+        # CloudFormation would split a dynamic reference before it looks the value up.
+        if is_defined_here or "{{resolve:" in str(context.resolve(pool.id)):
+            return pool.spell_discovery_url(resource)
+        return replace(pool, region=Fn.select(0, Fn.split("_", pool.id))).spell_discovery_url(None)
+
+    return write_text_later(write)
 
 
 def _read_client_ids(name: str, given: Sequence[object], where: Location) -> list[str]:

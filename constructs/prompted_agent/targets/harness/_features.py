@@ -5,8 +5,9 @@ The construct puts a copy of each in `HarnessArguments`, with plain values in pl
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, Literal
 
 from prompted_agent._accepted import AccessPointLike, GatewayLike, HookTargetLike, OwnMemoryLike, aws_cdk
@@ -73,6 +74,20 @@ class Hook(Located):
 
 
 @dataclass(frozen=True)
+class UserPoolIssuer:
+    id: str
+    region: str
+    is_updated: bool
+
+    def spell_discovery_url(self, resource: object) -> str:
+        """`resource` is the pool's L1, if it has one."""
+        setting = getattr(resource, "issuer_configuration", None)
+        is_updated = self.is_updated or getattr(setting, "type", None) == "UPDATED"
+        host = "issuer-cognito-idp" if is_updated else "cognito-idp"
+        return f"https://{host}.{self.region}.amazonaws.com/{self.id}/.well-known/openid-configuration"
+
+
+@dataclass(frozen=True)
 class JwtAuthorizer(Located):
     """Takes callers with a token of this issuer, in place of IAM callers. Give at least one restriction.
 
@@ -90,6 +105,7 @@ class JwtAuthorizer(Located):
     audiences: Sequence[str | aws_cdk.aws_cognito.IUserPoolClient] = ()
     scopes: Sequence[str] = ()
     claims: Mapping[str, str | Sequence[str]] | None = None
+    _pool: UserPoolIssuer | None = field(default=None, init=False, repr=False, compare=False)
 
     @classmethod
     def from_user_pool(
@@ -100,16 +116,22 @@ class JwtAuthorizer(Located):
         audiences: Sequence[str | aws_cdk.aws_cognito.IUserPoolClient] = (),
         scopes: Sequence[str] = (),
         claims: Mapping[str, str | Sequence[str]] | None = None,
+        updated_issuer: bool = False,
     ) -> JwtAuthorizer:
-        """For a Cognito user pool: the access tokens of `clients`, or the ID tokens of `audiences`."""
+        """For a Cognito user pool: the access tokens of `clients`, or the ID tokens of `audiences`.
+
+        Pass `updated_issuer=True` for an `UPDATED` issuer that is not set in the L1's own property.
+        """
         if not hasattr(user_pool, "user_pool_ref"):
             fix = "Give its construct, such as UserPool.from_user_pool_id(...)."
             raise PromptError([ARGUMENT.at(call_site(), f"The user pool is {user_pool!r:.200}.", fix)])
-        issuer = (
-            f"https://cognito-idp.{user_pool.env.region}.amazonaws.com/{user_pool.user_pool_ref.user_pool_id}"
-        )
-        url = f"{issuer}/.well-known/openid-configuration"
-        return cls(url, clients=clients, audiences=audiences, scopes=scopes, claims=claims)
+        id = user_pool.user_pool_ref.user_pool_id
+        # A pool that is imported by its id is given the stack's region, and the id begins with the true one.
+        named = re.match(r"([a-z-]+-\d+)_", id)
+        pool = UserPoolIssuer(id, named[1] if named else user_pool.env.region, updated_issuer)
+        url = pool.spell_discovery_url(user_pool.node.default_child or user_pool)
+        made = cls(url, clients=clients, audiences=audiences, scopes=scopes, claims=claims)
+        return made._with(_pool=pool)
 
 
 @dataclass(frozen=True)
