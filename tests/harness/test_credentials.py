@@ -58,3 +58,12 @@ def test_an_oauth_provider_is_no_api_key(harness, stack, use):
     )
     with pytest.raises(PromptError, match="this one is for OAuth"):
         harness(**use(ApiKey(provider)))
+
+
+def test_an_api_keys_external_secret_is_the_one_that_is_granted(harness, stack):
+    arn = "arn:aws:secretsmanager:us-east-1:123456789012:secret:docs-AbCdEf"
+    kind = agentcore.CfnApiKeyCredentialProvider
+    secret = kind.SecretReferenceProperty(secret_id=arn, json_key="key")
+    provider = kind(stack, "Key", name="docs", api_key_secret_source="EXTERNAL", api_key_secret_config=secret)
+    harness(tools=[McpServer("docs", "https://docs.example.com", headers={"X-Key": ApiKey(provider)})])
+    assert Synthesized(stack).grants()["secretsmanager:GetSecretValue"] == [arn]

@@ -6,6 +6,7 @@ import pytest
 from aws_cdk import CfnDynamicReference, CfnDynamicReferenceService, Duration, Fn, SecretValue, Stack
 from aws_cdk import aws_bedrockagentcore as agentcore
 from aws_cdk import aws_cognito as cognito
+from aws_cdk import aws_secretsmanager as secretsmanager
 
 from gate_events import DELIVERED, UPDATING, event_for
 from harness.everything import ISSUER
@@ -184,6 +185,42 @@ def test_a_provider_of_this_app_gives_its_own_secret(harness, stack):
     )
     harness(tools=[GatewayTools(GATEWAY, oauth=OAuth(provider))])
     assert Synthesized(stack).grants()["secretsmanager:GetSecretValue"] == [SECRET]
+
+
+@pytest.mark.parametrize("vendor", ["Github", "Included"])
+@pytest.mark.parametrize("as_struct", [False, True])
+def test_a_providers_external_secret_is_the_one_that_is_granted(harness, stack, vendor, as_struct):
+    kind, secret = agentcore.CfnOAuth2CredentialProvider, secretsmanager.Secret(stack, "Secret")
+    settings = {
+        "clientId": "id",
+        "clientSecretSource": "EXTERNAL",
+        "clientSecretConfig": {"secretId": secret.secret_arn, "jsonKey": "secret"},
+    }
+    config = {f"{vendor.lower()}Oauth2ProviderConfig": settings}
+    if as_struct:
+        settings = getattr(kind, f"{vendor}Oauth2ProviderConfigInputProperty")(
+            client_id="id",
+            client_secret_source="EXTERNAL",
+            client_secret_config=kind.SecretReferenceProperty(secret_id=secret.secret_arn, json_key="secret"),
+        )
+        config = kind.Oauth2ProviderConfigInputProperty(
+            **{f"{vendor.lower()}_oauth2_provider_config": settings}
+        )
+    provider = kind(
+        stack,
+        "Login",
+        name="crm",
+        credential_provider_vendor="GithubOauth2",
+        oauth2_provider_config_input=config,
+    )
+    harness(
+        tools=[GatewayTools(GATEWAY, oauth=OAuth(provider)), McpServer("docs", URL, oauth=OAuth(provider))]
+    )
+    result = Synthesized(stack)
+    assert [
+        grants["secretsmanager:GetSecretValue"]
+        for grants in (result.grants(), result.grants("AgentGatewayPolicy"))
+    ] == [[f"<{result.id_of('Secret')}>"]] * 2
 
 
 def oauth(grant_type="CLIENT_CREDENTIALS", **options):

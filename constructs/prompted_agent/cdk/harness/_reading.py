@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, TypeVar
 
-from aws_cdk import Fn, IResolveContext
+from aws_cdk import CfnResource, Fn, IResolveContext
 
 from prompted_agent._accepted import CredentialProviderLike, OwnMemoryLike
 from prompted_agent._tokens import TOKEN_MARKER, is_token
@@ -114,10 +114,7 @@ def _read_api_key(given: ApiKey | CredentialProviderLike, facts: StackFacts, whe
     if resource and resource.cfn_resource_type.endswith("::OAuth2CredentialProvider"):
         refuse_argument("api_key", key.provider, "an ApiKeyCredentialProvider: this one is for OAuth", where)
     properties = read_l1_properties(resource) if resource else {}
-    external = properties.get("apiKeySecretConfig")
-    secret = key.secret or (
-        external.get("secretId") if isinstance(external, dict) else getattr(external, "secret_id", None)
-    )
+    secret = key.secret or _read_fields(properties.get("apiKeySecretConfig")).get("secretid")
     return key._with(provider=arn, secret=_name_secret(secret, arn, "apikey", facts, where), _where=where)
 
 
@@ -131,13 +128,30 @@ def _read_oauth(given: OAuth, facts: StackFacts, where: Location) -> OAuth:
     if (resource := find_resource(arn)) and resource.cfn_resource_type.endswith("::ApiKeyCredentialProvider"):
         refuse_argument("The provider", given.provider, "an OAuth2CredentialProvider", where)
     # On a provider of this app, that attribute is a table and no ARN.
-    secret = given.secret or (None if resource else getattr(given.provider, "client_secret_arn", None))
+    secret = given.secret or (
+        _find_client_secret(resource) if resource else getattr(given.provider, "client_secret_arn", None)
+    )
     return given._with(
         provider=arn,
         secret=_name_secret(secret, arn, "oauth2", facts, where),
         scopes=read_list("scopes", given.scopes, str, where),
         custom_parameters=read_table("custom_parameters", given.custom_parameters, where),
     )
+
+
+def _find_client_secret(provider: CfnResource) -> object:
+    """The external secret in the settings of whichever vendor the provider has."""
+    vendors = _read_fields(read_l1_properties(provider).get("oauth2ProviderConfigInput"))
+    configs = (_read_fields(settings).get("clientsecretconfig") for settings in vendors.values())
+    return next((_read_fields(config).get("secretid") for config in configs if config), None)
+
+
+def _read_fields(value: object) -> dict[str, Any]:
+    """jsii gives a table as a dict or as a struct, so the names are in lower case, without underscores."""
+    if not isinstance(value, dict):
+        names = (name for name, each in vars(type(value)).items() if isinstance(each, property))
+        value = {name: getattr(value, name) for name in names}
+    return {name.replace("_", "").lower(): item for name, item in value.items()}
 
 
 def _name_secret(secret: object, provider_arn: str, kind: str, facts: StackFacts, where: Location) -> str:
