@@ -166,6 +166,30 @@ def test_an_action_that_no_tool_has_is_an_error(judged):
         Synthesized(judged("the-sky__get_weather").stack)
 
 
+FORBID = "forbid(principal, action, resource)"
+
+
+def add_policy(stack, text):
+    stack.node.find_child("Engine").add_policy("More", statement=agentcore.PolicyStatement.from_cedar(text))
+    return stack
+
+
+@pytest.mark.parametrize("mode", [None, agentcore.PolicyEngineMode.LOG_ONLY])
+def test_two_statements_in_one_policy_are_an_error(judged, mode):
+    text = f'permit(principal, action, resource) when {{ context.input.city == "a//b" }}; {FORBID};'
+    with pytest.raises(
+        RuntimeError, match=r"error\[policy\] The policy Shop/Engine/More\S* has 2 statements"
+    ):
+        Synthesized(add_policy(judged(mode=mode).stack, text))
+
+
+def test_a_comment_or_a_string_is_no_statement_and_names_no_action(judged):
+    text = f"""
+        // permit(principal, action == AgentCore::Action::"old___tool", resource);
+        @permit("never") {FORBID} when {{ context.input.city == "\\"; forbid(" }};"""
+    assert Synthesized(add_policy(judged().stack, text)).messages == []
+
+
 def test_a_tool_that_no_policy_permits_is_a_warning_unless_they_only_log(judged):
     tools = [
         WEATHER,

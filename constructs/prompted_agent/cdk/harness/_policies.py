@@ -24,6 +24,8 @@ PolicyEngineLike = agentcore.IPolicyEngine | agentcore.GatewayPolicyEngineConfig
 
 _JUDGING = ("AuthorizeAction", "PartiallyAuthorizeActions")
 _ACTION = re.compile(r'AgentCore::Action::"([\w-]+)"')
+_STRING_OR_COMMENT = re.compile(r'("(?:[^"\\]|\\.)*")|//.*')
+_EFFECT = re.compile(r"(?<![\w@])(?:permit|forbid)\s*\(")
 
 
 def read_engine(given: PolicyEngineLike, where: Location) -> agentcore.GatewayPolicyEngineConfig:
@@ -85,6 +87,9 @@ class Policies:
         texts = {policy.node.path: self._read_statement(policy) for policy, _ in self._find_policies()}
         known = [*actions, *(action.partition("___")[0] for action in actions)]
         for path, text in texts.items():
+            if (count := len(_EFFECT.findall(_STRING_OR_COMMENT.sub("", text)))) > 1:
+                message = f"The policy {path} has {count} statements, and the service takes only one."
+                yield POLICY.at(where, message, "Give each permit and each forbid a policy of its own.")
             for name in (name for name in _ACTION.findall(text) if is_complete and name not in known):
                 message = f"The policy {path} has the action {name}, and the gateway has no such tool."
                 yield POLICY.at(where, message, f"{suggestion(name, actions)} action_name gives it.")
@@ -113,5 +118,7 @@ class Policies:
         return found
 
     def _read_statement(self, policy: agentcore.CfnPolicy) -> str:
+        """Without its comments."""
         definition = self._stack.resolve(read_l1_properties(policy)["definition"])
-        return "\n".join(flatten_to_text(each.get("statement", "")) for each in definition.values())
+        text = "\n".join(flatten_to_text(each.get("statement", "")) for each in definition.values())
+        return _STRING_OR_COMMENT.sub(r"\1", text)

@@ -11,7 +11,8 @@ from prompted_agent.targets.harness._values import HarnessArguments
 POLICY = Rule(
     "policy",
     "error",
-    "A policy judges only the tools of the harness's own gateway. A warning for a tool that none permits.",
+    "A policy is one statement, and judges only the tools of the harness's own gateway. "
+    "A warning for a tool that none permits.",
     "identity.md",
 )
 
