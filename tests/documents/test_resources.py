@@ -10,10 +10,10 @@ from aws_cdk import aws_kms as kms
 from cdk_nag import AwsSolutionsChecks
 
 from documents.shop import ASKS, PAGES
+from gate_events import UPDATING
 from helpers import NOVA
 from prompted_agent import Documents, Gate, KnowledgeBase, PromptedAgent, PromptedHarness, PromptError
 from prompted_agent.cli import main
-from prompted_agent.runtime import ServiceError
 from prompted_agent.runtime.ingestion import serve_ingestion
 from runtime_support import Harness, Json, refusal
 from synthesis import Synthesized, lint, new_stack, run_in_lambda, waits_for
@@ -75,8 +75,9 @@ def test_the_roles_reach_only_their_own_resources(deploy):
     grants = result.grants("AgentDocumentsdocumentsIngestionHandler")
     verbs = ("StartIngestionJob", "ListIngestionJobs", "GetIngestionJob", "ListKnowledgeBaseDocuments")
     assert {action: arns for action, arns in grants.items() if not action.startswith("logs:")} == {
-        f"bedrock:{verb}": [f"<{result.id_of('KnowledgeBase')}.KnowledgeBaseArn>"] for verb in verbs
-    }
+        f"bedrock:{verb}": [f"<{result.id_of('KnowledgeBase')}.KnowledgeBaseArn>"]
+        for verb in (*verbs, "StopIngestionJob")
+    } | {"cloudformation:DescribeStacks": ["<StackId>"]}
 
 
 @pytest.mark.parametrize("gate", [None, Gate()])
@@ -164,7 +165,12 @@ def test_a_key_of_another_stack_makes_no_cycle(deploy):
 
 def request(kind="Update", age=0):
     settings = {"KnowledgeBaseId": "BASE123456", "DataSourceId": "SOURCE1234"}
-    return {"RequestType": kind, "RequestId": "r", "ResourceProperties": settings, "Began": time.time() - age}
+    event = {"RequestType": kind, "RequestId": "r", "StackId": "Shop", "ResourceProperties": settings}
+    return event | {"Began": time.time() - age}
+
+
+def stack_is(status):
+    return type(UPDATING)(UPDATING.body.replace("UPDATE_IN_PROGRESS", status))
 
 
 def jobs(*descriptions):
@@ -226,7 +232,7 @@ def test_the_function_starts_one_job_from_its_asset_and_waits_for_it(agent, stac
     [
         (
             [job("COMPLETE", failed=1), statuses(a="INDEXED", b="FAILED")],
-            "1 of the documents failed. b.pdf: It is locked.$",
+            "1 of the documents failed. b.pdf: It is locked. The log is in our-group,",
         ),
         ([job("COMPLETE", skipped=1), statuses(b="IGNORED")], "COMPLETE. b.pdf"),
         ([job("COMPLETE", ["Ignored [Files: s3://bucket/c.md]"]), statuses()], r"\[Files: c.md\]"),
@@ -235,8 +241,9 @@ def test_the_function_starts_one_job_from_its_asset_and_waits_for_it(agent, stac
         ([job("STOPPED")], "ended as STOPPED"),
     ],
 )
-def test_a_document_that_is_not_indexed_fails_the_deployment_by_name(server, replies, said):
-    server.queue(OURS, *replies)
+def test_a_document_that_is_not_indexed_fails_the_deployment_by_name(server, monkeypatch, replies, said):
+    monkeypatch.setenv("AWS_LAMBDA_LOG_GROUP_NAME", "our-group")
+    server.queue(OURS, *replies, UPDATING)
     with pytest.raises(RuntimeError, match=said):
         serve_ingestion(request(), None)
 
@@ -249,17 +256,53 @@ def test_skipped_documents_that_are_all_indexed_are_no_failure(server):
 @pytest.mark.parametrize(
     "code", ["ConflictException", "ThrottlingException", "ServiceQuotaExceededException"]
 )
-def test_another_job_is_waited_for_however_long_it_takes(server, code):
+def test_another_job_is_waited_for(server, code):
     server.queue(jobs(), refusal(400, code))
     assert serve_ingestion(request(age=3000), None) == {"IsComplete": False}
 
 
 def test_a_denial_is_waited_out_only_while_a_new_right_may_spread(server):
-    server.queue(*[refusal(403, "AccessDeniedException")] * 2)
+    server.queue(*[refusal(403, "AccessDeniedException")] * 2, UPDATING)
     assert serve_ingestion(request(age=200), None) == {"IsComplete": False}
-    with pytest.raises(ServiceError, match=r"cannot be ingested\. AccessDenied"):
+    with pytest.raises(RuntimeError, match=r"cannot be ingested\. AccessDenied"):
         serve_ingestion(request(age=400), None)
 
 
-def test_a_deletion_calls_nothing(server):
-    assert (serve_ingestion(request("Delete"), None), server.requests) == ({"IsComplete": True}, [])
+@pytest.mark.parametrize("replies", [[OURS, job("FAILED")], [refusal(403, "AccessDeniedException")]])
+def test_a_rollback_ends_although_its_ingestion_fails(server, replies):
+    server.queue(*replies, stack_is("UPDATE_ROLLBACK_IN_PROGRESS"))
+    assert serve_ingestion(request(age=400), None) == {"IsComplete": True}
+
+
+def running(status):
+    return Json({"ingestionJobSummaries": [{"ingestionJobId": "r" * 10, "status": status}]})
+
+
+def test_a_job_that_would_outlast_the_hour_is_stopped_with_our_own_message(server):
+    server.queue(OURS, job("IN_PROGRESS"), running("IN_PROGRESS"), job("STOPPING"), UPDATING)
+    with pytest.raises(RuntimeError, match=r"^The ingestion job had not ended after 55 minutes"):
+        serve_ingestion(request(age=3301), None)
+    assert server.requests[3].path.endswith("/ingestionjobs/rrrrrrrrrr/stop")
+
+
+def test_a_deletion_stops_a_running_job_and_waits_for_that(server):
+    server.queue(running("IN_PROGRESS"), job("STOPPING"), running("STOPPING"), running("STOPPED"))
+    assert [serve_ingestion(request("Delete"), None)["IsComplete"] for _ in range(3)] == [False, False, True]
+    assert [each.path.endswith("/stop") for each in server.requests] == [False, True, False, False]
+
+
+@pytest.mark.parametrize(
+    ("reply", "age"), [(refusal(404, "ResourceNotFoundException"), 0), (running("STOPPING"), 1900)]
+)
+def test_a_deletion_always_ends(server, reply, age):
+    server.queue(reply)
+    assert serve_ingestion(request("Delete", age), None) == {"IsComplete": True}
+
+
+def test_another_key_has_the_files_uploaded_again(deploy):
+    def upload(id):
+        stack = new_stack()
+        result = deploy(stack=stack, encryption_key=id and kms.Key(stack, id))
+        return json.dumps(result.one("CDKBucketDeployment"))
+
+    assert len({upload(None), upload("One"), upload("One"), upload("Two")}) == 3

@@ -78,6 +78,25 @@ def create_knowledge_base(name, properties, stack):
     }
 
 
+def start_job(base, source, body, start=bedrock_agent._start_ingestion_job):
+    """A test's own job can be "endless", or an "outage", after which every job fails."""
+    reply = start(base, source, body)
+    jobs = [job for job in bedrock_agent._ingestion_jobs.values() if job["DataSourceId"] == source]
+    if jobs[-1]["Description"] == "endless":
+        jobs[-1]["Status"] = "IN_PROGRESS"
+    elif any(job["Description"] == "outage" for job in jobs):
+        jobs[-1]["Status"] = "FAILED"
+    return reply
+
+
+def delete_data_source(id, properties):
+    path = "/knowledgebases/{}/datasources/{}".format(*id.split("|"))
+    jobs = call("POST", f"{path}/ingestionjobs/")["ingestionJobSummaries"]
+    if any(job["status"] == "IN_PROGRESS" for job in jobs):
+        raise RuntimeError("ConflictException: an ingestion job is running.")
+    call("DELETE", path)
+
+
 def create_data_source(name, properties, stack):
     path = f"/knowledgebases/{properties['KnowledgeBaseId']}/datasources/"
     id = call("PUT", path, properties)["dataSource"]["dataSourceId"]
@@ -112,7 +131,7 @@ HANDLERS = {
     },
     "AWS::Bedrock::DataSource": {
         "create": create_data_source,
-        "delete": lambda id, old: call("DELETE", "/knowledgebases/{}/datasources/{}".format(*id.split("|"))),
+        "delete": delete_data_source,
     },
     "AWS::Bedrock::Guardrail": {
         "create": create_guardrail,
@@ -154,6 +173,7 @@ def with_local_paths(code):
 
 if __name__ == "__main__":
     provisioners._RESOURCE_HANDLERS.update(HANDLERS | AGENTCORE_HANDLERS)
+    bedrock_agent._start_ingestion_job = start_job
     start_worker = lambda_runtime.Worker.__init__
     lambda_runtime.Worker.__init__ = lambda self, name, config, code, *more, **options: start_worker(
         self, name, config, with_local_paths(code), *more, **options

@@ -70,5 +70,11 @@ def test_documents_are_ingested_before_the_gate_and_a_bad_one_is_rolled_back(
     assert (count_jobs(), read_bucket()) == (4, {"returns.md": b"Lamps stay."})
     assert seen_by_gate == [["Lamps go back."], ["Lamps stay."]]
 
+    bedrock.start_ingestion_job(**find_source(), description="outage")
+    deploy("outage", {"returns.md": "Lamps wait."}, check=False)
+    assert stacks.describe_stacks(StackName="Shop")["Stacks"][0]["StackStatus"] == "UPDATE_ROLLBACK_COMPLETE"
+    assert (count_jobs(), read_bucket()) == (7, {"returns.md": b"Lamps stay."})
+
+    bedrock.start_ingestion_job(**find_source(), description="endless")
     cdk("destroy", "--force", "--app", tmp_path / "second")
     assert bedrock.list_knowledge_bases()["knowledgeBaseSummaries"] == []

@@ -40,13 +40,16 @@ def upload_files(scope: Construct, files: Mapping[str, bytes], bucket: s3.Bucket
     """With `prune`, whatever else is in the bucket is deleted."""
     # The helper holds the archive and its content at once.
     is_large = sum(map(len, files.values())) > 100_000_000
-    asset = asset_of(scope, "Files", files)
+    asset, key = asset_of(scope, "Files", files), bucket.encryption_key
     made = deployment.BucketDeployment(
         scope,
         "Upload",
         sources=[deployment.Source.bucket(asset.bucket, asset.s3_object_key)],
         destination_bucket=bucket,
         prune=prune,
+        # The bucket's own key, named here so that another one has every file uploaded again.
+        server_side_encryption=deployment.ServerSideEncryption.AWS_KMS if key else None,
+        server_side_encryption_aws_kms_key_id=key.key_arn if key else None,
         memory_limit=512,
         ephemeral_storage_size=Size.gibibytes(10) if is_large else None,
     )

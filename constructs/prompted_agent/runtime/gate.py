@@ -16,8 +16,9 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from prompted_agent.runtime._errors import AccessDeniedError, AgentError, NotFoundError, ServiceError
+from prompted_agent.runtime._errors import AccessDeniedError, NotFoundError, ServiceError
 from prompted_agent.runtime._gate_token import GateToken
+from prompted_agent.runtime._rollback import is_rolling_back
 from prompted_agent.runtime.backends import TIMEOUT, choose_backend, make_client, translated_errors
 from prompted_agent.runtime.cases import (
     PlainCase,
@@ -64,7 +65,7 @@ def _find_objection(
     if (
         event["RequestType"] == "Delete"
         or settings.get("Skip") == "true"
-        or _is_rolling_back(event["StackId"])
+        or is_rolling_back(event["StackId"])
     ):
         return None
     cases = read_cases(written)
@@ -117,21 +118,6 @@ def _open_candidate(
         client_tools=named,  # synthesis has refused a result for any other
         needs_approval=settings.get("NeedApproval", ()),
     )
-
-
-def _is_rolling_back(stack: str) -> bool:
-    """No field of the event says so. If the stack cannot be read, the cases run: nothing passes untested."""
-    client = make_client("cloudformation", "describe_stacks", None, None, 10, attempts=3)
-    for pause in (0, *_PAUSES[:2]):
-        time.sleep(pause)
-        try:
-            with translated_errors(runs_tools=False):
-                status: str = client.describe_stacks(StackName=stack)["Stacks"][0]["StackStatus"]
-            # Not ROLLBACK_COMPLETE, which is what an earlier deployment left.
-            return status.endswith("ROLLBACK_IN_PROGRESS")
-        except AgentError as error:
-            print(f"The stack's status cannot be read: {error}")
-    return False
 
 
 def _wait_until_prepared(agent_id: str, deadline: float) -> None:

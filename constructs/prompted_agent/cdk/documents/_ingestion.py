@@ -14,7 +14,13 @@ from prompted_agent.cdk._role import allow
 from prompted_agent.cdk._uploads import Upload
 
 _INDEX = b"from prompted_agent.runtime.ingestion import serve_ingestion as handler\n"
-_ACTIONS = ("StartIngestionJob", "ListIngestionJobs", "GetIngestionJob", "ListKnowledgeBaseDocuments")
+_ACTIONS = (
+    "StartIngestionJob",
+    "StopIngestionJob",
+    "ListIngestionJobs",
+    "GetIngestionJob",
+    "ListKnowledgeBaseDocuments",
+)
 
 
 class Ingestion(Construct):
@@ -24,6 +30,7 @@ class Ingestion(Construct):
         super().__init__(scope, "Ingestion")
         handler = OwnFunction(self, "Handler", read_runtime_files([]) | {"index.py": _INDEX}, 120)
         handler.grant(allow([f"bedrock:{action}" for action in _ACTIONS], [base.attr_knowledge_base_arn]))
+        handler.grant(allow(["cloudformation:DescribeStacks"], [Stack.of(self).stack_id]))
         provider = Provider(
             self,
             "Provider",
