@@ -7,3 +7,10 @@ PAGES = {
     "documents/help/delivery.txt": "A parcel arrives in two days.",
 }
 PDF = b"%PDF-1.7\n\xe2\xe3\xcf\xd3"
+BY_ROW = {
+    "type": "RECORD_BASED_STRUCTURE_METADATA",
+    "recordBasedStructureMetadata": {
+        "contentFields": [{"fieldName": "Rule"}],
+        "metadataFieldsSpecification": {"fieldsToExclude": [{"fieldName": "Note"}]},
+    },
+}

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from documents.shop import LISTED, PAGES, PDF
+from documents.shop import BY_ROW, LISTED, PAGES, PDF
 from helpers import agent_files, brief, findings_of, spec_of
 from prompted_agent.cli import main
 from prompted_agent.prompts import _document_files
@@ -12,6 +12,9 @@ from prompted_agent.prompts import _document_files
 
 def attributes(**values):
     return json.dumps({"metadataAttributes": values})
+
+
+LFS = "version https://git-lfs.github.com/spec/v1\noid sha256:4d7a\nsize 12345\n"
 
 
 def uploads_of(path):
@@ -27,6 +30,31 @@ def uploads_of(path):
         ("safety.md", "Wear a helmet.", []),
         ("returns.md.metadata.json", attributes(year=2026), []),
         ("~$guide.docx", b"x", []),
+        ("返品\u3000規則\u00a0a\u200cb.md", "Rules.", []),
+        ("Icon\r", b"x", []),
+        ("Shot at 9.41\u202fAM.png", b"x", ["warning document-invalid Shot at 9.41\u202fAM.png:None"]),
+        ("rules.pdf", LFS, ["error lfs-pointer rules.pdf:1"]),
+        ("rules.md", LFS, ["error lfs-pointer rules.md:1"]),
+        ("returns.md.metadata.json", json.dumps({"documentStructureConfiguration": BY_ROW}), []),
+        (
+            "returns.md.metadata.json",
+            attributes(a=["b"], c={"value": {"type": "NUMBER", "numberValue": 0}}),
+            [],
+        ),
+        *(
+            (
+                "returns.md.metadata.json",
+                "\n" + attributes(a=each),
+                ["error document-invalid returns.md.metadata.json:2"],
+            )
+            for each in (
+                [],
+                None,
+                {"b": 1},
+                [["b"]],
+                {"value": {"type": "STRING_LIST", "stringListValue": []}},
+            )
+        ),
         ("photo.png", b"x", ["warning document-invalid photo.png:None"]),
         ("blank.md", "\n \n", ["warning document-invalid blank.md:None"]),
         ("script.txt", "#!/bin/sh\nls", ["warning document-invalid script.txt:1"]),
@@ -41,6 +69,8 @@ def uploads_of(path):
             ("returns.md.metadata.json", text, ["error document-invalid returns.md.metadata.json:None"])
             for text in (
                 '{"year": 2026}',
+                '{"documentStructureConfiguration": {"recordBasedStructureMetadata": {"contentFields": 1}}}',
+                attributes(**{f"k{n}": {"value": {"type": "STRING", "stringValue": "a"}} for n in range(25)}),
                 attributes(note="x" * 1100),
                 attributes(**{f"k{number}": 1 for number in range(36)}),
                 attributes() + " " * 11_000,
@@ -51,6 +81,16 @@ def uploads_of(path):
 )
 def test_a_file_that_the_service_would_skip_or_refuse_is_named(found, target, name, content, expected):
     assert brief(found(PAGES | {f"documents/{name}": content}, LISTED, target=target)) == expected
+
+
+def test_metadata_is_uploaded_without_the_white_space_that_would_pass_the_limit(folder):
+    table = {"metadataAttributes": {f"key{number}": "返品" for number in range(30)}}
+    written = json.dumps(table, indent=12)
+    uploaded = uploads_of(
+        folder(agent_files(PAGES | {"documents/returns.md.metadata.json": written}, LISTED))
+    )
+    sent = uploaded["returns.md.metadata.json"]
+    assert (len(written) > 1300, len(sent), json.loads(sent)) == (True, 524, table)
 
 
 def test_a_file_past_the_services_size_is_refused_unread(folder):

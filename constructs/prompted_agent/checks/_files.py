@@ -9,7 +9,7 @@ from itertools import islice
 from prompted_agent import _evidence
 from prompted_agent.files import TextFile, blank_code, strings_in
 from prompted_agent.findings import Finding, Location, Rule
-from prompted_agent.prompts import Folder, Piece
+from prompted_agent.prompts import Folder, Piece, check_lfs_text
 
 EMPTY = Rule("file-empty", "error", "An instruction or a template needs text.", _evidence.AGENT_SCHEMA)
 CONFLICT = Rule(
@@ -18,12 +18,6 @@ CONFLICT = Rule(
     "Conflict markers would be sent to the model.",
     _evidence.FOLDER,
     is_liftable=True,
-)
-LFS_POINTER = Rule(
-    "lfs-pointer",
-    "error",
-    "A checkout without Git LFS leaves a pointer in place of the text.",
-    _evidence.FOLDER,
 )
 ONLY_A_PATH = Rule(
     "only-a-path",
@@ -95,8 +89,8 @@ def check_hidden_characters(name: str, value: object, where: Location) -> Iterat
 @lru_cache(maxsize=256)
 def check_source(source: TextFile) -> tuple[Finding, ...]:
     text, start = source.text, Location(source.file, 1)
-    if text.startswith("version https://git-lfs.github.com/spec/"):
-        return (LFS_POINTER.at(start, "This is a Git LFS pointer, not the file.", "Run `git lfs pull`."),)
+    if pointer := check_lfs_text(text, start):
+        return tuple(pointer)
     if len(text) < 1000 and _PATH.fullmatch(text.strip()):
         fix = "Put the text itself here. For a link, enable core.symlinks in Git, or use `extends`."
         return (ONLY_A_PATH.at(start, f"The file holds only a path, {text.strip()}.", fix),)

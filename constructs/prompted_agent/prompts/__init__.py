@@ -31,7 +31,7 @@ from prompted_agent.prompts._steps import (
     STEPS,
     step_named,
 )
-from prompted_agent.prompts._uploads import check_link, check_secret_name
+from prompted_agent.prompts._uploads import check_lfs_text, check_link, check_secret_name
 from prompted_agent.prompts._variables import LANGCHAIN_VARIABLES, SPEAKERS, UNUSED_VARIABLE, check_variable
 from prompted_agent.prompts._writing import write_new_files
 
@@ -41,8 +41,8 @@ __all__ = [
     "PLACEHOLDER", "PLACEHOLDERS", "POST_PROCESSING", "PRE_PROCESSING", "ROUTING", "SPEAKERS", "STEPS",
     "STRATEGIES", "UNKNOWN_SETTING", "UNUSED_VARIABLE", "Document", "DocumentSet", "Documents", "Folder",
     "FolderStep", "Inference", "Parts", "Piece", "PromptFile", "PromptSources", "ReadOptions", "RegionSource",
-    "Setting", "Skill", "Step", "Turn", "_jinja_rules", "check_examples", "check_link", "check_secret_name",
-    "check_variable", "find_folders", "find_in_package", "find_yaml_below", "is_jinja", "is_remote_skill",
-    "list_case_files", "merge_inference", "paragraphs", "read_folder", "read_strategy", "step_named",
-    "strategy_named", "write_new_files",
+    "Setting", "Skill", "Step", "Turn", "_jinja_rules", "check_examples", "check_lfs_text", "check_link",
+    "check_secret_name", "check_variable", "find_folders", "find_in_package", "find_yaml_below", "is_jinja",
+    "is_remote_skill", "list_case_files", "merge_inference", "paragraphs", "read_folder", "read_strategy",
+    "step_named", "strategy_named", "write_new_files",
 ]  # fmt: skip

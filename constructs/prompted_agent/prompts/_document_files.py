@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import hashlib
+import json
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.resources.abc import Traversable
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from prompted_agent import _evidence
 from prompted_agent._spelling import nearest
 from prompted_agent.files import TextFile, dump_json, explain_unreadable, parse_json, read_text
 from prompted_agent.findings import Finding, Location, PromptError, Rule
-from prompted_agent.prompts._uploads import check_link, check_secret_name
+from prompted_agent.prompts._uploads import check_lfs_pointer, check_link, check_secret_name
 
 INVALID_DOCUMENT = Rule(
     "document-invalid",
@@ -26,13 +27,15 @@ METADATA = ".metadata.json"
 MOST_FILES, MOST_BYTES = 20_000, 200_000_000
 
 _MOST_FILE_BYTES, _MOST_METADATA_BYTES = 50 * 1024 * 1024, 10 * 1024
-_MOST_ATTRIBUTES, _MOST_ATTRIBUTE_BYTES = 35, 1024  # that S3 Vectors takes
+_MOST_ATTRIBUTES, _MOST_COMPACT_BYTES = 35, 1024  # that S3 Vectors takes
+_STRUCTURE = "documentStructureConfiguration"  # has a CSV read row by row
 _MOST_LEVELS = 16
 _TEXT_TYPES = (".txt", ".md", ".html", ".csv")
 _TYPES = (*_TEXT_TYPES, ".doc", ".docx", ".xls", ".xlsx", ".pdf")
 # Hidden files, and what editors, Office and file managers leave behind.
 _LEFT_OUT = re.compile(
-    r"^(\.|~\$|#.*#$)|(~|\.swp|zone\.identifier)$|^(thumbs\.db|desktop\.ini|__pycache__|__macosx)$", re.I
+    r"^(\.|~\$|#.*#$)|(~|\.swp|zone\.identifier)$|^(thumbs\.db|desktop\.ini|__pycache__|__macosx|icon\r)$",
+    re.I,
 )
 
 
@@ -43,13 +46,14 @@ class Document:
     size: int
     changed: int  # when, so that two readings are equal only while the file is the same
     is_text: bool = False
+    rewritten: bytes | None = None  # what is uploaded in its place
 
     def read_text(self) -> str:
         return read_text(self.file, self.size)
 
     def read_upload(self) -> bytes:
         """Text goes as UTF-8 with LF, so that it is the same from every machine."""
-        return self.read_text().encode() if self.is_text else self.file.read_bytes()
+        return self.rewritten or (self.read_text().encode() if self.is_text else self.file.read_bytes())
 
     def digest(self) -> str:
         return hashlib.sha256(self.read_upload()).hexdigest()[:12]
@@ -112,11 +116,14 @@ def _refusal(document: Document, message: str, fix: str, *, certain: bool = True
 
 def _check(document: Document, findings: list[Finding]) -> Document:
     """Raises for a file that is not uploaded."""
-    if not document.name.isprintable():
-        raise _refusal(document, "This name holds a character that cannot be shown.", "Rename it.")
     if not document.name.lower().endswith(_TYPES):
         message = "The service does not read this type of file, so it is left out."
         raise _refusal(document, message, f"Save it as one of: {', '.join(_TYPES)}.", certain=False)
+    # The second is what a byte that is not UTF-8 becomes.
+    if re.search("[\\x00-\\x1f\\x7f-\\x9f]|[\\ud800-\\udfff]", document.name):
+        raise _refusal(document, "This name holds a character that cannot be shown.", "Rename it.")
+    if document.size < 1024 and (pointer := check_lfs_pointer(document.file)):
+        raise PromptError(pointer)
     if document.size > _MOST_FILE_BYTES:
         message = f"This has {document.size:,} bytes, and the service takes 50 MB."
         raise _refusal(document, message, "Split it.")
@@ -139,7 +146,7 @@ def _check(document: Document, findings: list[Finding]) -> Document:
         message = "This starts with #!, and the service has refused such a file as a script."
         where = Location(str(document.file), 1)
         findings.append(INVALID_DOCUMENT.at(where, message, "Put a line before it.", certain=False))
-    return Document(document.name, document.file, document.size, document.changed, text is not None)
+    return replace(document, is_text=text is not None)
 
 
 def _check_metadata(document: Document, others: dict[str, Document]) -> Document:
@@ -154,23 +161,48 @@ def _check_metadata(document: Document, others: dict[str, Document]) -> Document
         raise _refusal(document, f"This has {document.size:,} bytes, and the service takes 10 KB.", "Cut it.")
     source = TextFile(str(document.file), document.read_text())
     table = parse_json(source.text, source.at)
-    attributes = table.get("metadataAttributes") if isinstance(table, dict) else None
+    table = table if isinstance(table, dict) else {}
+    attributes = table.get("metadataAttributes", {} if _STRUCTURE in table else None)
     if not isinstance(attributes, dict):
         fix = 'Write {"metadataAttributes": {"KEY": "VALUE"}}.'
         raise _refusal(document, "This has no table metadataAttributes.", fix)
-    # An attribute may be written as {"value": {"type": "STRING", "stringValue": ...}}.
-    values = {key: _unwrap(value) for key, value in attributes.items()}
-    if (
-        len(values) > _MOST_ATTRIBUTES
-        or len(dump_json(values).encode(errors="replace")) > _MOST_ATTRIBUTE_BYTES
-    ):
-        message = f"S3 Vectors takes {_MOST_ATTRIBUTES} attributes for a document, and 1 KB of them in all."
+    if _STRUCTURE in table and not _is_structure(table[_STRUCTURE]):
+        fix = 'Give it "recordBasedStructureMetadata": {"contentFields": [{"fieldName": "COLUMN"}]}.'
+        raise _refusal(document, f"{_STRUCTURE} does not name its fields as the service wants.", fix)
+    for key in (key for key, value in attributes.items() if not _is_attribute(value)):
+        message = f"{key} is {dump_json(attributes[key]):.60}, for which the service leaves the document out."
+        fix = "Give text, a number, true or false, or a list of texts. Or remove the attribute."
+        raise PromptError(
+            [INVALID_DOCUMENT.at(source.at(max(source.text.find(f'"{key}"'), 0)), message, fix)]
+        )
+    # The limit is on the whole file, so it goes without its white space.
+    compact = json.dumps(table, ensure_ascii=False, separators=(",", ":")).encode(errors="replace")
+    if len(attributes) > _MOST_ATTRIBUTES or len(compact) > _MOST_COMPACT_BYTES:
+        message = (
+            f"This has {len(attributes)} attributes, and {len(compact):,} bytes without its white space. "
+            f"S3 Vectors takes {_MOST_ATTRIBUTES}, and {_MOST_COMPACT_BYTES:,} bytes."
+        )
         raise _refusal(document, message, "Remove some, or shorten them.")
-    return Document(document.name, document.file, document.size, document.changed, is_text=True)
+    return replace(document, is_text=True, rewritten=compact)
 
 
-def _unwrap(attribute: object) -> object:
-    match attribute:
-        case {"value": {"type": _, **typed}}:
-            return list(typed.values())
-    return attribute
+def _is_attribute(value: object) -> bool:
+    match value:
+        case {"value": {"type": _, **typed}}:  # as in {"value": {"type": "STRING", "stringValue": "a"}}
+            return any(not isinstance(each, dict) and _is_attribute(each) for each in typed.values())
+        case list():
+            return bool(value) and all(isinstance(each, str | int | float) for each in value)
+    return isinstance(value, str | int | float)
+
+
+def _is_structure(structure: object) -> bool:
+    match structure:
+        case {"recordBasedStructureMetadata": {"contentFields": [_, *_] as contents, **rest}}:
+            others = rest.get("metadataFieldsSpecification") or {}
+            lists = [contents, *others.values()] if isinstance(others, dict) else [others]
+            return all(
+                isinstance(fields, list)
+                and all(isinstance(each, dict) and "fieldName" in each for each in fields)
+                for fields in filter(None, lists)
+            )
+    return False

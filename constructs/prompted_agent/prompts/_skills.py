@@ -14,7 +14,7 @@ from prompted_agent._tokens import is_token
 from prompted_agent.files import Reader, TextFile, find_yaml_slips, locate_value, parse_yaml
 from prompted_agent.findings import Finding, Location, PromptError, Rule
 from prompted_agent.prompts._listing import entries, split_name
-from prompted_agent.prompts._uploads import check_link, check_secret_name
+from prompted_agent.prompts._uploads import check_lfs_pointer, check_link, check_secret_name
 
 MAX_SKILL_BYTES = 200_000_000
 
@@ -175,7 +175,7 @@ def _check_names(text: TextFile, files: Mapping[str, Traversable]) -> Iterator[F
         if packages := next((part for part in path.split("/") if part in _INSTALLED), None):
             installed.add(packages)
         else:
-            yield from check_secret_name(file)
+            yield from (*check_secret_name(file), *check_lfs_pointer(file))
     for packages in sorted(installed):
         message = f"The skill has {packages}/, and all of it is uploaded."
         fix = "Remove it, unless the skill's scripts need it on the harness."

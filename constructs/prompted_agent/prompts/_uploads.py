@@ -17,6 +17,12 @@ UPLOADED_LINK = Rule(
     "A link that leaves the folder would upload a file that no review of the folder shows.",
     _evidence.FOLDER,
 )
+LFS_POINTER = Rule(
+    "lfs-pointer",
+    "error",
+    "A checkout without Git LFS leaves a pointer in place of the file.",
+    _evidence.FOLDER,
+)
 UPLOADED_SECRET = Rule(
     "upload-secret",
     "error",
@@ -54,6 +60,18 @@ def check_link(entry: Traversable, directories: Iterable[Traversable]) -> list[F
         return []
     message = f"This link leads out of the folder, to {target}, which would be uploaded."
     return [UPLOADED_LINK.at(Location(str(entry)), message, "Remove it, or put a copy in its place.")]
+
+
+def check_lfs_text(text: str, where: Location) -> list[Finding]:
+    if not text.startswith("version https://git-lfs.github.com/spec/"):
+        return []
+    return [LFS_POINTER.at(where, "This is a Git LFS pointer, not the file.", "Run `git lfs pull`.")]
+
+
+def check_lfs_pointer(file: Traversable) -> list[Finding]:
+    with suppress(OSError), file.open("rb") as stream:
+        return check_lfs_text(stream.read(100).decode("latin-1"), Location(str(file), 1))
+    return []
 
 
 def check_secret_name(file: Traversable) -> list[Finding]:
