@@ -9,6 +9,7 @@ from pathlib import Path
 from cases import PLAIN, as_process, seconds
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
+from documents.writing import write_pdf
 from runtime_support import Server, chat_completion
 
 ROUNDS, BYTES = 5, 10_000
@@ -79,6 +80,30 @@ def main(root, server):
     print(f"documents: refusing 100,000 takes {seconds(lambda: refuse(root, *cli, 'check', name)):.2f} s")
 
 
+def pdfs(root, server):
+    """Each has 10 pages of 50 lines."""
+    generator, commands = random.Random(1), {}
+    words = list_words("English", generator)
+    for count in (1, 100, 1000):
+        name, question = write_folder(root / f"pdfs{count}", "English", 1)
+        folder = root / f"pdfs{count}" / name
+        for number in range(count):
+            pages = ("\n".join("".join(generator.choices(words, k=10)) for _ in range(50)) for _ in range(10))
+            (folder / f"documents/{number}.pdf").write_bytes(write_pdf(*pages))
+        commands[count] = ("-m", "prompted_agent", "ask", folder, question, "--base-url", server.url)
+    commands["L1"] = (
+        Path(__file__).resolve().with_name("synthesize.py"),
+        "l1.smallest",
+        "1",
+        root / "l1.out",
+    )
+    server.queue(*[chat_completion("<answer>Yes")] * 9)
+    turns = [[as_process(root, *command) for command in commands.values()] for _ in range(3)]
+    one, few, many, l1 = map(min, zip(*turns, strict=True))
+    print(f"documents: a first search of 100 PDFs takes {few:.2f} s, {few / l1:.2f} of L1")
+    print(f"documents: one of 1,000 takes {(many - one) / (few - one):.1f} times that, without start-up")
+
+
 def refuse(root, *command):
     done = subprocess.run([sys.executable, *command], cwd=root, env=PLAIN, capture_output=True, text=True)
     assert "pass the limit" in done.stdout
@@ -87,3 +112,4 @@ def refuse(root, *command):
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as directory, Server() as running:
         main(Path(directory), running)
+        pdfs(Path(directory), running)

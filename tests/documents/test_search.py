@@ -182,7 +182,7 @@ def test_a_harness_searches_by_its_gateways_tool_and_follows_an_edit(server, loc
     assert server.requests[0].body["tools"][0]["function"]["description"] == "Rules."
     assert client.notes[1:3] == [
         "Documents are searched by keyword here, and by meaning on AWS, so the ranking differs.",
-        "Only text is read here, so these documents are not searched: scan.pdf.",
+        "These documents are not searched here: scan.pdf (is damaged).",
     ]
     (handbook / "returns.md").write_text("Lamps stay with you.")
     client.reload()

@@ -100,11 +100,7 @@ class LocalService(Backend, Service):
 
     def explain_unsearched(self, *, has_searched: bool) -> str | None:
         unread = name_unread(self.plan.spec.folder.documents)
-        return (
-            f"the search left out {unread}, since only text is read here."
-            if unread and has_searched
-            else None
-        )
+        return f"the search left out {unread}." if unread and has_searched else None
 
     def explain_unsearchable(self, document: str) -> str | None:
         return explain_unsearchable(self.plan.spec.folder.documents, document)

@@ -9,12 +9,12 @@ import threading
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from html.parser import HTMLParser
 from typing import Any
 
 from prompted_agent._spelling import suggestion
 from prompted_agent.findings import PromptError
 from prompted_agent.local.documents._index import Index
+from prompted_agent.local.documents._reading import explain_unread, list_parts
 from prompted_agent.prompts import Document, DocumentSet
 from prompted_agent.runtime import ConfigurationError
 
@@ -61,55 +61,42 @@ def list_differences(sets: Sequence[DocumentSet]) -> Iterator[str]:
     if sets:
         yield "Documents are searched by keyword here, and by meaning on AWS, so the ranking differs."
     if unread := name_unread(sets):
-        yield f"Only text is read here, so these documents are not searched: {unread}."
+        yield f"These documents are not searched here: {unread}."
 
 
 def name_unread(sets: Sequence[DocumentSet]) -> str:
-    unread = [document.name for each in sets for document in each.documents if not document.is_text]
-    return ", ".join(unread[:20]) + (f" and {len(unread) - 20:,} more" if len(unread) > 20 else "")
+    """Each with the reason."""
+    names: dict[str, list[str]] = {}
+    for document in (document for each in sets for document in each.documents):
+        if problem := explain_unread(document):
+            names.setdefault(problem, []).append(document.name)
+    return "; ".join(
+        ", ".join(each[:20]) + f" and {len(each) - 20:,} more" * (len(each) > 20) + f" ({problem})"
+        for problem, each in names.items()
+    )
 
 
 def explain_unsearchable(sets: Sequence[DocumentSet], name: str) -> str | None:
     """Why no search of this run can retrieve the document, if none can."""
-    known = {document.name: document.is_text for each in sets for document in each.documents}
+    known = {document.name: document for each in sets for document in each.documents}
     if name not in known:
         fix = suggestion(name, known) if known else "List them under [documents], or test the deployed agent."
         return f"This run has no document {name}. {fix}"
-    return None if known[name] else f"{name} is not text, so it cannot be read here. Test the deployed agent."
+    problem = explain_unread(known[name])
+    return (
+        problem and f"{name} is not searched here: it {problem}. Mend that, or give the case only: deployed."
+    )
 
 
 @lru_cache(maxsize=8)
 def _index_documents(name: str, uploads: tuple[Document, ...]) -> tuple[list[Passage], Index]:
     by_name, passages = {each.name: each for each in uploads}, list[Passage]()
-    for document in uploads:
-        if document.is_text and not document.name.endswith(".json"):
-            text, sidecar = document.read_text(), by_name.get(f"{document.name}.metadata.json")
-            text = _strip_tags(text) if document.name.lower().endswith(".html") else text
-            metadata = json.loads(sidecar.read_text(), strict=False)["metadataAttributes"] if sidecar else {}
-            location = f"local://{name.replace('/', '-')}/{document.name}"
-            parts = filter(None, map(str.strip, _PASSAGE.findall(text)))
-            passages += (Passage(location, part, metadata) for part in parts)
+    for document in (each for each in uploads if not each.name.endswith(".json")):
+        sidecar = by_name.get(f"{document.name}.metadata.json")
+        described = json.loads(sidecar.read_upload()) if sidecar else {}
+        location = f"local://{name.replace('/', '-')}/{document.name}"
+        for text, of_row in list_parts(document, described.get("documentStructureConfiguration") or {}):
+            metadata = {**described.get("metadataAttributes", {}), **of_row}
+            pieces = filter(None, map(str.strip, _PASSAGE.findall(text)))
+            passages += (Passage(location, piece, metadata) for piece in pieces)
     return passages, Index(passage.text for passage in passages)
-
-
-class _TextOfPage(HTMLParser):
-    def __init__(self) -> None:
-        super().__init__()
-        self.parts: list[str] = []
-
-    def handle_starttag(self, tag: str, attrs: object) -> None:
-        self.handle_endtag(tag)
-
-    def handle_endtag(self, tag: str) -> None:
-        self.parts.append("" if tag in ("a", "b", "em", "i", "span", "strong") else "\n")
-
-    def handle_data(self, data: str) -> None:
-        if not self.cdata_elem:  # inside <script> or <style>
-            self.parts.append(data)
-
-
-def _strip_tags(page: str) -> str:
-    parser = _TextOfPage()
-    parser.feed(page)
-    parser.close()
-    return re.sub(r"\s*\n\s*", "\n", "".join(parser.parts))

@@ -60,12 +60,17 @@ class Index:
 def _space(text: str) -> str:
     if text.isascii():
         return text
-    return _UNSPACED.sub(lambda run: f" {' '.join(run[0])} ", unicodedata.normalize("NFKC", text))
+    return _UNSPACED.sub(lambda run: f" {' '.join(run[0])} ", _fold(text))
+
+
+def _fold(text: str) -> str:
+    """Three radicals of a PDF stand for an old form of the character that Japanese has today."""
+    return unicodedata.normalize("NFKC", text).replace("戶", "戸").replace("黑", "黒").replace("靑", "青")
 
 
 def _list_terms(question: str) -> Iterator[list[str]]:
     """Those that carry its meaning, and then the rest. Hiragana is mostly grammar."""
-    text = unicodedata.normalize("NFKC", question).lower()
+    text = _fold(question).lower()
     words = [word for word in _SEPARATOR.split(_UNSPACED.sub(" ", text)) if word]
     strong, weak = [word for word in words if word not in _FILLERS], list[str]()
     for run in _ONE_SCRIPT.findall(text):
