@@ -4,16 +4,20 @@ import re
 
 import pytest
 
-from helpers import NOVA, SONNET
+from helpers import NOVA, SONNET, agent_files, findings_of
+from prompted_agent import PromptedHarness
 from prompted_agent.findings import Location
 from prompted_agent.models._lookup import KNOWN, PREFIXES, look_up, other_purpose
+from synthesis import Synthesized, new_stack
 
 REGIONS = [
     None,
     "us-east-1",
     "us-west-2",
     "us-gov-west-1",
+    "ca-central-1",
     "eu-west-2",
+    "il-central-1",
     "ap-northeast-1",
     "ap-south-1",
     "sa-east-1",
@@ -63,6 +67,7 @@ THINKING = {"thinking": {"type": "enabled", "budget_tokens": 2000}}
         (NOVA, {"inference": {"temperature": 0}, "request_fields": THINKING}, []),
         ("openai.gpt-5.4", {}, ["error model-not-served"]),
         ("openai.gpt-6-astra", {}, ["error model-not-served"]),
+        ("openai.gpt-6-sol", {}, ["error model-not-served"]),
         ("us.openai.gpt-5.6-sol", {}, []),
     ],
 )
@@ -99,3 +104,21 @@ def test_max_tokens_is_held_to_the_models_exact_limit(found, model, most):
     assert found(model=model, target="harness", inference={"max_tokens": most}) == []
     [finding] = found(model=model, target="harness", inference={"max_tokens": most + 1})
     assert finding.message.endswith(f" {most:,}.")
+
+
+@pytest.mark.parametrize("model", ["openai.gpt-6-sol", "openai.gpt-6-luna", "openai.gpt-6.1-sol"])
+def test_a_bare_gpt_6_on_a_harness_goes_to_the_responses_api(folder, model):
+    stack = new_stack("us-east-1")
+    PromptedHarness(stack, "Agent", prompts=folder(agent_files(model=model)))
+    result = Synthesized(stack)
+    assert result.one("Harness")["Model"]["BedrockModelConfig"] == {
+        "ModelId": model,
+        "ApiFormat": "responses",
+    }
+    assert result.warnings == []
+
+
+def test_a_bare_gpt_6_needs_a_profile_where_the_responses_api_lacks_it(folder):
+    [finding] = findings_of(folder(agent_files(model="openai.gpt-6-sol")), "us-west-2", target="harness")
+    assert (finding.severity, finding.rule) == ("error", "model-needs-profile")
+    assert finding.fix.startswith("Use us.openai.gpt-6-sol. ")

@@ -78,3 +78,69 @@ def test_a_call_from_this_machine_takes_its_own_region(prompts, server, monkeypa
     server.queue(converse_reply("Hello"))
     assert main(["ask", str(prompts()), "Hi"]) == 0
     assert f"/eu.{BARE}/" in server.requests[0].path
+
+
+PRO, LITE, LITE_2 = "amazon.nova-pro-v1:0", "amazon.nova-lite-v1:0", "amazon.nova-2-lite-v1:0"
+HAIKU = "anthropic.claude-haiku-4-5-20251001-v1:0"
+
+
+@pytest.mark.parametrize(
+    ("model", "region", "prefix"),
+    [
+        (LITE, "ca-central-1", "ca"),
+        (LITE, "il-central-1", "eu"),
+        (PRO, "ap-northeast-1", "apac"),
+        (PRO, "ap-south-1", "apac"),
+        (LITE_2, "ap-northeast-1", "jp"),
+        (LITE_2, "ca-central-1", "us"),
+        (HAIKU, "ap-south-1", "in"),
+        (HAIKU, "eu-west-2", "eu"),
+        (BARE, "ca-west-1", "us"),
+        (BARE, "ap-southeast-6", "au"),
+        ("anthropic.claude-opus-5", "ap-south-2", "in"),
+        ("anthropic.claude-opus-4-8", "us-gov-west-1", "us-gov"),
+        ("openai.gpt-6-sol", "us-west-2", "us"),
+    ],
+)
+def test_each_model_gets_its_own_profile_for_the_region(prompts, capsys, model, region, prefix):
+    path = str(prompts(model, 'target = "harness"'))
+    assert main(["render", path, "--region", region, "--format", "json"]) == 0
+    assert json.loads(capsys.readouterr().out)["model"] == f"{prefix}.{model}"
+
+
+@pytest.mark.parametrize("kind", [PromptedAgent, PromptedHarness])
+@pytest.mark.parametrize(
+    ("model", "region", "fix"),
+    [
+        (PRO, "eu-west-2", "Remove cross_region: the bare id is served in eu-west-2."),
+        (PRO, "ca-central-1", "Use another model or region, or name a profile in place of cross_region."),
+        *(
+            (
+                model,
+                region,
+                f"Use another model or region. If requests may go anywhere, name global.{model} in place of "
+                "cross_region.",
+            )
+            for model, region in [
+                (LITE_2, "eu-west-2"),
+                (LITE_2, "ap-northeast-2"),
+                (LITE_2, "ap-southeast-1"),
+                ("anthropic.claude-haiku-5-5", "ap-southeast-6"),
+                ("anthropic.claude-opus-5", "ap-northeast-1"),
+            ]
+        ),
+    ],
+)
+def test_a_region_that_no_profile_of_the_model_serves_is_refused(prompts, kind, model, region, fix):
+    with pytest.raises(PromptError) as refusal:
+        kind(new_stack(region), "Agent", prompts=prompts(model))
+    assert [each.fix for each in refusal.value.findings if each.rule == "cross-region"] == [fix]
+
+
+def test_the_profile_of_an_unknown_model_is_assumed_only_when_the_author_accepts_it(prompts):
+    model = "anthropic.claude-opus-6"
+    with pytest.raises(PromptError) as refusal:
+        PromptedHarness(new_stack("eu-west-1"), "Agent", prompts=prompts(model))
+    assert [each.rule for each in refusal.value.findings if each.severity == "error"] == ["cross-region"]
+    accepted = prompts(model, 'ignore = ["cross-region"]')
+    assert PromptedHarness(new_stack("eu-west-1"), "Agent", prompts=accepted).prompts.model == f"eu.{model}"

@@ -1,7 +1,7 @@
 """Model ids that cannot work, and settings that a model refuses."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from prompted_agent import _evidence
@@ -124,13 +124,14 @@ def check_model(model: ModelRef, where: Location, region: str | None) -> Iterato
 def _find_usable_id(region: str | None, id: str = SONNET, preferred: str | None = None) -> str | None:
     """How to call a model from a region, if a way is known that gets no finding itself."""
     model = KNOWN.get(id)
-    offered = model.profiles if model else ()
-    reachable = (prefixes_for(region) or ("global",)) if region else (preferred or "us", "us", "global")
-    if model and not offered and not model.not_bare_in and not preferred:
+    if model and not model.profiles and not model.not_bare_in and not preferred:
         return id
-    for prefix in sorted(reachable, key=lambda prefix: prefix != preferred):
-        if prefix in offered or not offered:
-            return f"{prefix}.{id}"
+    if model and model.profiles:
+        reachable: Sequence[str] = model.list_prefixes(region)
+    else:
+        reachable = (prefixes_for(region) or ("global",)) if region else (preferred or "us",)
+    if reachable:
+        return f"{preferred if preferred in reachable else reachable[0]}.{id}"
     return id if model and region in model.bare_in else None
 
 
@@ -159,13 +160,17 @@ def _check_bare(model: Model, where: Location, region: str | None) -> Iterator[F
 def _check_profile(
     model: ModelRef, facts: Model | None, where: Location, region: str | None
 ) -> Iterator[Finding]:
+    if facts and model.prefix in facts.list_prefixes(region):
+        return
     reachable = prefixes_for(region) if region else None
     fix = _advise("Use", region, facts.id) if facts else _LOOK_IT_UP
     if region and model.prefix in PREFIXES and model.prefix not in (reachable or ("global",)):
         message = f"The profile {model.prefix}.{model.id} is for another geography than {region}."
         yield WRONG_REGION.at(where, message, fix, certain=reachable is not None)
-    elif facts and facts.profiles and model.prefix not in facts.profiles:
-        message = f"No {model.prefix} profile of {model.id} is documented, only {', '.join(facts.profiles)}."
+    elif facts and facts.profiles:
+        message = f"No {model.prefix} profile of {model.id} is documented" + (
+            f" in {region}." if region else "."
+        )
         yield WRONG_REGION.at(where, message, fix, certain=False)
 
 

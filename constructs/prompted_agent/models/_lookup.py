@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from prompted_agent._tokens import TOKEN_MARKER, is_token
-from prompted_agent.models._table import ASSUMED, COUNTRIES, GEOGRAPHIES, MODELS, NOT_FOR_TEXT, Family, Model
+from prompted_agent.models._table import ASSUMED, GEOGRAPHIES, MODELS, NOT_FOR_TEXT, Family, Model
 
 KNOWN = {model.id: model for model in MODELS}
 PREFIXES = tuple(sorted({prefix for _, prefixes in GEOGRAPHIES for prefix in prefixes}))
@@ -85,7 +85,7 @@ def other_purpose(id: str) -> str | None:
 
 
 def prefixes_for(region: str) -> tuple[str, ...] | None:
-    """The profile prefixes that a region can call, nearest first. None where that is not recorded."""
+    """The prefixes that some model has in a region, likeliest first. None where that is not recorded."""
     return next((prefixes for start, prefixes in GEOGRAPHIES if region.startswith(start)), None)
 
 
@@ -94,12 +94,12 @@ def list_profiles(model: ModelRef, region: str) -> list[ModelRef]:
 
     Where the table does not say which it has, they are all that the region could call, likeliest first.
     """
-    prefixes = [prefix for prefix in prefixes_for(region) or () if prefix != "global"]
-    if offered := model.facts and model.facts.profiles:
-        prefixes = sorted(filter(offered.__contains__, prefixes), key=lambda each: each not in COUNTRIES)
+    facts = model.facts
+    prefixes = facts.list_prefixes(region) if facts and facts.profiles else prefixes_for(region) or ()
     return [
         replace(
             model, text=f"{prefix}.{model.text}", kind="inference-profile", prefix=prefix, awaits_region=False
         )
         for prefix in prefixes
+        if prefix != "global"
     ]

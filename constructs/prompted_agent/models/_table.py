@@ -8,6 +8,23 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
+from prompted_agent.models._regions import (
+    APAC,
+    AU,
+    AU_NZ,
+    CA,
+    EU,
+    EU_6,
+    GLOBAL,
+    IN,
+    JP,
+    US,
+    US_3,
+    US_4,
+    US_GOV,
+    Profile,
+)  # fmt: skip
+
 # How a family wants a template: as plain text, or as JSON whose content is a string, a list of
 # {type, text} blocks or a list of {text} blocks. The middle two carry `anthropic_version`.
 Shape = Literal["text", "string", "typed", "converse"]
@@ -33,16 +50,20 @@ class Model:
     family: Family | None  # None where its template format is unknown
     state: Literal["active", "legacy", "retired", "unrecorded"] = "unrecorded"
     successor: str | None = None
-    profiles: tuple[str, ...] = ()  # the prefixes of its cross-region inference profiles
+    profiles: tuple[Profile, ...] = ()  # of two that serve one region, the narrower comes first
     bare_in: tuple[str, ...] = ()  # regions where the id works without a profile
     not_bare_in: tuple[str, ...] = ()  # starts of regions where it does not; "" is everywhere
-    bare_is_inferred: bool = False  # from a related model
+    bare_is_inferred: bool = False  # from a related model, or from a source other than its card
     max_output: int | None = None  # as Bedrock's refusals give it; a card's 64K is 64,000
     sampling: Literal["any", "not-both", "none"] = "any"  # which of temperature and top_p it takes
     surely_refused: tuple[str, ...] = SAMPLING  # the rest of what `sampling` says is inferred
     prefill: bool = True  # a conversation may end in assistant text
     thinking_budget: bool = True
     has_converse: bool = True  # otherwise only the Responses API serves its bare id
+
+    def list_prefixes(self, region: str | None = None) -> list[str]:
+        """Those of its profiles that can be called from `region`, or all of them."""
+        return [each.prefix for each in self.profiles if region is None or region in each.regions]
 
 
 _GREEDY = {"temperature": 0, "top_p": 1, "top_k": 250, "max_tokens": 2048}
@@ -96,8 +117,10 @@ SONNET = "anthropic.claude-sonnet-4-6"
 _OPUS = "anthropic.claude-opus-4-7"
 _HAIKU = "anthropic.claude-haiku-4-5-20251001-v1:0"
 _NOVA_PRO = "amazon.nova-pro-v1:0"
-_WORLD = ("us", "eu", "au", "jp", "global")
-_NO_JAPAN = ("us", "eu", "au", "global")
+_US_4_5 = US.without("ca-west-1")
+_NOVA_EU = EU_6.plus("il-central-1")
+_NOVA_BARE = ("us-east-1", "us-gov-west-1", "eu-west-2", "ap-southeast-2")
+_GPT_5_6_GLOBAL = GLOBAL.without("af-south-1 ap-southeast-6 ca-west-1 me-central-1 me-south-1 mx-central-1")
 
 _CLAUDE_4_5 = Model("", CLAUDE_4, sampling="not-both", max_output=64_000)
 _CLAUDE_4_6 = replace(
@@ -107,7 +130,15 @@ _NEWEST_CLAUDE = Model("", CLAUDE_4, sampling="none", surely_refused=(), prefill
 _CLAUDE_4_7 = replace(_NEWEST_CLAUDE, state="active", not_bare_in=("",), max_output=128_000)
 _CLAUDE_5 = replace(_CLAUDE_4_7, surely_refused=("temperature",))
 _RESPONSES_ONLY = Model("", UNTUNED, has_converse=False)
-_NOVA_1 = Model("", NOVA, "active", profiles=("us", "eu", "apac"), max_output=10_000)
+_NOVA_1 = Model("", NOVA, "active", not_bare_in=GLOBAL.regions, max_output=10_000)
+_GPT = replace(
+    _RESPONSES_ONLY,
+    profiles=(US, GLOBAL),
+    bare_in=("us-east-1",),
+    not_bare_in=GLOBAL.regions,
+    bare_is_inferred=True,
+)
+_LEGACY = Model("", UNTUNED, "legacy", _NOVA_PRO)
 
 
 def _alike(model: Model, *ids: str) -> list[Model]:
@@ -115,34 +146,105 @@ def _alike(model: Model, *ids: str) -> list[Model]:
 
 
 MODELS = (
-    replace(_CLAUDE_4_6, id=SONNET, profiles=_WORLD),
+    replace(_CLAUDE_4_6, id=SONNET, profiles=(US, EU, AU_NZ, JP, GLOBAL)),
     replace(
         _CLAUDE_4_6,
         id="anthropic.claude-opus-4-6-v1",
-        profiles=_NO_JAPAN,
+        profiles=(US, EU, AU_NZ, GLOBAL),
         max_output=128_000,
         surely_refused=(),
     ),
-    replace(_CLAUDE_4_5, id=_HAIKU, state="active", profiles=_WORLD, not_bare_in=("",)),
-    replace(_CLAUDE_4_7, id=_OPUS, profiles=_WORLD, surely_refused=SAMPLING, thinking_budget=False),
-    replace(_CLAUDE_5, id="anthropic.claude-sonnet-5", profiles=_NO_JAPAN),
-    *_alike(
-        replace(_CLAUDE_5, bare_is_inferred=True), "anthropic.claude-opus-4-8", "anthropic.claude-opus-5"
-    ),
-    *_alike(replace(_CLAUDE_4_7, profiles=_WORLD), "anthropic.claude-opus-5-5", "anthropic.claude-haiku-5-5"),
-    replace(_CLAUDE_4_7, id="anthropic.claude-sonnet-5-5", profiles=_NO_JAPAN),
-    replace(_CLAUDE_5, id="anthropic.claude-fable-5", not_bare_in=()),
-    replace(_CLAUDE_4_7, id="anthropic.claude-fable-5-1", profiles=("us", "global")),
-    replace(_NEWEST_CLAUDE, id="anthropic.claude-mythos-5"),
-    Model("amazon.nova-2-lite-v1:0", NOVA, "active", not_bare_in=("",), max_output=64 * 1024),
-    replace(_NOVA_1, id=_NOVA_PRO, bare_in=("us-east-1",), not_bare_in=("us-west-2",)),
-    replace(_NOVA_1, id="amazon.nova-lite-v1:0", bare_in=("us-east-1", "us-east-2", "us-west-2")),
-    replace(_NOVA_1, id="amazon.nova-micro-v1:0", bare_in=("us-east-1",), not_bare_in=("us-west-2",)),
     replace(
-        _CLAUDE_4_5, id="anthropic.claude-opus-4-5-20251101-v1:0", not_bare_in=("",), bare_is_inferred=True
+        _CLAUDE_4_5,
+        id=_HAIKU,
+        state="active",
+        profiles=(_US_4_5, EU, AU_NZ, IN, JP, GLOBAL),
+        not_bare_in=("",),
     ),
-    replace(_CLAUDE_4_5, id="anthropic.claude-sonnet-4-5-20250929-v1:0", state="legacy", successor=SONNET),
-    Model("anthropic.claude-opus-4-1-20250805-v1:0", CLAUDE_4, "legacy", _OPUS),
+    replace(
+        _CLAUDE_4_7,
+        id=_OPUS,
+        profiles=(US, EU, AU, JP, GLOBAL),
+        surely_refused=SAMPLING,
+        thinking_budget=False,
+    ),
+    replace(_CLAUDE_5, id="anthropic.claude-sonnet-5", profiles=(US, EU, AU, IN, GLOBAL)),
+    replace(
+        _CLAUDE_5,
+        id="anthropic.claude-opus-4-8",
+        profiles=(US, US_GOV, EU, AU, JP, GLOBAL),
+        bare_is_inferred=True,
+    ),
+    replace(
+        _CLAUDE_5,
+        id="anthropic.claude-opus-5",
+        profiles=(US, US_GOV, EU, AU, IN, GLOBAL),
+        bare_is_inferred=True,
+    ),
+    *_alike(
+        replace(_CLAUDE_4_7, profiles=(US, EU, AU, JP, GLOBAL)),
+        "anthropic.claude-opus-5-5 anthropic.claude-haiku-5-5",
+    ),
+    replace(_CLAUDE_4_7, id="anthropic.claude-sonnet-5-5", profiles=(US, EU, AU, GLOBAL)),
+    replace(_CLAUDE_5, id="anthropic.claude-fable-5", profiles=(US, GLOBAL), not_bare_in=()),
+    replace(_CLAUDE_4_7, id="anthropic.claude-fable-5-1", profiles=(US, GLOBAL)),
+    replace(_NEWEST_CLAUDE, id="anthropic.claude-mythos-5"),
+    Model(
+        "amazon.nova-2-lite-v1:0",
+        NOVA,
+        "active",
+        profiles=(
+            US,
+            EU_6,
+            JP.without("ap-northeast-3"),
+            GLOBAL.without(
+                "af-south-1 ap-northeast-3 ap-south-2 eu-central-2 me-south-1 mx-central-1 sa-east-1"
+            ),
+        ),
+        not_bare_in=("",),
+        max_output=64 * 1024,
+    ),
+    replace(
+        _NOVA_1,
+        id=_NOVA_PRO,
+        profiles=(US_4, _NOVA_EU, APAC),
+        bare_in=(*_NOVA_BARE, "ap-southeast-3", "me-central-1"),
+    ),
+    replace(
+        _NOVA_1,
+        id="amazon.nova-lite-v1:0",
+        profiles=(US_4, CA, _NOVA_EU, APAC),
+        bare_in=(
+            *_NOVA_BARE,
+            "us-east-2",
+            "us-west-2",
+            "eu-north-1",
+            "ap-northeast-1",
+            "ap-southeast-3",
+            "me-central-1",
+        ),
+    ),
+    replace(
+        _NOVA_1,
+        id="amazon.nova-micro-v1:0",
+        profiles=(US_3, _NOVA_EU, APAC.without("ap-southeast-4")),
+        bare_in=_NOVA_BARE,
+    ),
+    replace(
+        _CLAUDE_4_5,
+        id="anthropic.claude-opus-4-5-20251101-v1:0",
+        profiles=(_US_4_5, EU, GLOBAL),
+        not_bare_in=("",),
+        bare_is_inferred=True,
+    ),
+    replace(
+        _CLAUDE_4_5,
+        id="anthropic.claude-sonnet-4-5-20250929-v1:0",
+        state="legacy",
+        successor=SONNET,
+        profiles=(_US_4_5, US_GOV, EU, AU_NZ, JP, GLOBAL),
+    ),
+    Model("anthropic.claude-opus-4-1-20250805-v1:0", CLAUDE_4, "legacy", _OPUS, (US_3,)),
     Model("anthropic.claude-opus-4-20250514-v1:0", CLAUDE_4, "retired", _OPUS),
     Model("anthropic.claude-sonnet-4-20250514-v1:0", CLAUDE_4, "retired", SONNET),
     *_alike(
@@ -165,19 +267,18 @@ MODELS = (
     Model("amazon.nova-premier-v1:0", NOVA, "retired", _NOVA_PRO),
     Model("amazon.titan-text-premier-v1:0", TITAN),
     *_alike(
-        Model("", LLAMA, "legacy", _NOVA_PRO),
+        replace(_LEGACY, family=LLAMA, profiles=(US_3,)),
         "meta.llama3-1-8b-instruct-v1:0",
         "meta.llama3-1-70b-instruct-v1:0",
     ),
+    *_alike(_LEGACY, "meta.llama3-8b-instruct-v1:0 meta.llama3-70b-instruct-v1:0"),
+    *_alike(replace(_LEGACY, profiles=(US_3,)), "meta.llama3-3-70b-instruct-v1:0 deepseek.r1-v1:0"),
     *_alike(
-        Model("", UNTUNED, "legacy", _NOVA_PRO),
-        "meta.llama3-8b-instruct-v1:0",
-        "meta.llama3-70b-instruct-v1:0",
-        "meta.llama3-3-70b-instruct-v1:0",
-        "meta.llama4-maverick-17b-instruct-v1:0",
-        "meta.llama4-scout-17b-instruct-v1:0",
-        "deepseek.r1-v1:0",
+        replace(_LEGACY, profiles=(US_4,)),
+        "meta.llama4-maverick-17b-instruct-v1:0 meta.llama4-scout-17b-instruct-v1:0",
     ),
+    *_alike(Model("", UNTUNED, profiles=(US_4,)), "writer.palmyra-x4-v1:0 writer.palmyra-x5-v1:0"),
+    Model("mistral.pixtral-large-2502-v1:0", UNTUNED, profiles=(US_3, EU_6.without("eu-south-1 eu-south-2"))),
     *_alike(
         Model("", UNTUNED),
         "mistral.mistral-large-2402-v1:0",
@@ -190,9 +291,9 @@ MODELS = (
         "meta.llama2-13b-chat-v1 meta.llama2-13b-chat-v1:0 meta.llama2-13b-v1 meta.llama2-13b-v1:0",
         "meta.llama2-70b-chat-v1 meta.llama2-70b-chat-v1:0 meta.llama2-70b-v1 meta.llama2-70b-v1:0",
         "minimax.minimax-m2 minimax.minimax-m2.1 minimax.minimax-m2.5 mistral.mistral-7b-instruct-v0:2",
-        "mistral.mistral-small-2402-v1:0 mistral.mixtral-8x7b-instruct-v0:1 mistral.pixtral-large-2502-v1:0",
+        "mistral.mistral-small-2402-v1:0 mistral.mixtral-8x7b-instruct-v0:1",
         "qwen.qwen3-235b-a22b-2507-v1:0 qwen.qwen3-32b-v1:0 qwen.qwen3-coder-30b-a3b-v1:0",
-        "qwen.qwen3-coder-480b-a35b-v1:0 writer.palmyra-x4-v1:0 writer.palmyra-x5-v1:0",
+        "qwen.qwen3-coder-480b-a35b-v1:0",
         "zai.glm-4.7 zai.glm-4.7-flash zai.glm-5",
     ),
     *_alike(
@@ -209,15 +310,19 @@ MODELS = (
         "amazon.titan-text-express-v1 amazon.titan-text-express-v1:0 amazon.titan-text-lite-v1",
         "amazon.titan-text-lite-v1:0 amazon.titan-tg1-large",
     ),
-    *_alike(
-        _RESPONSES_ONLY, "openai.gpt-5.4 openai.gpt-5.5 openai.gpt-5.6-cyber openai.gpt-daybreak-blue-5.6-sol"
+    *_alike(_RESPONSES_ONLY, "openai.gpt-5.6-cyber openai.gpt-daybreak-blue-5.6-sol"),
+    replace(_GPT, id="openai.gpt-5.4", bare_in=US_3.regions),
+    replace(_GPT, id="openai.gpt-5.5", bare_in=("us-east-1", "us-east-2")),
+    replace(
+        _GPT, id="openai.gpt-5.6-sol", profiles=(US, _GPT_5_6_GLOBAL), bare_in=("us-east-1", "us-east-2")
     ),
-    *_alike(replace(_RESPONSES_ONLY, profiles=("us", "global")), "openai.gpt-5.6-sol openai.gpt-6-astra"),
     *_alike(
-        replace(_RESPONSES_ONLY, profiles=("us", "in", "global")), "openai.gpt-5.6-luna openai.gpt-5.6-terra"
+        replace(_GPT, profiles=(US, IN, _GPT_5_6_GLOBAL), bare_in=US_3.regions),
+        "openai.gpt-5.6-luna openai.gpt-5.6-terra",
     ),
-    # Listed by the CDK. Nothing says which API serves them.
-    *_alike(Model("", UNTUNED), "openai.gpt-6-luna openai.gpt-6-sol openai.gpt-6.1-sol"),
+    replace(_GPT, id="openai.gpt-6-astra", bare_in=("us-east-1", "us-west-2")),
+    *_alike(replace(_GPT, bare_is_inferred=False), "openai.gpt-6-luna openai.gpt-6-sol"),
+    replace(_GPT, id="openai.gpt-6.1-sol"),
     Model("twelvelabs.pegasus-1-2-v1:0", None),
 )
 
@@ -230,7 +335,7 @@ ASSUMED = (
     (r"amazon\.nova", Model("", NOVA)),
     (r"amazon\.titan", Model("", TITAN)),
     (r"meta\.llama3-[12]-", Model("", LLAMA)),
-    (r"openai\.gpt-5", _RESPONSES_ONLY),
+    (r"openai\.gpt-\d", _RESPONSES_ONLY),
     (r"(ai21|cohere|deepseek|meta|minimax|mistral|openai|qwen|writer|zai)\.", Model("", UNTUNED)),
 )
 
@@ -243,7 +348,7 @@ NOT_FOR_TEXT = (
     (r"nova-(\d+-)?sonic", "a speech model"),
 )
 
-# The profile prefixes that can be called from a region, by the start of its name. First match wins.
+# The prefixes that a region may be able to call, likeliest first, by the start of its name. First match wins.
 GEOGRAPHIES = (
     ("us-gov-", ("us-gov",)),
     ("us-", ("us", "global")),
@@ -257,5 +362,3 @@ GEOGRAPHIES = (
     ("ap-south-", ("apac", "in", "global")),
     ("ap-", ("apac", "global")),
 )
-
-COUNTRIES = ("au", "ca", "in", "jp")  # each is narrower than the other profiles of its regions

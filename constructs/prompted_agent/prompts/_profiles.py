@@ -16,7 +16,7 @@ CROSS_REGION = Rule(
     "cross-region",
     "error",
     "`cross_region` needs a bare model id, a known region, and a profile for that region other than "
-    "`global`. A warning where the model's profiles are not documented.",
+    "`global`. Where none of the model's profiles is known, `ignore` accepts the region's usual one.",
     _evidence.PRODUCTION,
 )
 
@@ -48,18 +48,21 @@ def apply_cross_region(
         message = "cross_region chooses the profile by the region, which is not known."
         layers.findings.append(CROSS_REGION.at(wanted.where, message, source.fix))
         return model
-    profiles = list_profiles(model, region)
+    profiles, facts = list_profiles(model, region), model.facts
     if not profiles:
         message = f"No profile of {model.text} is known that keeps requests in the geography of {region}."
-        fix = (
-            f"Use another model or region. If requests may go anywhere, name global.{model.text} in place "
-            "of cross_region."
-        )
+        fix = "Use another model or region, or name a profile in place of cross_region."
+        if facts and region in facts.bare_in:
+            fix = f"Remove cross_region: the bare id is served in {region}."
+        elif facts and "global" in facts.list_prefixes(region):
+            fix = (
+                f"Use another model or region. If requests may go anywhere, name global.{model.text} in "
+                "place of cross_region."
+            )
         layers.findings.append(CROSS_REGION.at(wanted.where, message, fix))
         return model
-    facts = model.facts
-    if not (facts and (facts.profiles or (facts.not_bare_in and len(profiles) == 1))):
-        message = f"The profiles of {model.text} are not documented, so {profiles[0].text} is assumed."
-        fix = "Check it with `aws bedrock list-inference-profiles`."
-        layers.findings.append(CROSS_REGION.at(named.where, message, fix, certain=False))
+    if not (facts and facts.profiles):
+        message = f"No profile of {model.text} is known, so {profiles[0].text} may not exist."
+        fix = "Name one that `aws bedrock list-inference-profiles` lists, in place of cross_region."
+        layers.findings.append(CROSS_REGION.at(named.where, message, fix, liftable=True))
     return profiles[0]
