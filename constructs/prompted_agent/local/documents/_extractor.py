@@ -54,7 +54,7 @@ def _read_workbook(data: bytes) -> dict[str, Any]:
     def spell(cell: object) -> str:
         return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
 
-    book = CalamineWorkbook.from_filelike(io.BytesIO(data), load_merged_cells=False)
+    book = CalamineWorkbook.from_filelike(io.BytesIO(data))
     rows = {name: book.get_sheet_by_name(name).to_python() for name in book.sheet_names}
     return {"sheets": {name: [[*map(spell, row)] for row in each] for name, each in rows.items()}}
 
