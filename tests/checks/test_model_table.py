@@ -65,6 +65,13 @@ THINKING = {"thinking": {"type": "enabled", "budget_tokens": 2000}}
         (SONNET, {"inference": {"temperature": 0}, "request_fields": THINKING}, ["error sampling-refused"]),
         (SONNET, {"request_fields": THINKING}, []),
         (NOVA, {"inference": {"temperature": 0}, "request_fields": THINKING}, []),
+        ("us.anthropic.claude-opus-4-7", {"request_fields": THINKING}, ["error sampling-refused"]),
+        ("us.anthropic.claude-opus-4-8", {"request_fields": THINKING}, ["error sampling-refused"]),
+        ("us.anthropic.claude-sonnet-5", {"request_fields": THINKING}, ["error sampling-refused"]),
+        ("us.anthropic.claude-haiku-5-5", {"request_fields": THINKING}, ["warning sampling-refused"]),
+        ("us.anthropic.claude-sonnet-5", {"request_fields": {"thinking": {"type": "adaptive"}}}, []),
+        ("us.amazon.nova-2-lite-v1:0", {}, ["error model-not-served"]),
+        (SONNET, {"model": "us.amazon.nova-2-lite-v1:0"}, ["error model-not-served"]),
         ("openai.gpt-5.4", {}, ["error model-not-served"]),
         ("openai.gpt-6-astra", {}, ["error model-not-served"]),
         ("openai.gpt-6-sol", {}, ["error model-not-served"]),
@@ -122,3 +129,36 @@ def test_a_bare_gpt_6_needs_a_profile_where_the_responses_api_lacks_it(folder):
     [finding] = findings_of(folder(agent_files(model="openai.gpt-6-sol")), "us-west-2", target="harness")
     assert (finding.severity, finding.rule) == ("error", "model-needs-profile")
     assert finding.fix.startswith("Use us.openai.gpt-6-sol. ")
+
+
+def test_a_model_that_agents_lack_suits_a_harness_and_can_be_accepted(found):
+    model = "us.amazon.nova-2-lite-v1:0"
+    assert found(model=model, target="harness") == []
+    assert found(model=model, settings='ignore = ["model-not-served"]') == []
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        "deepseek.v3-v1:0",
+        "google.gemma-3-27b-it",
+        "minimax.minimax-m2.1",
+        "mistral.mixtral-8x7b-instruct-v0:1",
+        "moonshot.kimi-k2-thinking",
+        "nvidia.nemotron-nano-9b-v2",
+        "qwen.qwen3-coder-480b-a35b-v1:0",
+        "us.writer.palmyra-x5-v1:0",
+        "zai.glm-4.7-flash",
+    ],
+)
+def test_a_legacy_model_is_named(found, model):
+    [finding] = found(model=model, target="harness")
+    assert (finding.rule, finding.fix) == ("model-retired", "Move to us.amazon.nova-pro-v1:0.")
+
+
+def test_a_harness_is_told_of_a_thinking_budget_that_its_model_refuses(found):
+    steps = {"ORCHESTRATION": {"request_fields": THINKING}}
+    findings = found(model="us.anthropic.claude-opus-4-8", target="harness", steps=steps)
+    assert [each.message for each in findings if each.rule == "sampling-refused"] == [
+        "anthropic.claude-opus-4-8 refuses thinking with budget_tokens."
+    ]

@@ -67,7 +67,7 @@ RETIRED = Rule(
 SAMPLING_REFUSED = Rule(
     "sampling-refused",
     "error",
-    "Newer Claude models refuse temperature with top_p or thinking, or any sampling setting. "
+    "Newer Claude models refuse temperature with top_p or thinking, any sampling setting, or budget_tokens. "
     "A warning where that is inferred from a related model.",
     _evidence.MODEL_CARD,
     is_liftable=True,
@@ -78,7 +78,7 @@ NOT_SERVED = Rule(
     "model-not-served",
     "error",
     "The bare id of a newer GPT model has only the Responses API, which takes no profile. "
-    "An agent, a guardrail and `ask` need Converse.",
+    "An agent, a guardrail and `ask` need Converse. Some models' cards rule out Bedrock Agents.",
     _evidence.HARNESS_MODELS,
     is_liftable=True,
 )
@@ -224,7 +224,11 @@ def check_sampling(step: FolderStep, inference: Mapping[str, Any], model: Model)
             continue
         if not model.thinking_budget and "budget_tokens" in value:
             fix = f'Give {name} = {{ type = "adaptive" }}.'
-            yield SAMPLING_REFUSED.at(where, f"{model.id} refuses thinking with budget_tokens.", fix)
+            certain = "budget_tokens" in model.surely_refused
+            message = (
+                f"{model.id} {'refuses' if certain else 'probably refuses'} thinking with budget_tokens."
+            )
+            yield SAMPLING_REFUSED.at(where, message, fix, certain=certain)
         temperature = inference.get("temperature", 1)
         if (
             model.id.startswith("anthropic.")

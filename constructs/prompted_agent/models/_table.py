@@ -56,9 +56,10 @@ class Model:
     bare_is_inferred: bool = False  # from a related model, or from a source other than its card
     max_output: int | None = None  # as Bedrock's refusals give it; a card's 64K is 64,000
     sampling: Literal["any", "not-both", "none"] = "any"  # which of temperature and top_p it takes
-    surely_refused: tuple[str, ...] = SAMPLING  # the rest of what `sampling` says is inferred
+    surely_refused: tuple[str, ...] = SAMPLING  # the rest of what it refuses is inferred
     prefill: bool = True  # a conversation may end in assistant text
     thinking_budget: bool = True
+    on_agents: bool = True  # False where its card rules out Bedrock Agents
     has_converse: bool = True  # otherwise only the Responses API serves its bare id
 
     def list_prefixes(self, region: str | None = None) -> list[str]:
@@ -126,9 +127,9 @@ _CLAUDE_4_5 = Model("", CLAUDE_4, sampling="not-both", max_output=64_000)
 _CLAUDE_4_6 = replace(
     _CLAUDE_4_5, state="active", bare_in=("eu-west-2",), not_bare_in=("us-", "eu-"), prefill=False
 )
-_NEWEST_CLAUDE = Model("", CLAUDE_4, sampling="none", surely_refused=(), prefill=False)
+_NEWEST_CLAUDE = Model("", CLAUDE_4, sampling="none", surely_refused=(), prefill=False, thinking_budget=False)
 _CLAUDE_4_7 = replace(_NEWEST_CLAUDE, state="active", not_bare_in=("",), max_output=128_000)
-_CLAUDE_5 = replace(_CLAUDE_4_7, surely_refused=("temperature",))
+_CLAUDE_5 = replace(_CLAUDE_4_7, surely_refused=("temperature", "budget_tokens"))
 _RESPONSES_ONLY = Model("", UNTUNED, has_converse=False)
 _NOVA_1 = Model("", NOVA, "active", not_bare_in=GLOBAL.regions, max_output=10_000)
 _GPT = replace(
@@ -165,8 +166,7 @@ MODELS = (
         _CLAUDE_4_7,
         id=_OPUS,
         profiles=(US, EU, AU, JP, GLOBAL),
-        surely_refused=SAMPLING,
-        thinking_budget=False,
+        surely_refused=(*SAMPLING, "budget_tokens"),
     ),
     replace(_CLAUDE_5, id="anthropic.claude-sonnet-5", profiles=(US, EU, AU, IN, GLOBAL)),
     replace(
@@ -188,7 +188,7 @@ MODELS = (
     replace(_CLAUDE_4_7, id="anthropic.claude-sonnet-5-5", profiles=(US, EU, AU, GLOBAL)),
     replace(_CLAUDE_5, id="anthropic.claude-fable-5", profiles=(US, GLOBAL), not_bare_in=()),
     replace(_CLAUDE_4_7, id="anthropic.claude-fable-5-1", profiles=(US, GLOBAL)),
-    replace(_NEWEST_CLAUDE, id="anthropic.claude-mythos-5"),
+    replace(_NEWEST_CLAUDE, id="anthropic.claude-mythos-5", on_agents=False),
     Model(
         "amazon.nova-2-lite-v1:0",
         NOVA,
@@ -203,6 +203,7 @@ MODELS = (
         ),
         not_bare_in=("",),
         max_output=64 * 1024,
+        on_agents=False,
     ),
     replace(
         _NOVA_1,
@@ -244,7 +245,7 @@ MODELS = (
         successor=SONNET,
         profiles=(_US_4_5, US_GOV, EU, AU_NZ, JP, GLOBAL),
     ),
-    Model("anthropic.claude-opus-4-1-20250805-v1:0", CLAUDE_4, "legacy", _OPUS, (US_3,)),
+    Model("anthropic.claude-opus-4-1-20250805-v1:0", CLAUDE_4, "legacy", _OPUS, (US_3,), on_agents=False),
     Model("anthropic.claude-opus-4-20250514-v1:0", CLAUDE_4, "retired", _OPUS),
     Model("anthropic.claude-sonnet-4-20250514-v1:0", CLAUDE_4, "retired", SONNET),
     *_alike(
@@ -271,13 +272,26 @@ MODELS = (
         "meta.llama3-1-8b-instruct-v1:0",
         "meta.llama3-1-70b-instruct-v1:0",
     ),
-    *_alike(_LEGACY, "meta.llama3-8b-instruct-v1:0 meta.llama3-70b-instruct-v1:0"),
+    *_alike(
+        _LEGACY,
+        "meta.llama3-8b-instruct-v1:0 meta.llama3-70b-instruct-v1:0 deepseek.v3-v1:0 deepseek.v3.1",
+        "minimax.minimax-m2 minimax.minimax-m2.1 mistral.devstral-2-123b mistral.mistral-7b-instruct-v0:2",
+        "mistral.mixtral-8x7b-instruct-v0:1 mistral.voxtral-mini-3b-2507 mistral.voxtral-small-24b-2507",
+        "qwen.qwen3-coder-30b-a3b-v1:0 qwen.qwen3-coder-30b-a3b-instruct qwen.qwen3-coder-480b-a35b-v1:0",
+        "qwen.qwen3-coder-480b-a35b-instruct zai.glm-4.7 zai.glm-4.7-flash",
+    ),
+    *_alike(
+        replace(_LEGACY, family=None),
+        "google.gemma-3-4b-it google.gemma-3-12b-it google.gemma-3-27b-it moonshot.kimi-k2-thinking",
+        "moonshotai.kimi-k2-thinking nvidia.nemotron-nano-9b-v2 nvidia.nemotron-nano-12b-v2",
+        "twelvelabs.pegasus-1-2-v1:0",
+    ),
     *_alike(replace(_LEGACY, profiles=(US_3,)), "meta.llama3-3-70b-instruct-v1:0 deepseek.r1-v1:0"),
     *_alike(
         replace(_LEGACY, profiles=(US_4,)),
         "meta.llama4-maverick-17b-instruct-v1:0 meta.llama4-scout-17b-instruct-v1:0",
+        "writer.palmyra-x4-v1:0 writer.palmyra-x5-v1:0",
     ),
-    *_alike(Model("", UNTUNED, profiles=(US_4,)), "writer.palmyra-x4-v1:0 writer.palmyra-x5-v1:0"),
     Model("mistral.pixtral-large-2502-v1:0", UNTUNED, profiles=(US_3, EU_6.without("eu-south-1 eu-south-2"))),
     *_alike(
         Model("", UNTUNED),
@@ -287,14 +301,11 @@ MODELS = (
         "openai.gpt-oss-120b-1:0 openai.gpt-oss-safeguard-20b openai.gpt-oss-safeguard-120b",
         "ai21.j2-grande-instruct ai21.j2-jumbo-instruct ai21.j2-mid ai21.j2-mid-v1 ai21.j2-ultra",
         "ai21.j2-ultra-v1 ai21.j2-ultra-v1:0 ai21.jamba-instruct-v1:0 cohere.command-light-text-v14",
-        "cohere.command-light-text-v14:7 cohere.command-text-v14 cohere.command-text-v14:7 deepseek.v3-v1:0",
+        "cohere.command-light-text-v14:7 cohere.command-text-v14 cohere.command-text-v14:7",
         "meta.llama2-13b-chat-v1 meta.llama2-13b-chat-v1:0 meta.llama2-13b-v1 meta.llama2-13b-v1:0",
         "meta.llama2-70b-chat-v1 meta.llama2-70b-chat-v1:0 meta.llama2-70b-v1 meta.llama2-70b-v1:0",
-        "minimax.minimax-m2 minimax.minimax-m2.1 minimax.minimax-m2.5 mistral.mistral-7b-instruct-v0:2",
-        "mistral.mistral-small-2402-v1:0 mistral.mixtral-8x7b-instruct-v0:1",
-        "qwen.qwen3-235b-a22b-2507-v1:0 qwen.qwen3-32b-v1:0 qwen.qwen3-coder-30b-a3b-v1:0",
-        "qwen.qwen3-coder-480b-a35b-v1:0",
-        "zai.glm-4.7 zai.glm-4.7-flash zai.glm-5",
+        "minimax.minimax-m2.5 mistral.mistral-small-2402-v1:0 qwen.qwen3-235b-a22b-2507-v1:0",
+        "qwen.qwen3-32b-v1:0 zai.glm-5",
     ),
     *_alike(
         Model("", UNTUNED, "retired", _NOVA_PRO),
@@ -323,7 +334,6 @@ MODELS = (
     replace(_GPT, id="openai.gpt-6-astra", bare_in=("us-east-1", "us-west-2")),
     *_alike(replace(_GPT, bare_is_inferred=False), "openai.gpt-6-luna openai.gpt-6-sol"),
     replace(_GPT, id="openai.gpt-6.1-sol"),
-    Model("twelvelabs.pegasus-1-2-v1:0", None),
 )
 
 # What to assume of an id that is not listed, by the pattern that its start matches. First match wins.

@@ -141,6 +141,9 @@ class AgentSpec(Spec):
                 message = f"Bedrock Agents calls its model by Converse, which does not serve {model.id}."
                 fix = "Use the model's inference profile if it has one, PromptedHarness, or another model."
                 yield NOT_SERVED.at(setting.where, message, fix)
+            elif model and setting and model.facts and not model.facts.on_agents:
+                message = f"AWS lists {model.id} as not supported by Bedrock Agents."
+                yield NOT_SERVED.at(setting.where, message, "Use PromptedHarness, or another model.")
         for step in self.steps.values():
             yield from check_step_limits(step)
         for step in self.enabled_steps:
