@@ -1,6 +1,7 @@
 """What documents add to `check`, and how long a first local search takes. Each is a whole process."""
 
 import random
+import runpy
 import subprocess
 import sys
 import tempfile
@@ -9,9 +10,10 @@ from pathlib import Path
 from cases import PLAIN, as_process, seconds
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
-from documents.writing import write_pdf
 from runtime_support import Server, chat_completion
 
+# By its path, since this file has the name of that folder.
+write_pdf = runpy.run_path(str(Path(sys.path[0], "documents/writing.py")))["write_pdf"]
 ROUNDS, BYTES = 5, 10_000
 SETTINGS = 'model = "us.amazon.nova-pro-v1:0"\ntarget = "agent"\n'
 LISTED = '[documents]\ndescription = "The handbook."\n'
