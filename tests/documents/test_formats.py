@@ -40,6 +40,7 @@ def documents(folder):
         ("a.xlsx", write_xlsx(ROWS), "lamp", ["Prices\nItem: Lamp\nPrice: 30"]),
         ("a.xls", write_xls(ROWS), "stool", ["Prices\nItem: Stool\nPrice: 12.5"]),
         ("a.xlsx", write_xlsx(ROWS[1:2]), "item", ["Prices\nItem Price"]),
+        ("a.csv", "Item;Price\nLamp;30,5", "lamp", ["Item: Lamp\nPrice: 30,5"]),
         ("a.csv", 'Item,Price\nLamp,30\n"Stool, tall",12', "stool", ["Item: Stool, tall\nPrice: 12"]),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

@@ -63,8 +63,10 @@ def list_parts(document: Document, structure: Mapping[str, Any]) -> Iterator[Par
 def _read_text(document: Document) -> Content:
     text, suffix = document.read_text(), PurePath(document.name).suffix.lower()
     if suffix == ".csv":
+        # Where the comma is the decimal sign, Excel writes semicolons.
+        delimiter = max(",;\t", key=text.lstrip().partition("\n")[0].count)
         try:
-            return Content(sheets={"": list(csv.reader(io.StringIO(text)))})
+            return Content(sheets={"": list(csv.reader(io.StringIO(text), delimiter=delimiter))})
         except csv.Error:  # such as a quote that is never closed
             return Content([text])
     return Content([_strip_tags(text) if suffix == ".html" else text])
