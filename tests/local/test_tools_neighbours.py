@@ -18,7 +18,7 @@ print(first(), second(), first(), all(sys.modules.get(name) is each for name, ea
 
 @pytest.fixture
 def run(folder, tmp_path):
-    def run(*lines):
+    def run(*lines, flags=("-P",)):
         for name in ("one", "two"):
             files = {
                 "index.py": "def find():\n" + "".join(f"    {line}\n" for line in lines),
@@ -28,7 +28,7 @@ def run(folder, tmp_path):
             }
             folder(files, name)
         done = subprocess.run(
-            [sys.executable, "-P", "-c", CHECK], cwd=tmp_path, capture_output=True, text=True
+            [sys.executable, *flags, "-c", CHECK], cwd=tmp_path, capture_output=True, text=True
         )
         return done.stdout.strip() or done.stderr
 
@@ -47,6 +47,12 @@ def run(folder, tmp_path):
 )
 def test_each_tool_imports_its_own_also_inside_the_function(run, lines):
     assert run(*lines) == "one two one True"
+
+
+def test_a_namesake_in_the_working_directory_is_not_taken_either(run, tmp_path):
+    (tmp_path / "utils.py").write_text("NAME = 'top'")
+    lines = "import utils", "return utils.NAME"
+    assert run(*lines) == run(*lines, flags=()) == "one two one True"
 
 
 def test_a_clash_that_cannot_be_kept_apart_is_refused(run):

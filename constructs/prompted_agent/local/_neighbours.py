@@ -34,7 +34,10 @@ class Directory:
     def __init__(self, path: Path) -> None:
         self._path, self._package = path, f"_tools{len(sys.meta_path)}"
         self._files: dict[str, Path] = {}
-        installed = [each for each in sys.path if each not in _ADDED_TO_PATH]
+        # `python -m` puts the working directory on the path, and that holds no installed package.
+        earlier = [each for each in sys.path if each in (*_ADDED_TO_PATH, "", str(Path.cwd()))]
+        installed = [each for each in sys.path if each not in earlier]
+        earlier = [each for each in earlier if Path(each).resolve() != path]
         # A neighbour must not take an installed package's place for the library.
         own = {
             name
@@ -42,7 +45,7 @@ class Directory:
             if name.isidentifier() and name != "__pycache__"
             if not (BuiltinImporter.find_spec(name) or PathFinder.find_spec(name, installed))
         }
-        self._clashes = {name for name in own if PathFinder.find_spec(name, _ADDED_TO_PATH)}
+        self._clashes = {name for name in own if PathFinder.find_spec(name, earlier)}
         self._private = own if self._clashes else set()
         if str(path) not in sys.path:
             _ADDED_TO_PATH.append(str(path))
