@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import hashlib
-import json
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
@@ -176,7 +175,7 @@ def _check_metadata(document: Document, others: dict[str, Document]) -> Document
             [INVALID_DOCUMENT.at(source.at(max(source.text.find(f'"{key}"'), 0)), message, fix)]
         )
     # The limit is on the whole file, so it goes without its white space.
-    compact = json.dumps(table, ensure_ascii=False, separators=(",", ":")).encode(errors="replace")
+    compact = dump_json(table).encode(errors="replace")
     if len(attributes) > _MOST_ATTRIBUTES or len(compact) > _MOST_COMPACT_BYTES:
         message = (
             f"This has {len(attributes)} attributes, and {len(compact):,} bytes without its white space. "
