@@ -21,7 +21,7 @@ from prompted_agent.runtime import (
     TraceStep,
 )
 from prompted_agent.runtime.cases import MadeCall, show
-from prompted_agent.runtime.conversation import Caller
+from prompted_agent.runtime.conversation import ANSWERED, Caller
 
 
 def with_approvals(caller: Caller, note_decision: Callable[[bool], object] = bool) -> Caller:
@@ -60,7 +60,7 @@ def note_ending(answer: Answer) -> None:
         note(f"source: {location}")
     for file in answer.files:
         note(f"the agent made {file.name} ({len(file.data):,} bytes), which is not saved.")
-    if answer.stop_reason not in ("end_turn", "stop_sequence"):
+    if answer.stop_reason not in ANSWERED:
         note(f"the answer ended with {answer.stop_reason}.")
 
 

@@ -12,7 +12,7 @@ from prompted_agent.files import walk_values
 from prompted_agent.findings import Location, PromptError, Rule
 from prompted_agent.runtime import Trace, TraceStep, Usage
 from prompted_agent.runtime.backends import TRACE_PARTS, TRACE_STAGES, AgentsExchange, HarnessExchange
-from prompted_agent.runtime.conversation import Exchange, Request, Transcript
+from prompted_agent.runtime.conversation import WHOLE, Exchange, Request, Transcript
 
 _UNREADABLE = Rule("trace-unreadable", "error", "`trace` reads the events of one call, as JSON.", "traces.md")
 
@@ -59,7 +59,7 @@ def _steps(events: list[Mapping[str, Any]]) -> list[TraceStep]:
     if transcript.text:
         transcript.record(TraceStep("answer", transcript.text))
     failures = [_read_failure(event) for event in events if "kind" not in event]
-    if transcript.stop_reason not in (None, "end_turn", "stop_sequence", "tool_use", "guardrail_intervened"):
+    if transcript.stop_reason not in (None, *WHOLE, "guardrail_intervened"):
         failures.append(TraceStep("failure", f"It stopped with {transcript.stop_reason}."))
     transcript.steps.extend(filter(None, failures))
     for step in transcript.steps:
