@@ -10,7 +10,7 @@ from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanE
 
 from prompted_agent.runtime import AgentError, needs_approval
 from prompted_agent.runtime.prompts import RenderedPrompts
-from runtime_support import Agents, Harness, refusal
+from runtime_support import Agents, Harness, event, refusal
 
 
 @pytest.fixture
@@ -111,3 +111,9 @@ def test_an_abandoned_stream_ends_its_span_and_leaks_no_context(server, connect,
     events.close()
     [span] = spans().values()
     assert span.attributes["gen_ai.response.finish_reasons"] == ("cancelled",)
+
+
+def test_the_span_names_the_version_that_answered(server, connect, spans):
+    server.queue([event("trace", agentVersion="16"), *Agents.says("Yes")])
+    connect(Agents).ask("Hi")
+    assert spans()["invoke_agent AGENT12345"].attributes["gen_ai.agent.version"] == "16"

@@ -31,7 +31,7 @@ NOT_AWAITED = "These are not the results that this session waits for. Send one f
 class LocalService(Backend, Service):
     """To a conversation it is the backend, and to the runner of cases it is the service."""
 
-    is_remote, is_local = False, True
+    is_remote, is_local, hands_over_every_tool = False, True, True
 
     def __init__(self, plan: Plan, boto_session: Any) -> None:
         self.plan, self.boto_session, folder = plan, boto_session, plan.spec.folder

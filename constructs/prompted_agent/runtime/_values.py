@@ -3,7 +3,7 @@
 import base64
 import json
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import KW_ONLY, asdict, dataclass, field
 from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast
 
 from prompted_agent.runtime._plain import to_plain
@@ -129,9 +129,21 @@ class TraceStep:
 
 @dataclass(frozen=True)
 class Trace:
-    """The steps of one answer, in order."""
+    """The steps of one answer, in order, and what it takes to ask for that answer again.
+
+    `history` is what was passed to `ask` under that name. Of the context, only `variants` is here: the value
+    of each key that selected one. `client_tools` are those that a deployed agent had its caller run, and
+    `approvals` has the decision on each call that needed one.
+    """
 
     steps: tuple[TraceStep, ...] = ()
+    _: KW_ONLY
+    question: str = ""
+    history: tuple[tuple[str, str], ...] = ()
+    variants: Mapping[str, str] = field(default_factory=dict, hash=False)
+    version: str | None = None
+    client_tools: tuple[str, ...] = ()
+    approvals: tuple[bool, ...] = ()
 
     def __iter__(self) -> Iterator[TraceStep]:
         return iter(self.steps)
@@ -154,7 +166,8 @@ class Answer(Generic[Output]):
     """An agent's answer. Pass `session` with the next question to continue the conversation.
 
     `sources` are the documents that were retrieved, cited or not. `variants` has the value of each key
-    whose variant was used. `output` is the value that `output=` asked for, or else None.
+    whose variant was used. `output` is the value that `output=` asked for, or else None. `version` is the
+    agent's version that answered. It is None for a harness and a local run, which do not say.
     """
 
     text: str
@@ -167,6 +180,7 @@ class Answer(Generic[Output]):
     sources: tuple[Source, ...] = ()
     variants: Mapping[str, str] = field(default_factory=dict, hash=False)
     output: Output = field(default=cast(Any, None), hash=False)
+    version: str | None = None
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from typing import Any, ClassVar
 
 import botocore.session
 
+from prompted_agent.local.model import join_text
 from prompted_agent.runtime import AccessDeniedError, AgentError, ConfigurationError, ThrottledError
 from prompted_agent.serving._wire import Refusal
 
@@ -95,9 +96,13 @@ class InvokeAgent(Operation):
 
     def _list_unsupported(self, parameters: Json) -> Iterator[str]:
         state = parameters.get("sessionState", {})
-        for name in ("files", "knowledgeBaseConfigurations", "conversationHistory"):
+        for name in ("files", "knowledgeBaseConfigurations"):
             if state.get(name):
                 yield f"sessionState.{name}"
+        history = state.get("conversationHistory", {}).get("messages", ())
+        roles = [each["role"] for each in history if join_text(each["content"]).strip()]
+        if len(roles) < len(history) or roles != ["user", "assistant"] * (len(roles) // 2):
+            yield "a conversationHistory that is not the user's and the assistant's text by turns"
         if any(value is not False for value in parameters.get("promptCreationConfigurations", {}).values()):
             yield "promptCreationConfigurations"
         for result in state.get("returnControlInvocationResults", ()):

@@ -37,6 +37,7 @@ class ScriptedRequest:
     memory_id: str | None
     context: Any
     added_text: str
+    history: Sequence[tuple[str, str]] = ()
 
 
 class _Script(Backend):
@@ -89,11 +90,13 @@ class _ScriptedExchange(Exchange):
     def __init__(self, request: Request, transcript: Transcript) -> None:
         self._request, self._transcript, self._question = request, transcript, request.question
         self._calls: list[Call] = []
+        self._history: Sequence[object] = list(map(tuple, request.history)) or ()
 
     def build_request(self, results: Sequence[Result]) -> dict[str, Any]:
         return {
             "question": None if results else self._question,
             "results": [(call.name, outcome.text if outcome else "") for call, outcome, _ in results],
+            "history": () if results else self._history,
             **{
                 name: getattr(self._request, name)
                 for name in ("session", "memory_id", "context", "added_text")
@@ -101,7 +104,7 @@ class _ScriptedExchange(Exchange):
         }
 
     def follow_up(self, text: str) -> bool:
-        self._question = text
+        self._question, self._history = text, ()
         return True
 
     def start_stream(self) -> Iterable[Event]:

@@ -35,11 +35,12 @@ from prompted_agent.local.agents._searching import (
     write_generated,
 )
 from prompted_agent.local.documents import Passage
-from prompted_agent.local.model import Budget, Message, Model, OutOfBudget, Reply
+from prompted_agent.local.model import Budget, Message, Model, OutOfBudget, Reply, join_text
 from prompted_agent.local.service import NOT_AWAITED, RESUME_ONCE
 from prompted_agent.local.sessions import Sessions
 from prompted_agent.prompts import KNOWLEDGE_BASE, ORCHESTRATION, POST_PROCESSING, PRE_PROCESSING
 from prompted_agent.runtime import ConfigurationError, ServiceError
+from prompted_agent.runtime.conversation import HAS_BEGUN
 
 _MOST_CALLS = 5  # in one return of control
 _PREFETCH_ID = "toolu_bdrk_01KBprefetchWithoutLLM00"  # of the search that the service makes by itself
@@ -51,6 +52,15 @@ class Session:
     turns: list[Turn] = field(default_factory=list)
     retrieved: dict[str, Passage] = field(default_factory=dict)  # by the id that the model cites
     waiting: _Question | None = None
+    has_answered: bool = False
+
+    def take_history(self, messages: Sequence[Message]) -> None:
+        if self.has_answered:
+            raise ConfigurationError(HAS_BEGUN)
+        said = [join_text(message["content"]) for message in messages]
+        self.turns = [
+            Turn(question, answer=answer) for question, answer in zip(said[::2], said[1::2], strict=True)
+        ]
 
 
 class AgentsLoop:
@@ -63,6 +73,8 @@ class AgentsLoop:
             return
         session, state = self.sessions.open(request["sessionId"]), request.get("sessionState", {})
         if "invocationId" not in state:
+            if history := state.get("conversationHistory", {}).get("messages"):
+                session.take_history(history)
             session.waiting = _Question(agent, self._model, session, request)
         elif session.waiting and session.waiting.invocation == state["invocationId"]:
             session.waiting.take_results(state["returnControlInvocationResults"])
@@ -265,6 +277,7 @@ class _Question:
             yield _events.trace_failure(trace_id, "post_processing_unreadable", advice)
             return
         self._earlier.append(self._turn)
+        self._session.has_answered = True
         answer = redact(answer, self._agent.actions)
         yield _events.chunk(answer, list(read_citations(self._final_reply, answer, self._retrieved)))
 

@@ -2,13 +2,28 @@
 
 import codecs
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from prompted_agent.runtime._errors import IncompleteAnswerError
 from prompted_agent.runtime._values import Citation, Event, File
-from prompted_agent.runtime.backends._agents_trace import TraceReader, find_retrieved, read_call, read_sources
+from prompted_agent.runtime.backends._agents_trace import (
+    TraceReader,
+    find_retrieved,
+    read_call,
+    read_sources,
+    read_version,
+)
 from prompted_agent.runtime.backends._aws import AwsBackend
-from prompted_agent.runtime.conversation import Call, Exchange, Request, Result, Transcript, valid_id
+from prompted_agent.runtime.conversation import (
+    Call,
+    Exchange,
+    Request,
+    Result,
+    Transcript,
+    valid_id,
+    write_history,
+)
 from prompted_agent.runtime.prompts import REQUEST_ATTRIBUTE
 from prompted_agent.runtime.tools import as_attributes, function_result
 
@@ -48,7 +63,7 @@ class AgentsExchange(Exchange):
         self._traces = TraceReader()
         self._calls: list[Call] = []
         self._answered = False
-        self._text, self._files = request.text, request.files
+        self._text, self._files, self._history = request.text, request.files, request.history
         self._harmless: set[str] = set()  # the tools that the caller runs, and so can refuse
 
     def build_request(self, results: Sequence[Result]) -> dict[str, Any]:
@@ -69,6 +84,7 @@ class AgentsExchange(Exchange):
             state["returnControlInvocationResults"] = [_result(result) for result in results]
         else:
             parameters["inputText"], state["files"] = self._text, list(self._files)
+            state["conversationHistory"] = self._history and {"messages": write_history(self._history)}
         # With every request, since one without it would search all the documents.
         state["knowledgeBaseConfigurations"] = [
             {"knowledgeBaseId": id, "retrievalConfiguration": {"vectorSearchConfiguration": {"filter": each}}}
@@ -82,7 +98,7 @@ class AgentsExchange(Exchange):
 
     def follow_up(self, text: str) -> bool:
         """The service has no way to switch a Lambda tool off for one request."""
-        self._text, self._files = text, ()
+        self._text, self._files, self._history = text, (), ()
         called = {step.name for step in self._transcript.steps if step.kind == "tool_call"} - self._harmless
         return all(name.startswith(("knowledge base ", "code interpreter")) for name in called)
 
@@ -114,6 +130,8 @@ class AgentsExchange(Exchange):
     def _read_other(self, event: Mapping[str, Any]) -> Iterator[Event]:
         transcript = self._transcript
         if "trace" in event:
+            if not transcript.heading.version and (version := read_version(event["trace"])):
+                transcript.heading = replace(transcript.heading, version=version)
             transcript.sources += find_retrieved(event["trace"])
             for step in self._traces.read(event["trace"]):
                 if step.kind == "guardrail" and step.details["intervened"] and not step.collaborator:

@@ -247,6 +247,12 @@ def read_usage(holder: Json) -> Usage | None:
     return Usage(fresh + read + written, output, cache_read_tokens=read, cache_write_tokens=written)
 
 
+def read_version(event: Json) -> str | None:
+    """A collaborator's events name its version, and not that of the agent that was called."""
+    is_own = not event.get("collaboratorName") and len(event.get("callerChain") or ()) < 2
+    return str(event["agentVersion"]) if is_own and event.get("agentVersion") else None
+
+
 def find_retrieved(event: Json) -> Iterator[Source]:
     """The documents of each knowledge base lookup in a trace event."""
     for body in _part(event, "trace").values():

@@ -30,6 +30,7 @@ from prompted_agent.runtime.conversation import (
     Transcript,
     prompt_step,
     valid_id,
+    write_history,
 )
 from prompted_agent.runtime.prompts import join_prompt
 
@@ -136,17 +137,17 @@ class HarnessExchange(Exchange):
         self._untyped: set[str] = set()
         self._from_model = True
         self._new_message = False
-        self._text, self._has_tools = request.text, True
+        self._text, self._has_tools, self._history = request.text, True, request.history
 
     def follow_up(self, text: str) -> bool:
-        self._text, self._has_tools = text, False
+        self._text, self._has_tools, self._history = text, False, ()
         return True
 
     def build_request(self, results: Sequence[Result]) -> dict[str, Any]:
         request = self._request
         parameters: dict[str, Any] = {
             "runtimeSessionId": valid_id(request.conversation, _SESSION_ID),
-            "messages": _write_messages(self._text, results),
+            "messages": _write_messages(self._history, self._text, results),
         }
         if self._system:
             parameters["systemPrompt"] = [{"text": self._system}]
@@ -310,9 +311,11 @@ def _read_retrieved(text: str) -> tuple[Source, ...]:
         return ()
 
 
-def _write_messages(question: str, results: Sequence[Result]) -> list[dict[str, Any]]:
+def _write_messages(
+    history: Sequence[Sequence[str]], question: str, results: Sequence[Result]
+) -> list[dict[str, Any]]:
     if not results:
-        return [{"role": "user", "content": [{"text": question}]}]
+        return [*write_history(history), {"role": "user", "content": [{"text": question}]}]
     # One version of AWS's guide requires the calls before their results. The other says they are ignored.
     return [
         {"role": "assistant", "content": [{"toolUse": _repeat_call(result.call)} for result in results]},

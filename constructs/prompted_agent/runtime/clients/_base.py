@@ -154,6 +154,7 @@ class Client:
         files: Sequence[FileSource] | None,
         files_for: FileUse,
         knowledge_base_filter: Mapping[str, Mapping[str, Any]] | None,
+        history: Iterable[tuple[str, str]] | None,
         *,
         streaming: bool,
     ) -> Request:
@@ -171,6 +172,7 @@ class Client:
         chosen = choose_variants(self._caller.prompts.variants, known)
         request = Request(
             question=question,
+            history=_read_history(history),
             # With its hyphens a UUID is long enough for a harness.
             **_name_session(uuid.uuid4() if session is None else session, memory_id),
             added_text=added_text(self._caller.prompts.variants, chosen, self._write_dynamic_prompt(known)),
@@ -211,7 +213,20 @@ class Client:
         with Conversation(self._caller, request, time.time).explain_failures():
             yield (ending := self._caller.backend.build_ending(request))
         if ending:
-            self._caller.ledger.note_moving_on(request.conversation, time.time())
+            self._caller.ledger.note_ending(request.conversation, time.time())
+
+
+def _read_history(history: Any) -> list[list[str]]:
+    """Both services refuse a blank message."""
+    turns = list(history) if isinstance(history, Iterable) else [] if history is None else [history]
+    for number, turn in enumerate(turns, 1):
+        is_pair = isinstance(turn, list | tuple) and len(turn) == 2
+        if not (is_pair and all(isinstance(text, str) and text.strip() for text in turn)):
+            raise ConfigurationError(
+                f"Item {number} of history is {reprlib.repr(turn)}. Give a list of (question, answer), "
+                "each of them text that is not blank."
+            )
+    return list(map(list, turns))
 
 
 def _name_session(session: object, memory_id: object) -> dict[str, Any]:

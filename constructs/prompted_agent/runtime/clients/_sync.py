@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 from collections import deque
-from collections.abc import Generator, Mapping, Sequence
+from collections.abc import Generator, Iterable, Mapping, Sequence
 from typing import Any, Self
 
 from prompted_agent.runtime._values import Answer, Event, Output
@@ -29,6 +29,7 @@ class AgentClient(Client):
         files: Sequence[FileSource] | None = None,
         files_for: FileUse = "chat",
         knowledge_base_filter: Mapping[str, Mapping[str, Any]] | None = None,
+        history: Iterable[tuple[str, str]] | None = None,
     ) -> Answer[Output]:
         """Ask, and wait for the whole answer.
 
@@ -45,10 +46,11 @@ class AgentClient(Client):
             files: Paths, s3:// addresses or `File`s. Bedrock Agents only.
             files_for: Whether the model reads the files, or the code interpreter gets them.
             knowledge_base_filter: A metadata filter for each knowledge base's id. Bedrock Agents only.
+            history: For a new session: a question and its answer for each earlier turn. They are not asked.
         """
         request = self._read_question(
             question, context, session, memory_id, session_attributes, prompt_session_attributes,
-            output, files, files_for, knowledge_base_filter, streaming=False,
+            output, files, files_for, knowledge_base_filter, history, streaming=False,
         )  # fmt: skip
         return wait_for_answer(converse(self._caller, request))
 
@@ -65,11 +67,12 @@ class AgentClient(Client):
         files: Sequence[FileSource] | None = None,
         files_for: FileUse = "chat",
         knowledge_base_filter: Mapping[str, Mapping[str, Any]] | None = None,
+        history: Iterable[tuple[str, str]] | None = None,
     ) -> Generator[Event, None, None]:
         """Like `ask`, but yields events as they arrive. The last is `Finished`, which has the answer."""
         request = self._read_question(
             question, context, session, memory_id, session_attributes, prompt_session_attributes,
-            output, files, files_for, knowledge_base_filter, streaming=True,
+            output, files, files_for, knowledge_base_filter, history, streaming=True,
         )  # fmt: skip
         return converse(self._caller, request)
 

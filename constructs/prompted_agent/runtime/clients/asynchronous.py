@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import inspect
 from collections import deque
-from collections.abc import AsyncGenerator, AsyncIterable, Callable, Mapping, Sequence
+from collections.abc import AsyncGenerator, AsyncIterable, Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import aclosing
 from dataclasses import replace
@@ -40,11 +40,12 @@ class AsyncAgentClient(Client):
         files: Sequence[FileSource] | None = None,
         files_for: FileUse = "chat",
         knowledge_base_filter: Mapping[str, Mapping[str, Any]] | None = None,
+        history: Iterable[tuple[str, str]] | None = None,
     ) -> Answer[Output]:
         """See `AgentClient.ask`."""
         request = self._read_question(
             question, context, session, memory_id, session_attributes, prompt_session_attributes,
-            output, files, files_for, knowledge_base_filter, streaming=False,
+            output, files, files_for, knowledge_base_filter, history, streaming=False,
         )  # fmt: skip
         return await _wait_for_answer(self._converse(request))
 
@@ -61,11 +62,12 @@ class AsyncAgentClient(Client):
         files: Sequence[FileSource] | None = None,
         files_for: FileUse = "chat",
         knowledge_base_filter: Mapping[str, Mapping[str, Any]] | None = None,
+        history: Iterable[tuple[str, str]] | None = None,
     ) -> AsyncGenerator[Event, None]:
         """Like `ask`, but for `async for`. The last event is `Finished`, which has the answer."""
         request = self._read_question(
             question, context, session, memory_id, session_attributes, prompt_session_attributes,
-            output, files, files_for, knowledge_base_filter, streaming=True,
+            output, files, files_for, knowledge_base_filter, history, streaming=True,
         )  # fmt: skip
         return self._converse(request)
 

@@ -3,6 +3,7 @@
 from prompted_agent.runtime.conversation._driver import converse, wait_for_answer
 from prompted_agent.runtime.conversation._endings import ANSWERED, CUT_REPLY, OWN_ENDINGS, WHOLE
 from prompted_agent.runtime.conversation._exchange import (
+    HAS_BEGUN,
     Backend,
     Batches,
     Call,
@@ -11,6 +12,7 @@ from prompted_agent.runtime.conversation._exchange import (
     Result,
     make_session_key,
     valid_id,
+    write_history,
 )
 from prompted_agent.runtime.conversation._loop import AsyncConfirm, Caller, Confirm, Conversation
 from prompted_agent.runtime.conversation._output import WantedOutput
@@ -19,8 +21,8 @@ from prompted_agent.runtime.conversation._thinking import ThinkingFilter
 from prompted_agent.runtime.conversation._transcript import Transcript, prompt_step, total_usage
 
 __all__ = [
-    "ANSWERED", "CUT_REPLY", "OWN_ENDINGS", "WHOLE", "AsyncConfirm", "Backend", "Batches", "Call", "Caller",
-    "Confirm", "Conversation", "Exchange", "Pending", "Request", "Result", "ThinkingFilter", "Transcript",
-    "WantedOutput", "converse", "make_session_key", "prompt_step", "read_pending", "total_usage", "valid_id",
-    "wait_for_answer",
+    "ANSWERED", "CUT_REPLY", "HAS_BEGUN", "OWN_ENDINGS", "WHOLE", "AsyncConfirm", "Backend", "Batches",
+    "Call", "Caller", "Confirm", "Conversation", "Exchange", "Pending", "Request", "Result", "ThinkingFilter",
+    "Transcript", "WantedOutput", "converse", "make_session_key", "prompt_step", "read_pending",
+    "total_usage", "valid_id", "wait_for_answer", "write_history",
 ]  # fmt: skip

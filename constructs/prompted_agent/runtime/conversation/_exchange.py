@@ -20,6 +20,7 @@ Batches = AsyncIterable[Iterable[Mapping[str, Any]]]
 
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 _KEY_PREFIX = "memory-session-"
+HAS_BEGUN = "history is for a new session, and this one has begun. Leave it out, or use another session."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,6 +31,7 @@ class Request:
 
     question: str
     session: str  # the caller's name for it
+    history: Sequence[Sequence[str]] = ()  # a question and its answer, for each turn before a new session
     session_key: str = ""  # what tells it from another user's session of that name, if the name does not
     asked_at: float = 0.0  # when it was sent, in seconds since 1970
     added_text: str = ""
@@ -121,6 +123,7 @@ class Backend(ABC):
     is_remote = True
     replaces_prompt = False  # text that a request adds has to come with the whole prompt
     marks_calls = True  # the service says which calls need approval
+    hands_over_every_tool = False  # also those that a Lambda function would run
     waits_for_results = False  # a session takes no question while one of its calls has no result
 
     def connect(self, session: Any, timeout: float, bearer_token: Any) -> None:  # noqa: B027
@@ -164,6 +167,12 @@ class Backend(ABC):
 
     async def close_async(self) -> None:
         self.close()
+
+
+def write_history(history: Iterable[Sequence[str]]) -> list[dict[str, Any]]:
+    """As messages, which have one form on both services."""
+    said = (pair for turn in history for pair in zip(("user", "assistant"), turn, strict=True))
+    return [{"role": role, "content": [{"text": text}]} for role, text in said]
 
 
 def make_session_key(session: str, memory_id: str | None) -> str:

@@ -19,6 +19,21 @@ class Ledger:
         self._calls: dict[str, None] = {}
         self._results: dict[str, Future[Result]] = {}  # of the latest calls only, since one can be megabytes
         self._moved_on: dict[str, float] = {}  # when each session was last asked a question, or ended
+        self._begun: dict[str, None] = {}  # the sessions that the service is known to hold
+
+    def note_beginning(self, conversation: str) -> None:
+        with self._lock:
+            self._begun[conversation] = None
+            if len(self._begun) > _MOST_SESSIONS:
+                del self._begun[next(iter(self._begun))]
+
+    def has_begun(self, conversation: str) -> bool:
+        return conversation in self._begun
+
+    def note_ending(self, conversation: str, when: float) -> None:
+        with self._lock:
+            self._begun.pop(conversation, None)
+        self.note_moving_on(conversation, when)
 
     def note_moving_on(self, conversation: str, when: float) -> float:
         """Returns the time that was noted before."""

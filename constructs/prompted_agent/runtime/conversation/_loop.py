@@ -20,7 +20,7 @@ from prompted_agent.runtime._errors import (
 )
 from prompted_agent.runtime._values import Event, Finished, ToolCall, Trace, TraceStep
 from prompted_agent.runtime.conversation._endings import ANSWERED
-from prompted_agent.runtime.conversation._exchange import Backend, Call, Exchange, Request, Result
+from prompted_agent.runtime.conversation._exchange import HAS_BEGUN, Backend, Call, Exchange, Request, Result
 from prompted_agent.runtime.conversation._ledger import Ledger
 from prompted_agent.runtime.conversation._output import WantedOutput
 from prompted_agent.runtime.conversation._pending import Pending, write_pending
@@ -98,12 +98,16 @@ class Conversation:
     def __init__(self, caller: Caller, request: Request, clock: Callable[[], float]) -> None:
         self._caller, self._request, self._clock = caller, request, clock
         self._transcript = Transcript(clock, caller.note_server)
+        history = tuple((question, answer) for question, answer in request.history)
+        self._transcript.heading = Trace(question=request.text, history=history, variants=request.variants)
         self._undelivered: Sequence[Result] = ()
         self.system = caller.prompts.system  # the deployed prompt, where it is known
 
     def plan_actions(self, pending: Pending, decide: AsyncConfirm | None) -> Generator[Action, Any, None]:
         """Ask the question, or go on from calls that waited for `decide`."""
         if not (pending.calls or pending.results):
+            if self._request.history and self._caller.ledger.has_begun(self._request.conversation):
+                raise ConfigurationError(HAS_BEGUN)
             self._request = replace(self._request, asked_at=self._clock())
         elif self._caller.ledger.is_left_behind(self._request):
             raise ConfigurationError(
@@ -117,7 +121,7 @@ class Conversation:
         results = pending.results or (yield from self._serve_calls(pending.calls, decide, pending.id))
         yield from self._take_rounds(exchange, results)
         output = (yield from self._read_output(exchange, request.output)) if request.output else None
-        yield Finished(self._transcript.answer(request.session, request.variants, output))
+        yield Finished(self._transcript.answer(request.session, output))
 
     def _take_rounds(
         self, exchange: Exchange, results: Sequence[Result], *, is_repair: bool = False
@@ -128,6 +132,7 @@ class Conversation:
             self._undelivered = results
             yield from self._send(exchange, results)
             self._undelivered = ()
+            caller.ledger.note_beginning(self._request.conversation)
             yield from exchange.end_stream()
             yield from self._transcript.flush()
             calls = exchange.find_calls(caller.toolbox.tools)
@@ -162,6 +167,9 @@ class Conversation:
         call = self._caller.backend.find_open_call(error)
         has_begun = results or self._transcript.text or any(step.kind == "tool_call" for step in self.trace)
         if call and not has_begun:
+            if self._request.history:
+                ledger.note_moving_on(session, before)
+                raise ConfigurationError(HAS_BEGUN)
             yield from self._close_calls([call])
             error = yield sending
         elif isinstance(error, AccessDeniedError | ThrottledError) and not has_begun:
@@ -291,6 +299,10 @@ class Conversation:
                 self._settle_once(call, approved, resumed) if resumed else self._settle(call, approved)
             )
             results.append(result)
+            self._transcript.note_serving(
+                call.name if call.needs_result and not self._caller.backend.hands_over_every_tool else None,
+                result.approved if call.needs_approval else None,
+            )
             if outcome := result.outcome:
                 details = {"failed": True} if outcome.failed else {}
                 details |= {} if result.approved else {"refused": True}

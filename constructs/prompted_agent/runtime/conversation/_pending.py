@@ -11,7 +11,7 @@ from dataclasses import asdict, dataclass
 from typing import Any, get_origin, get_type_hints
 
 from prompted_agent.runtime._errors import ConfigurationError
-from prompted_agent.runtime.conversation._exchange import Backend, Call, Request, Result
+from prompted_agent.runtime.conversation._exchange import Backend, Call, Request, Result, write_history
 from prompted_agent.runtime.conversation._transcript import Transcript
 from prompted_agent.runtime.tools import Outcome
 
@@ -84,6 +84,7 @@ def _check_whole(
         raise ValueError("it holds a field that is never stored")
     for value in (request, *answers, *(each.call for each in answers), *(each.outcome for each in answers)):
         _check_types(value)
+    write_history(request.history)
     for call in calls:
         json.dumps(call.written_arguments)
     backend.start_exchange(request, Transcript(), "").build_request(answers)

@@ -97,6 +97,8 @@ class _SpanObserver(Observer):
             if conversation.system:
                 digest = hashlib.sha256(conversation.system.encode(errors="replace")).hexdigest()
                 span.set_attribute("prompted_agent.prompt.digest", digest[:16])
+            if trace.version:
+                span.set_attribute("gen_ai.agent.version", trace.version)
             self._add_tools_of_the_service(trace)
             usage = total_usage(trace)
             span.set_attributes(

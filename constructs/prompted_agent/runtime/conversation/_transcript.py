@@ -1,7 +1,7 @@
 """Gathers one answer as its events arrive, from whichever service."""
 
 import json
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -34,6 +34,7 @@ class Transcript:
         note_server: Callable[[str], object] = lambda name: None,
     ) -> None:
         self._clock, self.note_server = clock, note_server
+        self.heading = Trace()  # all that a trace holds beside its steps
         self.steps: list[TraceStep] = []
         self.citations: list[Citation] = []
         self.files: list[File] = []
@@ -56,7 +57,13 @@ class Transcript:
 
     @property
     def trace(self) -> Trace:
-        return Trace(tuple(self.steps))
+        return replace(self.heading, steps=tuple(self.steps))
+
+    def note_serving(self, client_tool: str | None, decision: bool | None) -> None:
+        known = self.heading
+        if client_tool and client_tool not in known.client_tools:
+            known = replace(known, client_tools=(*known.client_tools, client_tool))
+        self.heading = known if decision is None else replace(known, approvals=(*known.approvals, decision))
 
     def record(self, step: TraceStep) -> TraceStep:
         step = replace(step, timestamp=self._clock()) if self._clock else step
@@ -84,7 +91,7 @@ class Transcript:
         self._parts, self._seen, self._trim = [], 0, False
         return events
 
-    def answer(self, session: str, variants: Mapping[str, str], output: Any) -> Answer:
+    def answer(self, session: str, output: Any) -> Answer:
         text = self.text
         self.record(TraceStep("answer", text))
         trace = self.trace
@@ -99,7 +106,8 @@ class Transcript:
             files=tuple(self.files),
             trace=trace,
             sources=tuple(sources.values()),
-            variants=variants,
+            variants=trace.variants,
+            version=trace.version,
             output=output,
         )
 
