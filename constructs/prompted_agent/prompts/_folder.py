@@ -81,6 +81,10 @@ class Folder:
     def where(self) -> Location:
         return Location(self.layers[-1])
 
+    @property
+    def may_have_cases(self) -> bool:
+        return bool(self.case_files or self.other_yaml_files or any(lock.case_files for lock in self.locks))
+
     def report_loss(
         self, rule: Rule, where: Location, message: str, fix: str, *, slot: Slot = (), key: Key = ()
     ) -> Finding:

@@ -74,6 +74,9 @@ class Listing:
     other_folders: list[Traversable] = field(default_factory=list)  # which may hold parts that are lost
     findings: list[Finding] = field(default_factory=list)
 
+    def list_other_yaml(self) -> list[Traversable]:
+        return [*self.other_yaml, *find_yaml_below(self.other_folders)]
+
 
 def is_jinja(name: str) -> bool:
     return name.lower().endswith(".j2")

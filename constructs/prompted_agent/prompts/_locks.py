@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from importlib.resources.abc import Traversable
+from pathlib import PurePath
 
 from prompted_agent import _evidence
 from prompted_agent._spelling import nearest, squash
 from prompted_agent.findings import Finding, Location, Rule
 from prompted_agent.prompts._layers import Layers
-from prompted_agent.prompts._listing import INSTRUCTION, PARTS, Slot, split_name
+from prompted_agent.prompts._listing import INSTRUCTION, PARTS, Listing, Slot, split_name
 from prompted_agent.prompts._settings import INVALID_SETTING, TOP_NAMES, Key, list_keys_named
 from prompted_agent.prompts._steps import ORCHESTRATION, STEPS, step_named
 
@@ -25,6 +27,7 @@ class Lock:
     level: int  # of its layer
     slot: Slot | None  # a file, or all that start so
     keys: Sequence[Key]  # likewise, settings
+    case_files: Sequence[Traversable] = ()  # which then run for every folder above
 
     def holds(self, key: Key) -> bool:
         if any(key[: len(own)] == own for own in self.keys):
@@ -64,9 +67,20 @@ def read_locks(layers: Layers) -> list[Lock]:
             if slot or keys:
                 locks.append(Lock(name, where, level, slot, () if slot else keys))
                 continue
-            known = ["instruction.md", *(f"{step}/{part}.md" for step in STEPS for part in PARTS), *TOP_NAMES]
+            of_cases = _list_case_files(layers.listings[level])
+            wanted = f"{_tidy(name)}/"
+            if held := [file for path, file in of_cases.items() if f"{path}/".startswith(wanted)]:
+                locks.append(Lock(name, where, level, None, (), held))
+                continue
+            known = [
+                *of_cases,
+                "instruction.md",
+                *(f"{step}/{part}.md" for step in STEPS for part in PARTS),
+                *TOP_NAMES,
+            ]
             fix = (
-                "Give a prompt file's path, or a key of agent.toml. Hold other keywords to a rule in checks=."
+                "Give the path of a prompt file or of this layer's cases, or a key of agent.toml. Hold other "
+                "keywords to a rule in checks=."
             )
             fix = f"Did you mean {meant}?" if (meant := nearest(name, known)) else fix
             layers.findings.append(
@@ -75,8 +89,18 @@ def read_locks(layers: Layers) -> list[Lock]:
     return locks
 
 
+def _list_case_files(listing: Listing) -> dict[str, Traversable]:
+    """Each that may hold cases, by its path in the layer."""
+    files = (*listing.cases, *listing.list_other_yaml())
+    return {PurePath(str(file)).relative_to(str(listing.folder)).as_posix(): file for file in files}
+
+
+def _tidy(name: str) -> str:
+    return name.replace("\\", "/").removeprefix("./").strip("/")
+
+
 def _spell_slot(name: str) -> Slot | None:
-    path = name.replace("\\", "/").removeprefix("./").strip("/")
+    path = _tidy(name)
     match [*path.split("/")[:-1], split_name(path.rpartition("/")[2])[0]]:
         case [first] if squash(first) == "instruction":
             return INSTRUCTION

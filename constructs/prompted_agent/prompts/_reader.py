@@ -17,7 +17,7 @@ from prompted_agent.models import ModelRef, look_up
 from prompted_agent.prompts._documents import DOCUMENTS, Documents, find_unlisted, list_document_sets
 from prompted_agent.prompts._folder import Folder, FolderStep, PromptFile
 from prompted_agent.prompts._layers import STRATEGIES, Layers, PromptSources, read_layers, strategy_named
-from prompted_agent.prompts._listing import INSTRUCTION, MISNAMED, PARTS, find_yaml_below, split_name
+from prompted_agent.prompts._listing import INSTRUCTION, MISNAMED, PARTS, split_name
 from prompted_agent.prompts._lock_rules import check_lock
 from prompted_agent.prompts._locks import read_locks
 from prompted_agent.prompts._piece import Piece
@@ -99,10 +99,7 @@ def read_folder(sources: PromptSources, options: ReadOptions) -> Folder:
         unlisted_documents=tuple(find_unlisted(layers, documents)),
         locks=tuple(locks),
         case_files=tuple(layers.listings[-1].cases),
-        other_yaml_files=(
-            *layers.listings[-1].other_yaml,
-            *find_yaml_below(layers.listings[-1].other_folders),
-        ),
+        other_yaml_files=tuple(layers.listings[-1].list_other_yaml()),
         findings=tuple(findings),
     )
 

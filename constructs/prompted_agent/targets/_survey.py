@@ -64,7 +64,7 @@ def _check_by_team(spec: Spec, checks: Sequence[Check], options: ReadOptions) ->
 
 
 def _check_cases(folder: Folder, options: ReadOptions) -> Sequence[Finding]:
-    if not (folder.case_files or folder.other_yaml_files):
+    if not folder.may_have_cases:
         return ()
     from prompted_agent.cases.suite import read_suite
 
