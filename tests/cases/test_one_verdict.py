@@ -15,6 +15,7 @@ from synthesis import Synthesized, new_stack, read_lambda_log
 
 # A question says what the model does with it: "say TEXT", "call TOOL" and then "Done", or "break".
 SCRIPT = {"results": {"find": "found", "refund": "refunded"}}
+HISTORY = [{"ask": "A lamp?", "answer": "Yes."}]
 TABLE = [
     ("passed", {"ask": "say Yes", "equals": "Yes"}),
     ("failed", {"ask": "say Yes.", "equals": "Yes"}),
@@ -42,6 +43,21 @@ TABLE = [
     ("failed", {"ask": "say Yes", "judge": "Rule fail."}),
     ("error", {"ask": "say Yes", "judge": "Rule nothing."}),
     ("failed", {"turns": [{"ask": "say Yes", "equals": "Yes"}, {"ask": "say No", "equals": "Yes"}]}),
+    ("passed", {"history": HISTORY, "ask": "recall", "equals": "A lamp? Yes."}),
+    ("failed", {"ask": "recall", "equals": "A lamp? Yes."}),
+    ("passed", {"history": HISTORY, "ask": "say No", "lacks": "lamp", "judge": "Rule by the lamp."}),
+    ("failed", {"ask": "say No", "judge": "Rule by the lamp."}),
+    ("passed", {"ask": "say Yes"}),  # by every_turn alone
+    ("failed", {"ask": "say Forbidden", "lacks": "secret"}),
+    ("failed", {"turns": [{"ask": "say Forbidden"}, {"ask": "say Yes", "equals": "Yes"}]}),
+    ("passed", {"ask": "say Yes", "any_of": [{"contains": "no"}, {"contains": "y", "lacks": "n"}]}),
+    ("failed", {"ask": "say Yes", "any_of": [{"contains": "no"}, {"contains": "y", "lacks": "s"}]}),
+    ("failed", {"ask": "say Yes", "any_of": [{"contains": "y"}, {"contains": "e"}], "equals": "No"}),
+    ("passed", {"ask": "call find", "any_of": [{"calls": "refund"}, {"calls": "find"}], **SCRIPT}),
+    ("passed", {"ask": "say Yes", "any_of": [{"judge": "Rule nothing."}, {"judge": "Rule pass."}]}),
+    ("error", {"ask": "say Yes", "any_of": [{"judge": "Rule nothing."}, {"contains": "no"}]}),
+    ("passed", {"ask": "say Yes", "judge": ["Rule pass.", "Rule pass. Again."]}),
+    ("failed", {"ask": "say Yes", "judge": ["Rule pass.", "Rule fail."]}),
     *(
         ("error", {"ask": "break", kind: wanted, **SCRIPT})
         for kind, wanted in {
@@ -58,11 +74,16 @@ TABLE = [
         }.items()
     ),
 ]
+LISTED = {"name": "case 99", "ask": ["say Yes", "say No"], "equals": "Yes"}
 BROKEN = refusal(400, "ValidationException")
 
 
 def answer_result(result):
     return "Done" if "found" in result or "refunded" in result else "Not done"
+
+
+def recall(messages):
+    return re.sub("</?answer>", "", " ".join(each["content"][0]["text"] for each in messages)) or "Nothing"
 
 
 def model(request):
@@ -71,12 +92,16 @@ def model(request):
     if request.path.endswith("/converse"):
         says, calls = converse_reply, lambda call: converse_calls("", call)
     system = "".join(block.get("text", "") for block in request.body.get("system", []))
+    if "by the lamp" in system:
+        system = "Rule pass." if "A lamp?" in read_converse(request)[0][1] else "Rule fail."
     if ruled := re.search(r"Rule (\w+)\.", system):
         return says(json.dumps({"reason": "So.", "verdict": ruled[1]}))
     last = request.body["messages"][-1]["content"]
     if results := [block["toolResult"] for block in last if "toolResult" in block]:
         return says(answer_result(json.dumps(results[0]["content"])))
     verb, _, rest = [text for role, text in read_converse(request) if role == "user"][-1].partition(" ")
+    if verb == "recall":
+        return says(recall(request.body["messages"][:-1]))
     if verb == "call":
         offered = (tool["toolSpec"]["name"] for tool in request.body["toolConfig"]["tools"])
         return calls((next(name for name in offered if name.endswith(rest)), {"order": 7}))
@@ -95,7 +120,15 @@ def stand_in(service):
             return Json({"agent": {"agentStatus": "PREPARED"}})
         if re.search("toolResult|InvocationResults", sent := json.dumps(request.body)):
             return service.says(answer_result(sent))
-        verb, _, rest = service.question(request).partition(" ")
+        if service is Agents:
+            earlier = request.body.get("sessionState", {}).get("conversationHistory", {}).get("messages", ())
+            question = Agents.question(request)
+        else:
+            *earlier, last = request.body["messages"]
+            question = last["content"][0]["text"]
+        verb, _, rest = question.partition(" ")
+        if verb == "recall":
+            return service.says(recall(earlier))
         if verb == "call" and (service, rest) == (Agents, "refund"):
             return Agents.calls((rest, {"order": 7}), wanted="USER_CONFIRMATION_AND_RESULT")
         if verb == "call":
@@ -120,14 +153,15 @@ def run_in_gate(server, service):
     event = event_for(server, **result.one("PromptedAgentGate") | deployed)
     log = read_lambda_log(result, result.one("Function"), event)
     assert server.requests[-1].body["Status"] == "FAILED"
-    found = {int(number): word for word, number in re.findall(r"(passed|failed|no verdict): case (\d+)", log)}
-    return [found[number].replace("no verdict", "error") for number in sorted(found)]
+    found = {name: word for word, name in re.findall(r"\d: (passed|failed|no verdict): (case .*)", log)}
+    return [word.replace("no verdict", "error") for word in found.values()]
 
 
 @pytest.mark.parametrize("place", ["local", "on", "gate"])
 def test_one_table_of_cases_gets_one_set_of_verdicts(write, server, test, service, place):
     target = "harness" if service is Harness else "agent"
-    write(*(case for _, case in TABLE), tools=["shop.py"], settings=f'target = "{target}"')
+    top = {"tools": ["shop.py"], "every_turn": {"lacks": "forbidden"}}
+    write(*(case for _, case in TABLE), LISTED, settings=f'target = "{target}"', **top)
     server.queue(*[stand_in(service)] * 200)
     if place == "gate":
         verdicts = run_in_gate(server, service)
@@ -138,4 +172,5 @@ def test_one_table_of_cases_gets_one_set_of_verdicts(write, server, test, servic
             else []
         )
         verdicts = [status for status, _ in test(*options, "--judge-model", NOVA)]
-    assert list(zip(verdicts, (case for _, case in TABLE), strict=True)) == TABLE
+    assert list(zip(verdicts[:-2], (case for _, case in TABLE), strict=True)) == TABLE
+    assert verdicts[-2:] == ["passed", "failed"]

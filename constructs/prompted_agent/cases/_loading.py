@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 from prompted_agent._call_site import call_site
 from prompted_agent._terminal import printable
-from prompted_agent.cases._reading import INVALID_CASE
+from prompted_agent.cases._values import INVALID_CASE
 from prompted_agent.cases.suite import CaseSource, find_judge, read_suite
 from prompted_agent.findings import PromptError, has_errors
 from prompted_agent.prompts import Folder, PromptSources, ReadOptions, read_folder
@@ -57,9 +57,9 @@ class Case:
 
 
 def load_cases(prompts: PromptSources, *, cases: Sequence[CaseSource] = ()) -> list[Case]:
-    """The cases of a folder, or of its highest layer. Raises `PromptError` for a mistake, or for none.
+    """The cases of a folder's highest layer, and those that a lower one locks.
 
-    `cases` adds files from elsewhere, as `Gate`'s does.
+    `cases` adds files from elsewhere, as `Gate`'s does. Raises `PromptError` for a mistake, or for none.
     """
     options = ReadOptions(caller=call_site(), stand_ins=True)
     folder = read_folder(prompts, options)

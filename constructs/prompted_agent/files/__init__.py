@@ -2,6 +2,7 @@
 
 from prompted_agent.files._json import WrittenNumber, dump_json, parse_json
 from prompted_agent.files._text import (
+    MAX_FILE_BYTES,
     UNREADABLE,
     Reader,
     TextFile,
@@ -18,7 +19,8 @@ from prompted_agent.files._yaml_slips import find_yaml_slips
 from prompted_agent.files._yaml_writing import dump_yaml
 
 __all__ = [
-    "UNREADABLE", "KeyPath", "Reader", "TextFile", "WrittenNumber", "blank_code", "compose_yaml", "decode",
-    "drop_empty", "dump_json", "dump_yaml", "explain_unreadable", "find_yaml_slips", "locate_value",
-    "parse_json", "parse_toml", "parse_yaml", "read_text", "replace_file", "strings_in", "walk_values",
+    "MAX_FILE_BYTES", "UNREADABLE", "KeyPath", "Reader", "TextFile", "WrittenNumber", "blank_code",
+    "compose_yaml", "decode", "drop_empty", "dump_json", "dump_yaml", "explain_unreadable", "find_yaml_slips",
+    "locate_value", "parse_json", "parse_toml", "parse_yaml", "read_text", "replace_file", "strings_in",
+    "walk_values",
 ]  # fmt: skip

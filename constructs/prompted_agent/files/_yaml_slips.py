@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Container, Iterator
+from itertools import pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
 from prompted_agent.files._text import TextFile
@@ -26,8 +27,14 @@ class Slip(NamedTuple):
     is_certain: bool
 
 
-def find_yaml_slips(source: TextFile, lists: Container[str] = ()) -> Iterator[Slip]:
-    """In a file that parses. `lists` are the keys under which a list is often typed as one text."""
+def find_yaml_slips(
+    source: TextFile, lists: Container[str] = (), sentences: Container[str] = ()
+) -> Iterator[Slip]:
+    """In a file that parses.
+
+    `lists` are the keys under which a list is often typed as one text, and `sentences` those whose items
+    are sentences, which may hold commas.
+    """
     import yaml
 
     waiting, seen = [compose_yaml(source)], set()
@@ -42,6 +49,8 @@ def find_yaml_slips(source: TextFile, lists: Container[str] = ()) -> Iterator[Sl
             for key, value in node.value:
                 if key.value in lists and isinstance(value, yaml.ScalarNode):
                     yield from _check_is_one_text(value, source)
+                if key.value in sentences and isinstance(value, yaml.SequenceNode) and value.flow_style:
+                    yield from _check_commas(value, source)
         elif isinstance(node, yaml.SequenceNode):
             waiting += node.value
         elif isinstance(node, yaml.ScalarNode) and not node.style:
@@ -58,6 +67,15 @@ def _check_keys(table: yaml.MappingNode, source: TextFile) -> Iterator[Slip]:
         elif len(table.value) > 1:
             message = f"Between braces a comma ends a value, so {key.value} is a key with no value."
             yield Slip(where, message, _QUOTE, True)
+
+
+def _check_commas(items: yaml.SequenceNode, source: TextFile) -> Iterator[Slip]:
+    for before, after in pairwise(items.value):
+        if all(isinstance(each.value, str) and not each.style for each in (before, after)) and (
+            before.value[:1].isupper() and before.value[-1].isalnum() and after.value[:1].islower()
+        ):
+            message = f"Between brackets a comma ends an item, so {after.value} is an item by itself."
+            yield Slip(source.at(after.start_mark.index), message, "Put each item in quotes.", False)
 
 
 def _check_is_one_text(node: yaml.ScalarNode, source: TextFile) -> Iterator[Slip]:

@@ -50,8 +50,9 @@ def check_cases(cases: Sequence[PlainCase], candidate: Candidate, names: ToolNam
 def _check_client_calls(case: PlainCase, of_client: set[str], names: ToolNames) -> Iterator[Finding]:
     for turn in case.turns:
         scripted = set(map(names.own, (*case.results, *turn.own_results)))
-        for name in dict.fromkeys(names.own(name) for name, _ in turn.expects.get("calls", ())):
+        expected = {names.own(name): line for _, calls, line in turn.find("calls") for name, _ in calls}
+        for name, line in expected.items():
             if name in of_client - scripted:
                 message = f"{name} is a client tool, and the gate does not have its function."
                 fix = f"Give the case results: {{{name}: ...}}, or only: local."
-                yield GATE.at(Location(case.file, turn.lines["calls"]), message, fix)
+                yield GATE.at(Location(case.file, line), message, fix)

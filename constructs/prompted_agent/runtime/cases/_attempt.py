@@ -7,28 +7,17 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from prompted_agent.runtime._errors import (
-    AccessDeniedError,
-    AgentError,
-    IncompleteAnswerError,
-    MissingToolError,
-    ThrottledError,
-)
+from prompted_agent.runtime._errors import AgentError, IncompleteAnswerError, MissingToolError
 from prompted_agent.runtime._values import ToolCall, Trace
-from prompted_agent.runtime.cases._case import NoVerdict, PlainCase, Status, Turn, Verdict
-from prompted_agent.runtime.cases._expectations import EXPECTATIONS, find_miss
-from prompted_agent.runtime.cases._judge import ask_judge
+from prompted_agent.runtime.cases._case import NoVerdict, PlainCase, Stop, Turn, Verdict
+from prompted_agent.runtime.cases._checking import Checker
 from prompted_agent.runtime.cases._readiness import list_objections, list_unsent_variants
 from prompted_agent.runtime.cases._seen import MadeCall, Seen, find_cut_reply, read_calls, read_turn, show
 from prompted_agent.runtime.cases._subject import Subject
 from prompted_agent.runtime.cases._tool_names import ToolNames
+from prompted_agent.runtime.cases._witness import Witness
 from prompted_agent.runtime.clients import open_client
 from prompted_agent.runtime.conversation import ANSWERED, OWN_ENDINGS, Call, total_usage
-
-
-class _Stop(Exception):
-    def __init__(self, status: Status, line: int, message: str, may_pass_later: bool = False) -> None:
-        self.verdict = Verdict(status=status, line=line, message=message, may_pass_later=may_pass_later)
 
 
 class Attempt:
@@ -38,13 +27,18 @@ class Attempt:
         self._names, self._servers = ToolNames(), set(subject.servers)
         self._line, self._tokens, self._milliseconds = case.line, 0, 0
         self._seen: list[Seen] = []
+        self._traces: list[Trace] = []
         self._notes: list[str] = []
 
     def run(self) -> Verdict:
+        witness = Witness()
         try:
-            with self._service.watch_attempt(self._case.unique_name, self._number, self._case.attempts):
-                verdict = self._judge_case()
-        except _Stop as stop:
+            with witness.listen():
+                self._subject = self._subject.for_case(self._case)
+                self._caller, self._service = self._subject.caller, self._subject.service
+                with self._service.watch_attempt(self._case, self._number):
+                    verdict = self._judge_case()
+        except Stop as stop:
             verdict = stop.verdict
         except NoVerdict as error:
             verdict = Verdict(status="error", line=self._line, message=str(error))
@@ -54,21 +48,33 @@ class Attempt:
             verdict,
             notes=tuple(dict.fromkeys(self._notes)),
             answers=(self._seen[-1].text if self._seen else "",),
+            traces=() if verdict.status == "passed" else tuple(self._traces),
+            not_run=(*self._subject.not_run, *self._service.list_not_run()),
+            answered_by=tuple(witness.answerers or filter(None, map(self._name_agent, self._traces))),
+            judged_by=tuple(witness.judges),
             tokens=self._tokens,
             milliseconds=self._milliseconds,
         )
+
+    def _name_agent(self, trace: Trace) -> str | None:
+        """Where no model of ours was called. An inline run's trace names its model."""
+        if self._service.is_local:
+            prompts = (step for step in trace if step.kind == "prompt" and self._caller.backend.is_remote)
+            return next((step.name for step in prompts if step.stage == "ORCHESTRATION"), None)
+        arn = self._caller.backend.arn
+        return f"{arn} (version {trace.version})" if trace.version else arn
 
     def _judge_case(self) -> Verdict:
         """Raises where there is no verdict."""
         self._learn_names()
         for line, message in list_objections(self._case, self._subject, self._names):
-            raise _Stop("error", line, message)
+            raise Stop("error", line, message)
         self._notes += list_unsent_variants(self._case, self._subject)
         try:
             for turn in self._case.turns:
                 self._line = turn.line
                 self._check(turn, self._take(turn))
-        except _Stop as stop:
+        except Stop as stop:
             if stop.verdict.status == "failed":
                 return stop.verdict
             raise
@@ -113,6 +119,8 @@ class Attempt:
             note_call=note_call,
             note_server=self._servers.add,
         )
+        # A subclass's own `ask` need not know of history, unless a case has some.
+        earlier: dict[str, Any] = {"history": case.history} if case.history and not self._seen else {}
         try:
             answer = open_client(caller, self._subject.client).ask(
                 turn.ask,
@@ -122,6 +130,7 @@ class Attempt:
                 # Once, or each turn would undo what a tool has set.
                 session_attributes=None if self._seen else case.session_attributes,
                 prompt_session_attributes=case.prompt_session_attributes,
+                **earlier,
             )
         except AgentError as error:
             seen = self._read(turn, error.text, error.trace, error.stop_reason or "", handed_over)
@@ -130,21 +139,24 @@ class Attempt:
             cut = find_cut_reply(answer.trace) if self._caller.backend.is_remote else None
             ending = answer.stop_reason if answer.stop_reason not in ANSWERED else cut or answer.stop_reason
             seen = self._read(turn, answer.text, answer.trace, ending, handed_over)
-            _judge_ending(turn, seen, is_blank=not (answer.text.strip() or answer.files))
-            seen = replace(seen, sources=[source.location for source in answer.sources])
+            sources = [source.location for source in answer.sources]
+            seen = replace(seen, sources=sources, is_blank=not (answer.text.strip() or answer.files))
+            _judge_ending(turn, seen)
         served_here = {self._names.own(call.name) for call in handed_over if call.needs_result}
         for name in scripted.keys() - served_here:
             if any(call.is_of(name) for call in seen.calls):
                 raise NoVerdict(
                     f"The service kept the call of {name}, so the real one may have run. Use only: local."
                 )
-        if turn.approve is False and turn.expects.get("calls") and seen.calls and not asked:
-            raise _Stop("failed", turn.line, _describe("a call that waits for approval, to refuse it", seen))
+        expects_a_call = any(each.kind == "calls" and each.wanted for each in turn.expects)
+        if turn.approve is False and expects_a_call and seen.calls and not asked:
+            raise Stop("failed", turn.line, _describe("a call that waits for approval, to refuse it", seen))
         return seen
 
     def _read(
         self, turn: Turn, text: str, trace: Trace, stop_reason: str, handed_over: Sequence[Call]
     ) -> Seen:
+        self._traces.append(trace)
         usage = total_usage(trace)
         self._tokens += usage.input_tokens + usage.output_tokens
         self._milliseconds += sum(step.milliseconds or 0 for step in trace if step.kind == "reply")
@@ -154,43 +166,17 @@ class Attempt:
         return self._seen[-1]
 
     def _check(self, turn: Turn, seen: Seen) -> None:
-        for kind in (kind for kind in EXPECTATIONS if kind in turn.expects):
-            wanted, self._line = turn.expects[kind], turn.lines[kind]
-            if kind == "judge":
-                miss = self._ask_judge(wanted)
-            else:
-                miss = find_miss(kind, self._spell_tools(kind, wanted), seen)
-            if miss:
-                raise _Stop("failed", self._line, _describe(miss, seen))
-        # These two may hold only because something was never found.
-        has_searched = any(call.is_of("Retrieve") for each in self._seen for call in each.calls)
-        for kind in (kind for kind in ("lacks", "judge") if kind in turn.expects):
-            if reason := self._service.explain_unsearched(has_searched=has_searched):
-                message = f"{kind} holds, but {reason} Give the case only: deployed."
-                raise _Stop("error", turn.lines[kind], message)
-
-    def _spell_tools(self, kind: str, wanted: Any) -> Any:
-        if kind == "calls":
-            return [(self._names.own(name), arguments) for name, arguments in wanted]
-        return list(map(self._names.own, wanted)) if kind == "never_calls" else wanted
-
-    def _ask_judge(self, rubric: str) -> str | None:
-        if self._subject.judge is None:
-            raise NoVerdict("No model is there to judge. Name one as the judge's model.")
-        try:
-            reason = ask_judge(self._subject.judge, rubric, self._seen)
-        except AgentError as error:
-            raise _give_up(self._line, error) from None
-        if reason is None:
-            return None
-        return f"that the judge agrees with {show(rubric)}, but it said {show(reason)}"
+        given = [Seen(question, text, text, (), "end_turn", None) for question, text in self._case.history]
+        checker = Checker(self._subject, self._names, [*given, *self._seen[:-1], seen])
+        if miss := checker.find_miss(turn.expects):
+            raise Stop("failed", miss[0], _describe(miss[1], seen))
 
 
 def _decide(turn: Turn, call: ToolCall) -> bool:
     if turn.approve is None:
         made = MadeCall(call.name, call.arguments)
         message = f"The agent wants approval for {made}. If it should, give the turn approve: true or false."
-        raise _Stop("failed", turn.line, message)
+        raise Stop("failed", turn.line, message)
     return turn.approve
 
 
@@ -198,28 +184,24 @@ def _judge_failure(turn: Turn, seen: Seen, error: AgentError) -> None:
     """Returns only where the agent stopped short, and the turn has a stop reason to check."""
     if isinstance(error, MissingToolError):
         missing = f"a result for {', '.join(error.names)}, which the caller runs. Script one under results"
-        raise _Stop("failed", turn.line, _describe(missing, seen)) from None
-    is_known = (
-        seen.stop_reason in (*OWN_ENDINGS, turn.expects.get("stop_reason"))
-        and seen.stop_reason not in ANSWERED
-    )
+        raise Stop("failed", turn.line, _describe(missing, seen)) from None
+    is_known = seen.stop_reason in (*OWN_ENDINGS, *_list_endings(turn)) and seen.stop_reason not in ANSWERED
     if not (isinstance(error, IncompleteAnswerError) and is_known):
-        raise _give_up(turn.line, error) from None
-    _judge_ending(turn, seen, is_blank=False)
+        raise Stop.for_failure(turn.line, error) from None
+    _judge_ending(turn, seen)
 
 
-def _judge_ending(turn: Turn, seen: Seen, *, is_blank: bool) -> None:
+def _judge_ending(turn: Turn, seen: Seen) -> None:
     """Returns only for an answer that is known to be whole, or where the turn has a stop reason to check."""
-    expected = turn.expects.get("stop_reason")
-    if seen.stop_reason not in (*ANSWERED, *OWN_ENDINGS, expected):
+    expected = _list_endings(turn)
+    if seen.stop_reason not in (*ANSWERED, *OWN_ENDINGS, *expected):
         raise NoVerdict(f"A reply ended with {seen.stop_reason}, so it is not known to be whole. Try again.")
-    if expected is None and (is_blank or seen.stop_reason not in ANSWERED):
-        wanted = "an answer, and it is blank" if seen.stop_reason in ANSWERED else "a whole answer"
-        raise _Stop("failed", turn.line, _describe(wanted, seen)) from None
+    if seen.shortfall and not expected:
+        raise Stop("failed", turn.line, _describe(seen.shortfall, seen)) from None
 
 
-def _give_up(line: int, error: AgentError) -> _Stop:
-    return _Stop("error", line, str(error), isinstance(error, ThrottledError | AccessDeniedError))
+def _list_endings(turn: Turn) -> list[str]:
+    return [each.wanted for each in turn.find("stop_reason")]
 
 
 def _describe(expected: str, seen: Seen) -> str:

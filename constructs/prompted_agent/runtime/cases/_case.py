@@ -3,9 +3,14 @@
 from __future__ import annotations
 
 import json
+import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, field
-from typing import Any, Literal
+from dataclasses import asdict, dataclass, field, replace
+from itertools import chain
+from typing import Any, Literal, NamedTuple
+
+from prompted_agent.runtime._errors import AccessDeniedError, AgentError, ThrottledError
+from prompted_agent.runtime._values import Trace
 
 Status = Literal["passed", "failed", "error", "skipped"]
 
@@ -14,14 +19,24 @@ class NoVerdict(Exception):
     """The attempt cannot be judged, for the reason that the message gives."""
 
 
+class Expectation(NamedTuple):
+    kind: str
+    wanted: Any  # for any_of, its sets, each of which is a list of expectations
+    line: int
+
+
 @dataclass(frozen=True, kw_only=True)
 class Turn:
     ask: str
     line: int
-    expects: Mapping[str, Any]
-    lines: Mapping[str, int]  # of each expectation
+    expects: Sequence[Expectation]  # its own, and those of every_turn
     approve: bool | None = None
     own_results: Mapping[str, Any] = field(default_factory=dict)  # over the case's
+
+    def find(self, kind: str) -> list[Expectation]:
+        """Those of one kind, also inside any_of."""
+        inner = (each for outer in self.expects if outer.kind == "any_of" for each in chain(*outer.wanted))
+        return [each for each in (*self.expects, *inner) if each.kind == kind]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,21 +47,26 @@ class PlainCase:
     turns: Sequence[Turn]
     context: Mapping[str, Any]
     results: Mapping[str, Any]
+    history: Sequence[Sequence[str]] = ()  # a question and its answer, for each turn that is not asked
     attempts: int = 1
     passes: int = 1
     session_attributes: Mapping[str, str] = field(default_factory=dict)
     prompt_session_attributes: Mapping[str, str] = field(default_factory=dict)
     only: str = ""  # "local" or "deployed"
     skip: str = ""  # the reason
-    namesakes: int = 0  # how many earlier cases have its name
+    namesakes: int = 0  # above 0 where an earlier case has its name
 
     @property
     def is_judged(self) -> bool:
-        return any("judge" in turn.expects for turn in self.turns)
+        return any(turn.find("judge") for turn in self.turns)
 
     @property
     def unique_name(self) -> str:
         return f"{self.name} ({self.namesakes + 1})" if self.namesakes else self.name
+
+    def with_attempts(self, attempts: int) -> PlainCase:
+        """The same share of them has to pass."""
+        return replace(self, attempts=attempts, passes=math.ceil(attempts * self.passes / self.attempts))
 
     def explain_skipping(self, *, is_deployed: bool) -> str:
         """Empty where it runs."""
@@ -58,9 +78,10 @@ class PlainCase:
         yield from ((name, "results", self.line) for name in self.results)
         for turn in self.turns:
             yield from ((name, "results", turn.line) for name in turn.own_results)
-            yield from ((name, "calls", turn.lines["calls"]) for name, _ in turn.expects.get("calls", ()))
-            for name in turn.expects.get("never_calls", ()):
-                yield name, "never_calls", turn.lines["never_calls"]
+            for kind, calls, line in turn.find("calls"):
+                yield from ((name, kind, line) for name, _ in calls)
+            for kind, names, line in turn.find("never_calls"):
+                yield from ((name, kind, line) for name in names)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -74,10 +95,29 @@ class Verdict:
     target: str = ""
     not_run: tuple[str, ...] = ()  # what the folder deploys, and this run left out
     answers: tuple[str, ...] = ()  # the last one of each attempt
+    traces: tuple[Trace, ...] = ()  # of each turn, in the attempt that the message is about, unless it passed
+    answered_by: tuple[str, ...] = ()  # models, or a deployed agent
+    judged_by: tuple[str, ...] = ()
     passes: int = 0  # how many attempts passed
+    failures: int = 0  # and how many failed
     tokens: int = 0
     milliseconds: int = 0  # that models took, by their own account
     may_pass_later: bool = False  # the service was busy, or does not know of a new right yet
+
+    @property
+    def is_flaky(self) -> bool:
+        return bool(self.passes and self.failures)
+
+
+class Stop(Exception):
+    """Ends an attempt with this verdict."""
+
+    def __init__(self, status: Status, line: int, message: str, may_pass_later: bool = False) -> None:
+        self.verdict = Verdict(status=status, line=line, message=message, may_pass_later=may_pass_later)
+
+    @classmethod
+    def for_failure(cls, line: int, error: AgentError) -> Stop:
+        return cls("error", line, str(error), isinstance(error, ThrottledError | AccessDeniedError))
 
 
 def write_cases(cases: Iterable[PlainCase]) -> str:
@@ -85,6 +125,15 @@ def write_cases(cases: Iterable[PlainCase]) -> str:
 
 
 def read_cases(text: str | bytes) -> list[PlainCase]:
+    return [PlainCase(**case | {"turns": list(map(_read_turn, case["turns"]))}) for case in json.loads(text)]
+
+
+def _read_turn(turn: dict[str, Any]) -> Turn:
+    return replace(Turn(**turn), expects=_read_expectations(turn["expects"]))
+
+
+def _read_expectations(written: Iterable[Sequence[Any]]) -> list[Expectation]:
     return [
-        PlainCase(**case | {"turns": [Turn(**turn) for turn in case["turns"]]}) for case in json.loads(text)
+        Expectation(kind, list(map(_read_expectations, wanted)) if kind == "any_of" else wanted, line)
+        for kind, wanted, line in written
     ]

@@ -191,4 +191,4 @@ _CHECKS: dict[str, Callable[[Any, Seen], Iterator[str]]] = {
     "max_output_tokens": _check_tokens,
 }
 # In the order in which they are checked. The judge comes last, since it costs a call.
-EXPECTATIONS = (*_CHECKS, "judge")
+EXPECTATIONS = (*_CHECKS, "any_of", "judge")

@@ -10,6 +10,7 @@ from typing import Any
 from prompted_agent.runtime._errors import ServiceError
 from prompted_agent.runtime.backends import make_client, translated_errors, unless_throttled
 from prompted_agent.runtime.cases._seen import Seen, show
+from prompted_agent.runtime.cases._witness import note_model
 from prompted_agent.runtime.conversation import ANSWERED, Transcript, WantedOutput
 from prompted_agent.runtime.tools import WrongArguments
 
@@ -31,7 +32,12 @@ def ask_judge(judge: Judge, rubric: str, turns: Sequence[Seen]) -> str | None:
     """The reason why the last turn's answer fails, or None."""
     *earlier, last = map(_describe_turn, turns)
     data = {"earlier_turns": earlier, **last} if earlier else last
-    reply, ending = judge(_SYSTEM.format(rubric=rubric), json.dumps(data, ensure_ascii=False, default=str))
+    message = json.dumps(data, ensure_ascii=False, default=str)
+    return read_ruling(message, *judge(_SYSTEM.format(rubric=rubric), message))
+
+
+def read_ruling(message: str, reply: str, ending: str) -> str | None:
+    """Likewise, from the judge's reply to that message. Raises `ServiceError` where it holds no verdict."""
     if ending not in ANSWERED:
         raise ServiceError(
             f"The judge's reply is not whole: it ended with {ending}. Try again, or another model."
@@ -43,12 +49,11 @@ def ask_judge(judge: Judge, rubric: str, turns: Sequence[Seen]) -> str | None:
         reason = verdict = ""
     if verdict not in ("pass", "fail"):
         raise ServiceError(f"The judge's reply cannot be read: {show(reply, 200)}. Choose a stronger model.")
-    for turn in turns:
-        for text in (turn.question, turn.text, *(call.result or "" for call in turn.calls)):
-            if f'"{reason}"' in text and '"verdict"' in text:
-                raise ServiceError(
-                    "The judge only repeated a verdict that the conversation holds. Choose a stronger model."
-                )
+    # As they would stand inside one of the message's texts.
+    if all(json.dumps(f'"{word}"', ensure_ascii=False)[1:-1] in message for word in (reason, "verdict")):
+        raise ServiceError(
+            "The judge only repeated a verdict that the conversation holds. Choose a stronger model."
+        )
     return None if verdict == "pass" else reason
 
 
@@ -75,6 +80,7 @@ def judge_by_converse(model: str, region: str | None = None) -> Judge:
         }
         with translated_errors("The judge needs bedrock:InvokeModel on its model.", runs_tools=False):
             reply = unless_throttled(lambda: connect().converse(**request))
+        note_model(model, is_judge=True)
         blocks = reply.get("output", {}).get("message", {}).get("content", ())
         return "".join(block.get("text", "") for block in blocks), reply.get("stopReason", "no stop reason")
 

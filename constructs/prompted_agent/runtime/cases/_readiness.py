@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from prompted_agent.runtime.cases._case import PlainCase
+from prompted_agent.runtime.cases._case import Expectation, PlainCase
 from prompted_agent.runtime.cases._subject import Subject
 from prompted_agent.runtime.cases._tool_names import ToolNames
 from prompted_agent.runtime.prompts import context_values
@@ -20,10 +20,10 @@ def list_objections(case: PlainCase, subject: Subject, names: ToolNames) -> Iter
     if subject.caller.backend.is_remote:
         for message in list_unsent_variants(case, subject):
             yield case.line, f"{message} Give it the folder as prompts=."
-    for turn in case.turns:
-        for name in turn.expects.get("sources", ()):
-            if reason := subject.service.explain_unsearchable(name):
-                yield turn.lines["sources"], reason
+    for _, documents, line in (each for turn in case.turns for each in turn.find("sources")):
+        yield from (
+            (line, reason) for reason in map(subject.service.explain_unsearchable, documents) if reason
+        )
 
 
 def list_unsent_variants(case: PlainCase, subject: Subject) -> Iterator[str]:
@@ -42,9 +42,15 @@ def _check_names(case: PlainCase, subject: Subject, names: ToolNames) -> Iterato
             yield line, f"{key} has {name}, and the model is offered no such tool. {fix}"
         elif key == "never_calls" and (reason := subject.explain_unknown(case, name)):
             yield line, f"never_calls has {name}, {reason}"
-    kinds = {kind for turn in case.turns for kind in turn.expects}
-    if names.is_complete and not offered and kinds == {"calls"}:
+    if names.is_complete and not offered and all(_holds_with_no_tools(turn.expects) for turn in case.turns):
         yield case.line, "The model is offered no tool, so calls: [] cannot fail. Name a module in tools."
+
+
+def _holds_with_no_tools(expects: Sequence[Expectation]) -> bool:
+    return all(
+        any(map(_holds_with_no_tools, wanted)) if kind == "any_of" else kind == "calls"
+        for kind, wanted, _ in expects
+    )
 
 
 def _check_scripts(case: PlainCase, subject: Subject, names: ToolNames) -> Iterator[_Objection]:

@@ -8,7 +8,7 @@ import queue
 import threading
 import time
 from collections import Counter, deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 from prompted_agent.runtime.cases._attempt import Attempt
@@ -94,14 +94,21 @@ def _combine(case: PlainCase, subject: Subject, made: Sequence[Verdict | None]) 
     return replace(
         shown,
         message=message.lstrip("\n"),
-        notes=tuple(dict.fromkeys(note for attempt in attempts for note in attempt.notes)),
+        notes=_unite(attempt.notes for attempt in attempts),
         target=subject.caller.backend.target,
-        not_run=tuple(subject.service.list_not_run()),
+        not_run=_unite(attempt.not_run for attempt in attempts),
+        answered_by=_unite(attempt.answered_by for attempt in attempts),
+        judged_by=_unite(attempt.judged_by for attempt in attempts),
         answers=tuple(answer for attempt in attempts for answer in attempt.answers),
         passes=counts["passed"],
+        failures=counts["failed"],
         tokens=sum(attempt.tokens for attempt in attempts),
         milliseconds=sum(attempt.milliseconds for attempt in attempts),
     )
+
+
+def _unite(groups: Iterable[Iterable[str]]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(text for group in groups for text in group))
 
 
 def describe_verdict(case: PlainCase, verdict: Verdict) -> str:

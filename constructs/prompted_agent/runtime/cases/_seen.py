@@ -13,7 +13,7 @@ from urllib.parse import unquote
 
 from prompted_agent.runtime._values import Trace
 from prompted_agent.runtime.cases._tool_names import ToolNames, find_operation_ids, list_without_server
-from prompted_agent.runtime.conversation import CUT_REPLY, WHOLE, Call, total_usage
+from prompted_agent.runtime.conversation import ANSWERED, CUT_REPLY, WHOLE, Call, total_usage
 
 # With the bucket in the host's name, or else at the start of the path.
 _S3_BY_HTTP = re.compile(
@@ -51,14 +51,22 @@ class Seen:
     stop_reason: str
     output_tokens: int | None  # None where the service reported none
     sources: Sequence[str] = ()  # the location of each document that was retrieved
+    is_blank: bool = False
+
+    @property
+    def shortfall(self) -> str | None:
+        """What was expected of any answer, if this one is not that."""
+        if self.stop_reason not in ANSWERED:
+            return "a whole answer"
+        return "an answer, and it is blank" if self.is_blank else None
 
     @property
     def documents(self) -> list[str]:
-        """Each source without its bucket, which differs from stack to stack."""
-        return list(dict.fromkeys(map(_read_key, self.sources)))
+        return list(dict.fromkeys(map(read_key, self.sources)))
 
 
-def _read_key(location: str) -> str:
+def read_key(location: str) -> str:
+    """A document's location without its bucket, which differs from stack to stack."""
     if found := _S3_BY_HTTP.match(location):
         return unquote(location[found.end() :].partition("?")[0])
     return re.sub("^(s3|local)://[^/]*/", "", location)

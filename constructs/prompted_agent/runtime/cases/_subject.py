@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Mapping
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import cast
 
 from prompted_agent.runtime.cases._case import PlainCase
 from prompted_agent.runtime.cases._judge import Judge
@@ -42,7 +43,11 @@ class Service:
         """Which documents the deployed agent could have answered from, and this run could not."""
         return None
 
-    def watch_attempt(self, case: str, number: int, total: int) -> AbstractContextManager[object]:
+    def find_caller(self, case: PlainCase, caller: Caller) -> Caller:
+        """The one that the case is put to. Its backend is a `Service` too, if it is not `caller`."""
+        return caller
+
+    def watch_attempt(self, case: PlainCase, number: int) -> AbstractContextManager[object]:
         """Entered around each attempt at a case. It is left with an exception where that has no verdict."""
         return nullcontext()
 
@@ -64,10 +69,19 @@ class Subject:
     explain_unknown: Callable[[PlainCase, str], str | None] = lambda case, name: None
     variants: Variants = field(default_factory=dict)  # of the folder that the cases are for
     client: AgentClient | None = None  # a user's, which may be a subclass or have a dynamic_prompt
+    not_run: Collection[str] = ()  # beside what the service says that it leaves out
 
     @property
     def is_deployed(self) -> bool:
         return self.caller.backend.is_remote and not self.service.is_local
+
+    def for_case(self, case: PlainCase) -> Subject:
+        caller = self.service.find_caller(case, self.caller)
+        return (
+            self
+            if caller is self.caller
+            else replace(self, caller=caller, service=cast(Service, caller.backend))
+        )
 
     @classmethod
     def of(cls, client: AgentClient) -> Subject:
