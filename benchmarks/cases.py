@@ -105,6 +105,26 @@ def against_l1(root, server):
     print(f"cases: replaying 1,000 takes {best[1000]:.2f} s, {growth:.1f} times 100 without start-up")
 
 
+def recording_growth(root, server):
+    """Processor time of a whole command, less that of recording one attempt of one case."""
+
+    def record(cases, attempts):
+        write_folder(root, cases, "hours", target="agent")
+        shutil.rmtree(root / "agent/recordings", ignore_errors=True)
+        server.queue(*[chat_completion("<answer>Hi")] * cases * attempts)
+        test = ("test", "agent", "--record", "--base-url", server.url, "--attempts", str(attempts))
+        before = sum(os.times()[2:4])
+        as_process(root, "-m", "prompted_agent", *test)
+        return sum(os.times()[2:4]) - before
+
+    sizes = [(1, 1), (100, 1), (1000, 1), (10, 10), (10, 100)]
+    turns = [[record(*size) for size in sizes] for _ in range(ROUNDS)]
+    start, *rest = map(min, zip(*turns, strict=True))
+    few, many, seldom, often = (each - start for each in rest)
+    print(f"cases: recording 1,000 takes {many / few:.1f} times 100, without start-up")
+    print(f"cases: recording 100 attempts at each of 10 takes {often / seldom:.1f} times 10 attempts")
+
+
 def look_up_and_answer(request):
     if any(message["role"] == "tool" for message in request.body["messages"]):
         return chat_completion("<answer>It has shipped.")
@@ -150,4 +170,5 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as directory, Server() as running:
         many_at_once(Path(directory), running)
         against_l1(Path(directory), running)
+        recording_growth(Path(directory), running)
         edit_to_verdict(Path(directory), running)

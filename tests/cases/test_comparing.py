@@ -48,13 +48,14 @@ def compare(write, run):
 
 
 def test_the_table_has_each_contenders_passes_tokens_and_time(compare):
-    assert compare().splitlines()[-7:] == [
+    assert compare().splitlines()[-8:] == [
         "agent                         old                                    case",
         "failed 0/1, 13 tokens, 1.2 s  passed 1/1, 13 tokens, 1.2 s (broke)   case 0",
         f"passed 1/1, 13 tokens, 1.2 s  failed 0/1, 13 tokens, 1.2 s (mended)  {NAME}",
         "passed 1/1, 13 tokens, 1.2 s  passed 1/1, 13 tokens, 1.2 s           case 2",
         "",
         "target: harness",
+        "answered by: small",
         "2 passed, 1 failed, 0 with no verdict. 1 broke, 1 mended. 39 tokens, against 39.",
     ]
 
@@ -116,7 +117,7 @@ def test_a_case_that_is_flaky_on_both_sides_shows_both_counts_and_has_not_broken
     write({"equals": "A", "attempts": 3, "passes": 2})
     write(name="old")
     server.replies.extendleft(map(chat_completion, reversed("ABB" + "AAB")))
-    *_, row, _, _, summary = run("agent", "--against", "old", "--jobs", "1").splitlines()
+    *_, row, _, _, _, summary = run("agent", "--against", "old", "--jobs", "1").splitlines()
     assert row == "failed 1/3, 39 tokens, 3.6 s  passed 2/3, 39 tokens, 3.6 s (flaky)  case 0"
     assert "0 broke, 0 mended, 1 flaky." in summary
 
@@ -140,7 +141,7 @@ def history(write):
 @pytest.mark.parametrize("rival", ["git:HEAD", "git:HEAD:prompts"])
 @pytest.mark.usefixtures("history")
 def test_a_revision_runs_with_its_own_layers_and_a_folder_that_it_lacks_is_new(run, rival):
-    one, two, _, _, summary = run("prompts", "--against", rival).splitlines()[-5:]
+    one, two, _, _, _, summary = run("prompts", "--against", rival).splitlines()[-6:]
     assert one.split("  ")[:2] == ["failed 0/1, 13 tokens, 1.2 s", "passed 1/1, 13 tokens, 1.2 s (broke)"]
     assert two.split("  ")[:2] == ["passed 1/1, 13 tokens, 1.2 s", "(new)"]
     assert summary.startswith("1 passed, 1 failed, 0 with no verdict. 1 broke, 0 mended, 1 new.")

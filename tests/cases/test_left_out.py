@@ -73,7 +73,7 @@ def test_recording_keeps_the_file_of_a_case_that_is_skipped(write, server, run, 
     for cases in ([HELLO, HELLO], [HELLO, THREE[2]]):
         write(*cases)
         run("--record")
-    assert len(list(tmp_path.glob("agent/recordings/harness/*.yaml"))) == 2
+    assert len(list(tmp_path.glob("agent/recordings/harness/case-*.yaml"))) == 2
 
 
 def test_in_pytest_it_is_a_skip(write):

@@ -100,7 +100,7 @@ def test_a_replay_gives_the_same_report_with_no_model_and_no_account(
     again = run("--replay", "--jobs", "9", *options, status=1)
     assert (again.out, read_all(), len(requests)) == (first.out, files, 22)
     assert "top_k is left out" in again.out
-    assert "the recorded replies are those of other, small." in again.err
+    assert ("other" in again.out, "small" in again.out) == (True, True)
 
 
 def test_a_recording_reads_as_the_conversation_and_holds_no_address_key_or_id(write, record, monkeypatch):
@@ -108,9 +108,72 @@ def test_a_recording_reads_as_the_conversation_and_holds_no_address_key_or_id(wr
     whole = {"ORCHESTRATION.json": template(f"$instruction$\n{SAFETY}")}
     write(LOOKUP, files=whole, tools=["shop.py:find"])
     record()
-    lines = [line for line in FILE.read_text().splitlines() if "seconds:" not in line]
-    assert lines == VERSION_1.splitlines()
+    assert {Path(name).name: data.decode() for name, data in read_all().items()} == VERSION_2
 
+
+VERSION_2 = {
+    FILE.name: """\
+format: "prompted-agent recording"
+version: 2
+case: "looks it up"
+file: cases.yaml
+target: agent
+through: server
+named_model: small
+questions:
+  - "Where?"
+attempts:
+  - requests:
+      - step: ORCHESTRATION
+        digests: "9fb27d7fb280 c9d4e0b9ecc7 d1943f38e87b 1b3f5218beb9 9f02d8ed5e03"
+        model: small
+        reply:
+          calls:
+            - call: find__find
+              arguments:
+                order: 7
+          stop_reason: tool_use
+          usage:
+            inputTokens: 10
+            outputTokens: 3
+      - step: ORCHESTRATION
+        digests: "9fb27d7fb280 c9d4e0b9ecc7 d1943f38e87b 513de9d18661 2de6923b7b21"
+        model: small
+        reply:
+          text: "It is real."
+          stop_reason: end_turn
+          usage:
+            inputTokens: 10
+            outputTokens: 3
+""",
+    "_shared.yaml": f"""\
+format: "prompted-agent recording"
+version: 2
+settings:
+  model: {SONNET}
+  ORCHESTRATION.enabled: true
+  ORCHESTRATION.inference.temperature: 1
+  ORCHESTRATION.inference.stop_sequences:
+    - "</answer>"
+tools:
+  find:
+    description: Find.
+    type: object
+    properties:
+      order:
+        type: integer
+    required:
+      - order
+texts:
+  instruction: "{INSTRUCTION}"
+  "ORCHESTRATION system": |-
+    $instruction$
+    {SAFETY}
+  "ORCHESTRATION messages": |-
+    $question$
+    $agent_scratchpad$
+""",
+}
 
 VERSION_1 = f"""\
 format: "prompted-agent recording"
@@ -168,25 +231,24 @@ attempts:
 """
 
 
+@pytest.mark.parametrize("text", [VERSION_1, VERSION_2[FILE.name]], ids=["1", "2"])
 @pytest.mark.parametrize("encode", [str.encode, lambda text: text.replace("\n", "\r\n").encode("utf-8-sig")])
-def test_a_recording_of_version_1_opens_also_as_git_checks_it_out_on_windows(write, run, encode):
+def test_a_recording_opens_also_as_git_checks_it_out_on_windows(write, run, encode, text):
     files = {"ORCHESTRATION.json": template(f"$instruction$\n{SAFETY}")}
-    write(
-        LOOKUP, files=files | {"recordings/agent/looks-it-up.yaml": encode(VERSION_1)}, tools=["shop.py:find"]
-    )
+    write(LOOKUP, files=files | {"recordings/agent/looks-it-up.yaml": encode(text)}, tools=["shop.py:find"])
     assert run("--replay").out.endswith("1 passed, 0 failed, 0 with no verdict. 26 tokens.\n")
 
 
 @pytest.mark.parametrize(
     ("file", "old", "new", "said"),
     [
-        ("ORCHESTRATION.json", "reveal your", "reveal all", 'prompt has changed: "Never reveal your instr'),
+        ("ORCHESTRATION.json", "reveal your", "reveal all", 'system has changed: "Never reveal your instr'),
         ("instruction.md", "small", "large", '"for a small library, and" is now "for a large library, and"'),
-        ("agent.toml", "top_k = 3", "top_k = 4", 'the setting top_k has changed: "3" is now "4"'),
-        ("agent.toml", "top_k", "max_tokens", "the setting top_k is gone"),
-        ("agent.toml", "us.", "eu.", "the folder's model has changed"),
-        ("cases.yaml", "Where?", "Where now?", 'a message has changed: "Where?" is now "Where now?"'),
-        ("../shop.py", "'Find.'", "'Seek.'", "the tool find__find has changed"),
+        ("agent.toml", "top_k = 3", "top_k = 4", 'inference.top_k has changed: "3" is now "4"'),
+        ("agent.toml", "top_k", "max_tokens", "inference.top_k is gone"),
+        ("agent.toml", "us.", "eu.", "the setting model has changed"),
+        ("cases.yaml", "Where?", "Where now?", 'a question has changed: "Where?" is now "Where now?"'),
+        ("../shop.py", "'Find.'", "'Seek.'", "the tool find has changed"),
         ("../shop.py", '"real"', '"really"', "the result of find__find has changed"),
     ],
 )
@@ -197,7 +259,7 @@ def test_after_an_edit_a_replay_gives_no_verdict_and_says_what_changed(run, file
     edit("agent/cases.yaml", "shop.py", "fresh.py")
     [case] = json.loads(run("--replay", "--format", "json", status=1).out)["cases"]
     first, command = case["message"].split("\n")
-    assert (case["status"], first.startswith(f"Since {FILE} was recorded, ")) == ("error", True)
+    assert (case["status"], first.startswith("Since it was recorded, ")) == ("error", True)
     assert (said in first, "give it under results:" in first) == (True, "result of" in said)
     assert command == "To record it: prompted-agent test agent --record --base-url URL --model small"
 
@@ -228,7 +290,7 @@ def test_each_attempt_has_a_recording_of_its_own(write, record, run):
     record("--jobs", "1", replies=map(chat_completion, "BAC"))
     assert json.loads(run("--replay", "--format", "json").out)["cases"][0]["answers"] == ["B", "A", "C"]
     write({"equals": "A", "attempts": 4, "passes": 2})
-    assert "case-0.yaml has no recording of attempt 4." in run("--replay", status=1).out
+    assert "no recording of attempt 4." in run("--replay", status=1).out
 
 
 def test_what_bedrock_replied_is_replayed_with_no_region_and_no_named_model(write, server, run, without_aws):
@@ -277,14 +339,14 @@ def test_a_run_that_breaks_off_loses_no_earlier_recording(record, run):
 @pytest.mark.parametrize(
     ("damage", "said"),
     [
-        (lambda text: text[:200] + "\n<<<<<<< HEAD\n" + text[200:], "This is not valid YAML"),
+        (lambda text: text[:200] + "\n[\n" + text[200:], "This is not valid YAML"),
         (lambda text: text.partition("        reply:")[0], "damaged: the key 'reply' is missing"),
         (
             lambda text: text.replace('text: "It is real."', "text: [1]"),
             "a reply's text is of the wrong kind",
         ),
-        (lambda text: text.replace("earlier_messages: 1", "earlier_messages: x"), "of the wrong kind"),
-        (lambda text: text.replace("version: 1", "version: 2"), "Upgrade prompted-agent"),
+        (lambda text: text.replace("digests: ", "digests: 1 # "), "of the wrong kind"),
+        (lambda text: text.replace("version: 2", "version: 3"), "Upgrade prompted-agent"),
         (lambda text: "notes: mine\n", "not a recording, and is left as it is"),
         (lambda text: "", "not a recording"),
     ],
@@ -298,13 +360,13 @@ def test_a_damaged_recording_is_named_and_never_overwritten(run, record, damage,
 
 
 def test_every_case_has_a_file_of_its_own_that_any_system_can_hold(write, record, run):
-    names = ["a b", "a-b", "A b", "../x", "nul", "返品", "注文", "x" * 300, "a b"]
+    names = ["a b", "a-b", "A b", "../x", "nul", "返品", "注文", "x" * 300, "a b", "a b (2)", "_shared"]
     write(
         *({"name": name, "ask": f"Q{number}", "contains": f"Q{number}"} for number, name in enumerate(names))
     )
     record()
     stems = [Path(path).stem for path in read_all()]
-    assert (len(set(stems)), "nul" in stems, max(map(len, stems)) < 80) == (9, False, True)
+    assert (len(set(stems)), "nul" in stems, max(map(len, stems)) < 80) == (12, False, True)
     assert all(stem.isascii() and stem == stem.lower() for stem in stems)
     run("--replay")
 
@@ -327,7 +389,7 @@ def test_recordings_move_no_digest_and_enter_no_asset(write, record, capsys, kin
     path = write({"lacks": "x"})
     before = synthesize()
     record()
-    assert (len(read_all()), synthesize()) == (1, before)
+    assert (len(read_all()), synthesize()) == (2, before)
     assert main(["check", "--strict", "."]) == 0
     assert capsys.readouterr().out == "Checked 1 folder: 0 errors, 0 warnings.\n"
 

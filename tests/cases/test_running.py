@@ -64,6 +64,7 @@ def test_a_failure_shows_where_what_was_expected_and_what_came_back(write, serve
         f'  calls: find {{"order": {order}}}',
         "",
         f"target: {'harness' if service is Harness else 'agent'}",
+        f"answered by: {service.arn}",
         "0 passed, 1 failed, 0 with no verdict. 26 tokens.",
     ]
     assert service.results(server.requests[1]) == [('{"state": "lost"}', False)]

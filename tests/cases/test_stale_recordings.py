@@ -5,10 +5,12 @@ from dataclasses import fields, replace
 import pytest
 
 from prompted_agent.local.model import Model, ModelRequest, Reply, write_message
-from prompted_agent.local.recordings import RecordedModel, Shelf, Source
+from prompted_agent.local.recordings import Player, RecordedModel, Recordings, Source
 from prompted_agent.models import look_up
-from prompted_agent.runtime.cases import NoVerdict
+from prompted_agent.runtime.cases import NoVerdict, PlainCase
 
+CASE = PlainCase(name="case", file="cases.yaml", line=1, turns=(), context={}, results={})
+SOURCE = Source(True, "small")
 REQUEST = ModelRequest(
     step="ORCHESTRATION",
     model="own",
@@ -16,19 +18,20 @@ REQUEST = ModelRequest(
     is_named=True,
     system="Sort mail.",
     messages=[write_message("user", "Hi")],
+    settings={"temperature": 1, "top_p": 0.5},
 )
 # A new field of a request has to go in one of these two.
 STALE = {
     "step": ("judge", "has no further request of judge"),
-    "model": ("other", 'the folder\'s model has changed: "own" is now "other"'),
+    "model": ("other", "a setting or the folder's model has changed"),
     "answerer": (look_up("large"), 'the model that answers has changed: "small" is now "large"'),
-    "system": ("Sort post.", 'the system prompt has changed: "Sort mail." is now "Sort post."'),
-    "messages": ([write_message("user", "Ho")], 'a message has changed: "Hi" is now "Ho"'),
-    "tools": ([{"name": "find", "description": "", "schema": {}}], "the tool find is new"),
-    "settings": ({"top_k": 1}, "the setting top_k is new"),
-    "fields": ({"thinking": "on"}, "the setting thinking is new"),
+    "system": ("Sort post.", "the system prompt has changed"),
+    "messages": ([write_message("user", "Ho")], "a message has changed"),
+    "tools": ([{"name": "find", "description": "", "schema": {}}], "the tools have changed"),
+    "settings": ({"temperature": 1, "top_p": 0.6}, "a setting or the folder's model has changed"),
+    "fields": ({"thinking": "on"}, "a setting or the folder's model has changed"),
 }
-STILL_GOOD = {"streams": True, "is_named": False}
+STILL_GOOD = {"streams": True, "is_named": False, "settings": {"top_p": 0.5, "temperature": 1.0}}
 
 
 class Greets(Model):
@@ -42,9 +45,9 @@ class Greets(Model):
 @pytest.fixture
 def replay(tmp_path):
     def ask(live=None, **changes):
-        model = RecordedModel(Shelf(tmp_path, "agent", ""), Source(True, "small"), live, "record")
-        with model.use_tape("case", 0, 1):
-            return model.ask(replace(REQUEST, **changes)).text
+        player = Player(Recordings(is_replay=not live), tmp_path, "agent")
+        with player.play(CASE, 0, SOURCE, {}, "record"):
+            return RecordedModel(SOURCE, live).ask(replace(REQUEST, **changes)).text
 
     ask(Greets())
     return ask
@@ -65,12 +68,3 @@ def test_a_change_that_the_model_would_see_needs_a_new_recording(replay, name):
 @pytest.mark.parametrize("name", STILL_GOOD)
 def test_any_other_change_is_answered(replay, name):
     assert replay(**{name: STILL_GOOD[name]}) == "Hello"
-
-
-def test_requests_of_one_step_that_share_no_message_are_both_kept_whole(tmp_path):
-    def run(live):
-        model = RecordedModel(Shelf(tmp_path, "agent", ""), Source(True, "small"), live, "record")
-        with model.use_tape("case", 0, 1):
-            return [model.ask(replace(REQUEST, messages=[write_message("user", each)])).text for each in "AB"]
-
-    assert run(Greets()) == run(None) == ["Hello", "Hello"]

@@ -162,7 +162,7 @@ def test_a_run_that_leaves_nothing_out_has_no_note(server, run):
     server.queue(chat_completion("Hello"))
     assert run("test", WHOLE, 'target = "agent"') == (
         0,
-        "target: agent\n1 passed, 0 failed, 0 with no verdict. 13 tokens.\n",
+        "target: agent\nanswered by: small on a server\n1 passed, 0 failed, 0 with no verdict. 13 tokens.\n",
         "",
     )
 
@@ -180,7 +180,11 @@ def test_every_format_names_the_target_and_what_is_not_run(server, run, format):
         "Of the ORCHESTRATION template, the key top_p is left out.",
         "Of the ORCHESTRATION template, a block that is not text is left out.",
     ]
-    expected = [("target", "agent"), *(("not run", each) for each in left_out)]
+    expected = [
+        ("target", "agent"),
+        ("answered by", "small on a server"),
+        *(("not run", each) for each in left_out),
+    ]
     if format == "json":
         [case] = json.loads(out)["cases"]
         assert (case["target"], case["not_run"]) == ("agent", left_out)
@@ -242,7 +246,10 @@ def test_ask_and_chat_offer_the_tools_of_the_cases(server, run, command):
 def test_trace_shows_each_prompt_as_it_was_sent(server, run):
     server.queue(chat_completion(None, ("find__find", {"order": 7})), chat_completion("<answer>Shipped."))
     out = run("ask", WHOLE, "", "--tools", "shop.py", "--trace", "--model", "small")[1]
-    assert out.startswith(f"""1. ORCHESTRATION  small
+    assert out.startswith(f"""Question
+    | Hi
+
+1. ORCHESTRATION  small
   settings  temperature = 1, stop_sequences = ["</answer>"], template = OVERRIDDEN
   your instruction
     | {INSTRUCTION}

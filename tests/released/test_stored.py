@@ -16,7 +16,7 @@ from prompted_agent.runtime import AgentClient, ToolContext
 from released import facts
 from released.apps import APPS
 from released.folders import INSTRUCTION, OTHER_STEPS, write_folders
-from runtime_support import Agents, Harness
+from runtime_support import Agents, Harness, chat_completion
 from synthesis import deployed
 
 PINNED = json.loads(Path(__file__).with_name("pinned.json").read_bytes())
@@ -76,6 +76,33 @@ def test_a_stored_recording_replays(target, tmp_path, capsys):
     folder = shutil.copytree(Path(__file__).with_name("recorded"), tmp_path / "recorded")
     assert main(["test", str(folder), "--replay", "--target", target]) == 0
     assert "1 passed, 0 failed" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("target", ["agent", "harness"])
+def test_recording_again_rewrites_a_stored_recording_and_calls_no_model(target, tmp_path, server):
+    folder = shutil.copytree(Path(__file__).with_name("recorded"), tmp_path / "recorded")
+    test = ["test", str(folder), "--target", target]
+    assert main([*test, "--record", "--base-url", server.url, "--model", "small"]) == 0
+    text = (folder / "recordings" / target / "finds-the-last-boat.yaml").read_text()
+    assert ("version: 2" in text, "22:10 from Oban" in text, server.requests) == (True, False, [])
+    assert main([*test, "--replay"]) == 0
+
+
+@pytest.mark.parametrize("target", ["agent", "harness"])
+def test_a_stored_recording_whose_request_a_mend_has_changed_asks_to_be_recorded_again(
+    target, tmp_path, server, capsys
+):
+    """The model was then sent the message of a tool's exception."""
+    folder = shutil.copytree(Path(__file__).with_name("recorded_failure"), tmp_path / "recorded")
+    test = ["test", str(folder), "--target", target]
+    assert main([*test, "--replay"]) == 1
+    out = capsys.readouterr().out
+    assert "2 passed, 0 failed, 1 with no verdict" in out
+    assert re.search("this release sends another request.*\n  To record it: .* --base-url URL\n", out)
+    assert "answered by: an unnamed model on a server" in out
+    server.queue(chat_completion("Sorry."))
+    assert (main([*test, "--record", "--base-url", server.url]), len(server.requests)) == (0, 1)
+    assert main([*test, "--replay"]) == 0
 
 
 def test_a_folder_with_only_a_harnesss_recordings_replays_once_it_says_so(tmp_path, capsys):

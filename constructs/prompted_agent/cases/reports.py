@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from xml.etree import ElementTree
 
 from prompted_agent._terminal import one_line, printable
+from prompted_agent.runtime import Trace
 from prompted_agent.runtime.cases import PlainCase, Verdict, describe_verdict
 
 _WORDS = {"passed": "passed", "failed": "failed", "error": "no verdict"}
@@ -30,12 +31,13 @@ class Row(NamedTuple):
         before, now = self.others[rival], self.verdict
         if before is None:
             return "new"
+        if "error" in (before.status, now.status):
+            return "not compared"
         change = {("passed", "failed"): "broke", ("failed", "passed"): "mended"}.get(
             (before.status, now.status)
         )
         # Where both sides pass some attempts and fail others, chance may have moved the verdict.
-        is_flaky = all(0 < each.passes < self.case.attempts for each in (before, now))
-        return "flaky" if change and is_flaky else change or ""
+        return "flaky" if change and before.is_flaky and now.is_flaky else change or ""
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,11 @@ class Report:
     own: str = "now"  # the name of what is tested
     rivals: Sequence[str] = ()  # the names of what it is compared with
     shows_answers: bool = False
+    write_steps: Callable[[Trace], str] | None = None  # where a case that did not pass is to show them
+
+    def describe(self, row: Row) -> str:
+        steps = map(self.write_steps, row.verdict.traces) if self.write_steps else ()
+        return "\n\n".join([describe_verdict(row.case, row.verdict), *steps])
 
     def list_verdicts(self, row: Row) -> list[tuple[str, Verdict | None]]:
         return [(self.own, row.verdict), *zip(self.rivals, row.others, strict=True)]
@@ -78,8 +85,10 @@ def as_json(report: Report) -> str:
     cases = []
     for row in report.rows:
         case, verdict = row.case, row.verdict
-        entry = {"name": case.name, "file": case.file, "line": case.line, **_describe(verdict)}
+        entry = {"name": case.name, "file": case.file, "line": case.line, **_describe(verdict, case)}
         entry["message"] = "\n".join(filter(None, [verdict.message, *verdict.notes]))
+        if report.write_steps:
+            entry["traces"] = [json.loads(trace.to_json()) for trace in verdict.traces]
         if report.rivals:
             entry["contenders"] = [
                 _describe_contender(name, each or _NOT_THERE, case)
@@ -90,13 +99,13 @@ def as_json(report: Report) -> str:
 
 
 def _describe_contender(name: str, verdict: Verdict, case: PlainCase) -> dict[str, Any]:
-    measures = {"passes": verdict.passes, "seconds": verdict.milliseconds / 1000, "attempts": case.attempts}
-    return {"name": name, **_describe(verdict), **measures}
+    return {"name": name, **_describe(verdict, case), "seconds": verdict.milliseconds / 1000}
 
 
-def _describe(verdict: Verdict) -> dict[str, Any]:
-    names = ("status", "message", "tokens", "target", "answers", "not_run")
-    return {name: getattr(verdict, name) for name in names}
+def _describe(verdict: Verdict, case: PlainCase) -> dict[str, Any]:
+    names = ("status", "message", "tokens", "target", "answers", "not_run", "passes")
+    models = {"answered_by": ", ".join(verdict.answered_by), "judged_by": ", ".join(verdict.judged_by)}
+    return {**{name: getattr(verdict, name) for name in names}, "attempts": case.attempts, **models}
 
 
 def as_junit(report: Report) -> str:
@@ -113,7 +122,8 @@ def as_junit(report: Report) -> str:
     for line in _describe_runs(report):
         name, _, value = line.partition(": ")
         ElementTree.SubElement(properties, "property", name=_for_xml(name), value=_for_xml(value))
-    for case, verdict, _ in report.rows:
+    for row in report.rows:
+        case, verdict = row.case, row.verdict
         file, name = _for_xml(case.file), _for_xml(case.name)
         element = ElementTree.SubElement(
             suite, "testcase", name=name, classname=file, file=file, line=str(case.line)
@@ -126,7 +136,7 @@ def as_junit(report: Report) -> str:
                 verdict.message.partition("\n")[0],
             )
             problem = ElementTree.SubElement(element, kind, message=_for_xml(first))
-            problem.text = _for_xml(describe_verdict(case, verdict))
+            problem.text = _for_xml(report.describe(row))
         elif verdict.notes:
             ElementTree.SubElement(element, "system-out").text = _for_xml("\n".join(verdict.notes))
     ElementTree.indent(root)
@@ -186,30 +196,45 @@ def _fold_answers(report: Report, row: Row) -> str:
 
 
 def _list_details(report: Report) -> list[str]:
-    rows = report.rows
-    details = [describe_verdict(case, now) for case, now, _ in rows if now.status != "passed" or now.notes]
-    return details + [
-        f"On {one_line(name)}: {describe_verdict(row.case, verdict)}"
-        for row in rows
-        for name, verdict in report.list_verdicts(row)[1:]
-        if verdict and verdict.status == "error"
-    ]
+    """Cases that have no verdict for one reason share one block."""
+    blocks: dict[object, list[str]] = {}
+    for row in report.rows:
+        for number, (name, verdict) in enumerate(report.list_verdicts(row)):
+            if number and verdict and verdict.status == "error":
+                text = f"On {one_line(name)}: {describe_verdict(row.case, verdict)}"
+            elif verdict and not number and (verdict.status != "passed" or verdict.notes or verdict.is_flaky):
+                text = report.describe(row)
+            else:
+                continue
+            heading, _, rest = text.partition("\n")
+            block = blocks.setdefault(rest if verdict.status == "error" else len(blocks), [rest])
+            block.insert(-1, heading)
+    return ["\n".join(block) for block in blocks.values()]
 
 
 def _describe_runs(report: Report) -> list[str]:
-    """Each target, and what its run left out. A rival's are named only where they differ."""
-    lines: dict[str, None] = {}
+    """Each target, its models and what its run left out. A rival's are named only where they differ."""
+    facts: dict[tuple[int, int, str], str] = {}
     for row in report.rows:
         for number, (name, verdict) in enumerate(report.list_verdicts(row)):
-            facts = (
-                [("target", verdict.target), *(("not run", each) for each in verdict.not_run)]
-                if verdict
-                else []
-            )
-            for label, text in facts:
-                if f"{label}: {text}" not in lines:
-                    lines[f"{label} of {one_line(name)}: {text}" if number else f"{label}: {text}"] = None
-    return list(lines)
+            for rank, (label, of_rival, texts) in enumerate(_list_facts(verdict) if verdict else ()):
+                for text in texts:
+                    start = of_rival.format(one_line(name)) if number else label
+                    facts[number, rank, text] = f"{start}: {one_line(text)}"
+    return [
+        facts[key]
+        for key in sorted(facts, key=lambda key: key[:2])
+        if not key[0] or (0, *key[1:]) not in facts
+    ]
+
+
+def _list_facts(verdict: Verdict) -> list[tuple[str, str, Sequence[str]]]:
+    return [
+        ("target", "target of {}", [verdict.target]),
+        ("answered by", "{} answered by", verdict.answered_by),
+        ("judged by", "{} judged by", verdict.judged_by),
+        ("not run", "not run of {}", verdict.not_run),
+    ]
 
 
 def _list_cells(row: Row) -> list[str]:
@@ -217,7 +242,8 @@ def _list_cells(row: Row) -> list[str]:
         if verdict.status == "skipped":
             return "skipped"
         tally = f"{_WORDS[verdict.status]} {verdict.passes}/{row.case.attempts}"
-        return f"{tally}, {verdict.tokens:,} tokens, {verdict.milliseconds / 1000:.1f} s"
+        seconds = f", {verdict.milliseconds / 1000:.1f} s" if verdict.milliseconds else ""  # none is recorded
+        return f"{tally}, {verdict.tokens:,} tokens{seconds}"
 
     cells = [describe(row.verdict)]
     for rival, before in enumerate(row.others):
@@ -232,10 +258,18 @@ def _summarize(report: Report, write_name: Callable[[str], str] = one_line) -> l
     counts, tokens = Counter(row.verdict.status for row in rows), sum(row.verdict.tokens for row in rows)
     summary = f"{counts['passed']} passed, {counts['failed']} failed, {counts['error']} with no verdict"
     summary += f", {counts['skipped']} skipped." if counts["skipped"] else "."
+    if flaky := sum(row.verdict.is_flaky for row in rows):
+        summary += f" {flaky} flaky."
     comparisons = []
     for rival in range(len(report.rivals)):
         changes = Counter(row.find_change(rival) for row in rows)
-        kinds = ["broke", "mended", *(kind for kind in ("flaky", "new") if changes[kind])]
+        # "0 broke" is known only where every case has both verdicts.
+        always = () if changes["not compared"] else ("broke", "mended")
+        kinds = [
+            kind
+            for kind in ("broke", "mended", "flaky", "new", "not compared")
+            if changes[kind] or kind in always
+        ]
         earlier = sum(before.tokens for row in rows if (before := row.others[rival]))
         said = ", ".join(f"{changes[kind]} {kind}" for kind in kinds)
         comparisons.append(f"{said}. {tokens:,} tokens, against {earlier:,}.")

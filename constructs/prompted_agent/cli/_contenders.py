@@ -17,10 +17,15 @@ from prompted_agent.findings import UsageError
 from prompted_agent.local.loading import load_case_tools, load_tools
 from prompted_agent.local.opening import open_service
 from prompted_agent.local.recordings import Recordings
+from prompted_agent.local.service import LocalService
 from prompted_agent.prompts import ReadOptions
 from prompted_agent.runtime.cases import Subject
 
 _MODEL, _GIT = "model:", "git:"
+_SAME_TOOLS = (
+    "Its own tools. Both sides share the working tree's tools, so a change to one shows only through a "
+    "revision's own recordings."
+)
 
 
 class Contenders:
@@ -29,6 +34,7 @@ class Contenders:
     def __init__(self, options: argparse.Namespace, stack: ExitStack) -> None:
         self._options, self._stack = options, stack
         self._roots: dict[tuple[str, Path], tuple[Path, ReadOptions]] = {}
+        self._source: list[str] = []  # the options that reach the tested folder's model
         self.notes: list[str] = []
 
     def open(self, found: FoundSuite) -> list[Subject | None]:
@@ -37,6 +43,7 @@ class Contenders:
         own = (
             self._open_deployed(options.on, found) if options.on else self._open_local(found.path, found, "")
         )
+        self._source = own.service.plan.setup.spell_source() if isinstance(own.service, LocalService) else []
         # One judge for all, or a change of model would change the measure too.
         judge = find_judge(own, options.judge_model, found.folder.model)
         subjects = [own, *(self._open_rival(rival, found) for rival in options.against)]
@@ -82,7 +89,16 @@ class Contenders:
         tools = [*load_tools(options.tools, found.path), *load_case_tools(found.suite.tools, found.path)]
         setup = read_setup(path, options, tools)
         if options.record or options.replay:
-            setup = replace(setup, recordings=Recordings(options.replay, found.path, rival))
+            recordings = Recordings(
+                options.replay,
+                found.path,
+                rival,
+                lender=path if read else None,
+                is_revision=rival.startswith(_GIT),
+                keeps_attempts=bool(options.attempts),
+                command=[*_write_record_command(options), *(self._source if rival else ())],
+            )
+            setup = replace(setup, recordings=recordings)
         if read:
             setup = replace(setup, options=replace(setup.options, relocate=read.relocate))
         service = open_service(replace(setup, model=model or options.model))
@@ -92,7 +108,7 @@ class Contenders:
         if not (service.plan.is_target_stated or rival):
             self.notes.append(f"{path}: {service.plan.explain_target()}")
         self.notes += service.list_notes()
-        return Subject(service.make_caller(), service)
+        return Subject(service.make_caller(), service, not_run=[_SAME_TOOLS] if read and tools else [])
 
     def _open_deployed(self, arn: str, found: FoundSuite) -> Subject:
         options, has_context = self._options, any(case.context for case in found.suite.cases)
@@ -107,3 +123,19 @@ class Contenders:
             client_tools=known.of_client,
             explain_unknown=known.explain_unknown,
         )
+
+
+def _write_record_command(options: argparse.Namespace) -> list[str]:
+    """This run's own, without what reaches the model."""
+    repeated = {"--against": options.against, "--cases": options.cases, "--tools": options.tools}
+    repeated |= {"--layer": options.layer, "--var": ["=".join(pair) for pair in options.var]}
+    repeated |= {
+        "--target": [options.target],
+        "--judge-model": [options.judge_model],
+        "--attempts": [options.attempts],
+    }
+    given = (
+        word for flag, values in repeated.items() for value in values if value for word in (flag, str(value))
+    )
+    flags = ["--user-input"] if options.user_input else []
+    return ["prompted-agent", "test", *map(str, options.folders), "--record", *given, *flags]

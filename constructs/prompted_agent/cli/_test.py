@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 import argparse
-import shlex
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import NoReturn
 
 from prompted_agent._terminal import printable
 from prompted_agent.cases.reports import FORMATS, Report, Row
-from prompted_agent.cases.suite import FoundSuite, check_homeless_cases, find_suites
+from prompted_agent.cases.suite import MOST_ATTEMPTS, FoundSuite, check_homeless_cases, find_suites
 from prompted_agent.cli._agents import (
     add_running_arguments,
     check_running_options,
@@ -24,11 +23,10 @@ from prompted_agent.cli._contenders import Contenders
 from prompted_agent.cli._output import prints_to_stderr
 from prompted_agent.cli._report import format_findings
 from prompted_agent.cli._talking import explain, note
+from prompted_agent.cli._trace_view import write_trace
 from prompted_agent.files import Reader
 from prompted_agent.findings import PromptError, UsageError, has_errors, in_order
 from prompted_agent.local.opening import open_service
-from prompted_agent.local.plan import Setup
-from prompted_agent.local.recordings import RecordedModel
 from prompted_agent.local.service import LocalService
 from prompted_agent.runtime import AgentError
 from prompted_agent.runtime.cases import Subject, run_cases
@@ -54,6 +52,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--jobs", type=int, default=4, metavar="N", help="attempts at once (default: %(default)s)"
     )
+    help = "for every case, in place of its own number; this finds flaky ones"
+    parser.add_argument("--attempts", type=int, metavar="N", help=help)
+    parser.add_argument("--trace", action="store_true", help="show the steps of each case that did not pass")
     parser.add_argument("--format", choices=FORMATS, default="text")
     parser.add_argument("--show-answers", action="store_true", help="also those of the cases that passed")
 
@@ -68,7 +69,8 @@ def run(options: argparse.Namespace) -> int:
         print(f"prompted-agent test: {explain(error)}", file=sys.stderr)
         return 1
     own = options.on or (str(options.folders[0]) if len(options.folders) == 1 else "now")
-    print(FORMATS[options.format](Report(rows, own, options.against, options.show_answers)))
+    report = Report(rows, own, options.against, options.show_answers, write_trace if options.trace else None)
+    print(FORMATS[options.format](report))
     statuses = {row.verdict.status for row in rows} - {"skipped"}
     if not statuses:
         cause = f"has {options.k!r} in its name" if options.k else "was found. Write cases.yaml in the folder"
@@ -80,6 +82,8 @@ def run(options: argparse.Namespace) -> int:
 def _check_options(options: argparse.Namespace) -> None:
     if not 1 <= options.jobs <= 100:
         raise UsageError(f"--jobs is {options.jobs}. Give a number from 1 to 100.")
+    if options.attempts is not None and not 1 <= options.attempts <= MOST_ATTEMPTS:
+        raise UsageError(f"--attempts is {options.attempts}. Give a number from 1 to {MOST_ATTEMPTS}.")
     options.against = list(dict.fromkeys(options.against))
     check_running_options(options, runs_a_folder=not (options.on and all(map(is_deployed, options.against))))
     if options.record and options.replay:
@@ -130,18 +134,21 @@ def _run_suites(suites: Sequence[FoundSuite], options: argparse.Namespace) -> li
     with ExitStack() as stack:
         contenders = Contenders(options, stack)
         opened = [(found, contenders.open(found)) for found in suites]
-        for _, subjects in opened:
-            recorded = list(_find_recorded(subjects))
-            for model, _ in recorded:
-                model.command = _write_record_command(options, recorded[0][1])
         for text in dict.fromkeys(contenders.notes):
             note(text)
-        cases = [(case, subjects) for found, subjects in opened for case in found.suite.cases]
+        cases = [
+            (case.with_attempts(options.attempts or case.attempts), subjects)
+            for found, subjects in opened
+            for case in found.suite.cases
+        ]
         runs = [(case, subject) for case, subjects in cases for subject in subjects if subject]
         reached = run_cases(runs, options.jobs, on_progress=_show_progress)
         if sys.stderr.isatty():
             print("\r" + " " * 40, end="\r", file=sys.stderr)
-        _finish_recordings(opened, options, is_whole=all(each.status != "error" for each in reached))
+        # Not after a run that broke off, since a renamed case may not have its new file.
+        if options.record and not options.k and all(each.status != "error" for each in reached):
+            for found, subjects in opened:
+                _remove_unused_recordings(found, subjects)
     verdicts = iter(reached)
     return [
         Row(case, next(verdicts), [next(verdicts) if subject else None for subject in subjects[1:]])
@@ -149,37 +156,12 @@ def _run_suites(suites: Sequence[FoundSuite], options: argparse.Namespace) -> li
     ]
 
 
-def _find_recorded(subjects: Sequence[Subject | None]) -> Iterator[tuple[RecordedModel, Setup]]:
+def _remove_unused_recordings(found: FoundSuite, subjects: Sequence[Subject | None]) -> None:
+    files = [file.source.file for file in found.suite.files]
     for service in (subject.service for subject in subjects if subject):
-        if isinstance(service, LocalService) and isinstance(service.model, RecordedModel):
-            yield service.model, service.plan.setup
-
-
-def _write_record_command(options: argparse.Namespace, setup: Setup) -> str:
-    """This run's own command. `setup` knows how the recordings were made."""
-    words = ["prompted-agent", "test", *map(str, options.folders), "--record", *setup.spell_source()]
-    repeated = {"--against": options.against, "--cases": options.cases, "--tools": options.tools}
-    repeated |= {"--layer": options.layer, "--var": ["=".join(pair) for pair in options.var]}
-    repeated |= {"--target": [options.target], "--judge-model": [options.judge_model]}
-    words += (
-        word for flag, values in repeated.items() for value in values if value for word in (flag, value)
-    )
-    return shlex.join([*words, "--user-input"] if options.user_input else words)
-
-
-def _finish_recordings(
-    opened: Sequence[tuple[FoundSuite, Sequence[Subject | None]]], options: argparse.Namespace, is_whole: bool
-) -> None:
-    """Nothing is removed after a run that broke off, since a renamed case may not have its new file."""
-    answerers: set[str] = set()
-    for found, subjects in opened:
-        for model, _ in _find_recorded(subjects):
-            answerers |= model.answerers
-            if options.record and is_whole and not options.k:
-                for path in model.shelf.remove_others(case.unique_name for case in found.suite.cases):
-                    note(f"removed {path}, which no case uses.")
-    if options.replay and answerers:
-        note(f"the recorded replies are those of {', '.join(sorted(answerers))}.")
+        if isinstance(service, LocalService) and service.plan.player:
+            for text in service.plan.player.shelf.remove_others(found.suite.cases, files):
+                note(text)
 
 
 def _show_progress(done: int, total: int) -> None:

@@ -18,6 +18,7 @@ def follow_edits(service: LocalService) -> LocalService:
     plan = read_plan(service.plan.as_asked)
     if plan.spec.target == service.target:
         service.follow(plan)
+        service.forget_sources()
         return service
     other = _start(plan, service.boto_session)
     service.close()

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from prompted_agent.checks import require_model
+from prompted_agent.files import drop_empty
 from prompted_agent.findings import Finding, PromptError, has_errors, in_order
 from prompted_agent.local.model import Limits, ModelRequest
-from prompted_agent.local.recordings import Recordings, Shelf
+from prompted_agent.local.recordings import Player, Recordings, Shared, Source, as_stored
 from prompted_agent.local.tools import LocalTools
 from prompted_agent.models import ModelRef, look_up
 from prompted_agent.prompts import ORCHESTRATION, Folder, PromptSources, ReadOptions, read_folder
@@ -27,6 +29,7 @@ from prompted_agent.targets import (
     check_recorded_target,
     choose_target,
     find_target,
+    list_words,
     read_stated_target,
 )
 
@@ -78,6 +81,10 @@ class Setup:
         return self.base_url is not None or self.was_on_server
 
     @property
+    def source(self) -> Source:
+        return Source(self.is_on_server, self.model)
+
+    @property
     def is_replay(self) -> bool:
         return bool(self.recordings and self.recordings.is_replay)
 
@@ -95,11 +102,35 @@ class Plan:
     warnings: Sequence[Finding]
     as_written: Folder  # before a named model took the place of its own
     is_model_named: bool  # by the caller, and not by a recording
-    shelf: Shelf | None
+    player: Player | None
+    recorded_from: Source | None  # what a replay's requests are built for
 
     @property
     def is_target_stated(self) -> bool:
         return bool(self.setup.inline or self.setup.target or read_stated_target(self.spec.folder))
+
+    @cached_property
+    def shared(self) -> Shared:
+        """What every case is sent, as a person would review it."""
+        spec, variants = self.spec, self.spec.folder.variant_texts
+        texts = {name: "\n".join(list_words(content)) for name, content in spec.list_texts().items()}
+        texts |= {
+            f"variants/{key}/{value}": text for key in variants for value, text in variants[key].items()
+        }
+        written = self.as_written.settings.get(("model",))
+        return as_stored(
+            {
+                "settings": drop_empty(model=written and written.value) | spec.list_settings(),
+                "tools": {
+                    each.name: {"description": each.description, **each.parameters}
+                    for each in self.setup.tools.described
+                },
+                # YAML writes a text line by line only if no line ends with a space.
+                "texts": {
+                    name: "\n".join(map(str.rstrip, text.strip().split("\n"))) for name, text in texts.items()
+                },
+            }
+        )
 
     def explain_target(self) -> str:
         said = f"This runs as {SERVICES[self.spec.target]}"
@@ -138,10 +169,9 @@ def read_plan(as_asked: Setup, of_cases: Sequence[Finding] = ()) -> Plan:
         raise ConfigurationError(
             f"Bedrock Agents takes no skills and no MCP server. {STATE_HARNESS}, or leave them out."
         )
-    shelf, is_model_named = None, setup.model is not None
-    if setup.recordings:
-        shelf = Shelf(setup.recordings.folder or Path(folder.layers[-1]), target, setup.recordings.contender)
-    if shelf and setup.is_replay and (source := shelf.find_source()):
+    is_model_named = setup.model is not None
+    player = Player(setup.recordings, Path(folder.layers[-1]), target) if setup.recordings else None
+    if source := player.find_first_source() if player and setup.is_replay else None:
         setup = replace(setup, was_on_server=source.is_server, model=setup.model or source.model)
     # Another server's model only answers. It decides the format where the folder has no model to do that.
     if setup.model and (not setup.is_on_server or (not folder.model and look_up(setup.model).facts)):
@@ -168,7 +198,8 @@ def read_plan(as_asked: Setup, of_cases: Sequence[Finding] = ()) -> Plan:
         warnings=findings,
         as_written=as_written,
         is_model_named=is_model_named,
-        shelf=shelf,
+        player=player,
+        recorded_from=source,
     )
 
 

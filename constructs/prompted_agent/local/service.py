@@ -6,6 +6,7 @@ Its caller is handed every Python tool, so that approvals and scripted results w
 from __future__ import annotations
 
 import shlex
+import threading
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext
@@ -14,12 +15,12 @@ from pathlib import Path
 from typing import Any
 
 from prompted_agent.local.documents import explain_unsearchable, name_unread
-from prompted_agent.local.model import ConverseModel, Model, ModelRequest, OpenAiModel, write_message
-from prompted_agent.local.plan import Plan
-from prompted_agent.local.recordings import RecordedModel, Shelf, Source
+from prompted_agent.local.model import JUDGE, ConverseModel, Model, ModelRequest, OpenAiModel, write_message
+from prompted_agent.local.plan import Plan, read_plan
+from prompted_agent.local.recordings import RecordedModel, Source
 from prompted_agent.models import look_up
 from prompted_agent.runtime import ConfigurationError
-from prompted_agent.runtime.cases import Judge, Service
+from prompted_agent.runtime.cases import Judge, PlainCase, Service
 from prompted_agent.runtime.conversation import Backend, Caller, Request
 from prompted_agent.runtime.prompts import RenderedPrompts
 from prompted_agent.runtime.tools import Toolbox
@@ -36,8 +37,10 @@ class LocalService(Backend, Service):
     def __init__(self, plan: Plan, boto_session: Any) -> None:
         self.plan, self.boto_session, folder = plan, boto_session, plan.spec.folder
         self.arn, self.name = f"local:{folder.layers[-1]}", Path(folder.layers[-1]).resolve().name
-        self._is_closed = False
-        self.model = self._reach_model() if plan.shelf is None else self._open_recordings(plan.shelf)
+        self._is_closed, self._lock = False, threading.Lock()
+        self._for_sources: dict[Source | None, LocalService] = {}
+        live = None if plan.setup.is_replay else self._reach_model()
+        self.model = live if live and not plan.player else RecordedModel(plan.setup.source, live)
 
     def _reach_model(self) -> Model:
         setup, model, session = self.plan.setup, self.plan.spec.folder.model, self.boto_session
@@ -45,13 +48,6 @@ class LocalService(Backend, Service):
             return OpenAiModel(setup.base_url, setup.limits.seconds)
         self.region = (model and model.region) or (session and session.region_name)
         return ConverseModel(self.region, session, setup.limits.seconds)
-
-    def _open_recordings(self, shelf: Shelf) -> Model:
-        setup, folder = self.plan.setup, self.plan.spec.folder
-        words = ["prompted-agent", "test", folder.layers[-1], "--record", *setup.spell_source()]
-        command = f'{shlex.join(words)}, or give LocalAgent recordings="record"'
-        live = None if setup.is_replay else self._reach_model()
-        return RecordedModel(shelf, Source(setup.is_on_server, setup.model), live, command)
 
     @property
     def prompts(self) -> RenderedPrompts:
@@ -71,12 +67,30 @@ class LocalService(Backend, Service):
         """Which service this runs as, and what differs from the deployed agent."""
         return [self.plan.explain_target(), *self.list_not_run(), *self.list_notes()]
 
-    def watch_attempt(self, case: str, number: int, total: int) -> AbstractContextManager[object]:
-        return (
-            self.model.use_tape(case, number, total)
-            if isinstance(self.model, RecordedModel)
-            else nullcontext()
-        )
+    def find_caller(self, case: PlainCase, caller: Caller) -> Caller:
+        """A request depends on where its model was, and cases may have been recorded from several places."""
+        plan, asked = self.plan, self.plan.as_asked
+        if not (plan.player and asked.recordings and asked.is_replay):
+            return caller
+        if (source := plan.player.find_source(case)) in (None, plan.recorded_from):
+            return caller
+        with self._lock:
+            if source not in self._for_sources:
+                setup = replace(asked, recordings=replace(asked.recordings, source=source))
+                self._for_sources[source] = type(self)(read_plan(setup), self.boto_session)
+        return replace(caller, backend=(other := self._for_sources[source]), prompts=other.prompts)
+
+    def watch_attempt(self, case: PlainCase, number: int) -> AbstractContextManager[object]:
+        plan = self.plan
+        if plan.player is None:
+            return nullcontext()
+        recordings, source = plan.player.recordings, plan.setup.spell_source()
+        if recordings.command:  # a contender's has the source of the folder that is tested
+            command = shlex.join([*recordings.command, *([] if recordings.contender else source)])
+        else:
+            words = ["prompted-agent", "test", plan.spec.folder.layers[-1], "--record", *source]
+            command = f'{shlex.join(words)}, or give LocalAgent recordings="record"'
+        return plan.player.play(case, number, plan.setup.source, plan.shared, command)
 
     @abstractmethod
     def follow(self, plan: Plan) -> None:
@@ -106,7 +120,7 @@ class LocalService(Backend, Service):
         return explain_unsearchable(self.plan.spec.folder.documents, document)
 
     def make_judge(self, model: str | None) -> Judge:
-        start = self.plan.start_request("judge", self.plan.spec.folder.model, {}, {})
+        start = self.plan.start_request(JUDGE, self.plan.spec.folder.model, {}, {})
         if model:
             start = replace(start, answerer=look_up(model), is_named=True)
 
@@ -119,6 +133,13 @@ class LocalService(Backend, Service):
     def close(self) -> None:
         self._is_closed = True
         self.model.close()
+        if self.plan.player:
+            self.plan.player.shelf.flush()
+        self.forget_sources()
+
+    def forget_sources(self) -> None:
+        while self._for_sources:
+            self._for_sources.popitem()[1].close()
 
     def _name_unsent(self, request: ModelRequest, owner: str = "") -> Iterator[str]:
         for name in self.model.list_unsent(request):

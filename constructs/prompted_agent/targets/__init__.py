@@ -21,7 +21,15 @@ from prompted_agent.targets._choice import (
     read_stated_target,
 )
 from prompted_agent.targets._plain_prompt import DROPPED
-from prompted_agent.targets._spec import TARGETS, Abilities, Prompts, Properties, Spec, find_target
+from prompted_agent.targets._spec import (
+    TARGETS,
+    Abilities,
+    Prompts,
+    Properties,
+    Spec,
+    find_target,
+    list_words,
+)
 from prompted_agent.targets._survey import check_folders
 from prompted_agent.targets._team_rules import Check, run_team_rules
 
@@ -30,5 +38,5 @@ __all__ = [
     "DROPPED", "SERVICES", "STATE_HARNESS", "TARGETS", "UNSTATED", "Abilities", "Arguments", "Check",
     "CollaboratorValues", "GuardrailValues", "KnowledgeBaseValues", "MemoryValues", "Prompts", "Properties",
     "Spec", "build_spec", "check_folders", "check_recorded_target", "choose_target", "find_target",
-    "read_stated_target", "run_team_rules",
+    "list_words", "read_stated_target", "run_team_rules",
 ]  # fmt: skip

@@ -21,13 +21,14 @@ _ENDINGS = {
 class Completion(Assembly):
     def __init__(self) -> None:
         super().__init__()
-        self.cached_tokens = 0
+        self.cached_tokens, self.model = 0, ""
         self._said, self._is_refusal = self.start_block(), False
         self._calls: dict[object, Fragments] = {}  # the latest at each index
 
     def add(self, chunk: Mapping[str, Any]) -> str:
         """Returns the text that is new."""
         self._count(chunk)
+        self.model = self.model or str(chunk.get("model") or "")[:200]
         if not chunk["choices"]:
             return ""
         choice = chunk["choices"][0]

@@ -7,7 +7,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from prompted_agent.local.model._seam import Block, ModelRequest, PromptTooLong, Reply
+from prompted_agent.local.model._seam import JUDGE, Block, ModelRequest, PromptTooLong, Reply
+from prompted_agent.runtime.cases import note_model
 from prompted_agent.runtime.conversation import ThinkingFilter
 
 # A reasoning model's own tag. <thinking> is one that prompts ask for, and the service's loop reads that.
@@ -38,6 +39,7 @@ class Model(ABC):
         is_live, thinking, has_begun = request.streams and not stops, ThinkingFilter(_THINK), False
         for piece in self.receive(request):
             if isinstance(piece, Reply):
+                note_model(piece.answered_by or request.answerer_name, is_judge=request.step == JUDGE)
                 reply = _cut_at_stop(_set_reasoning_apart(piece), stops)
                 yield from _pass_on(thinking.close()) if has_begun else filter(None, [reply.text])
                 yield _settle_ending(reply)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from functools import partial
 from itertools import chain
 from typing import Any
@@ -41,6 +42,10 @@ _LEAST_JUDGED, _USUAL_CHARACTERS_A_TOKEN, _MOST_CHARACTERS_A_TOKEN = 2000, 4.5, 
 _CONTEXT_SIZES = {2**power for power in range(11, 21)}
 
 
+def name_servers_model(reported: str) -> str:
+    return f"{reported or 'an unnamed model'} on a server"
+
+
 class OpenAiModel(Model):
     def __init__(self, base_url: str, timeout: float) -> None:
         from prompted_agent.local.model._transport import Transport  # a replay has no need of urllib3
@@ -75,7 +80,8 @@ class OpenAiModel(Model):
         if not reply.stop_reason:
             raise AgentConnectionError(f"No whole answer from {self._url}. See the server's log.")
         self._require_whole_prompt(body, reply)
-        yield reply.finish()
+        # A server that is asked for a Bedrock id may answer with whichever model it has loaded.
+        yield replace(reply.finish(), answered_by="" if request.is_named else name_servers_model(reply.model))
 
     def close(self) -> None:
         self._transport.close()

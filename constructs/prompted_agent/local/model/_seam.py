@@ -14,6 +14,7 @@ from prompted_agent.runtime.backends import Flight
 from prompted_agent.runtime.conversation import WHOLE
 
 Block = dict[str, Any]  # with one key, such as text, toolUse, toolResult or reasoningContent
+JUDGE = "judge"  # as a request's step
 # Where a caller may leave, as in `serve`, ending this flight drops the request that it waits for.
 FLIGHT: ContextVar[Flight | None] = ContextVar("flight", default=None)
 
@@ -42,6 +43,11 @@ class ModelRequest:
     fields: Mapping[str, Any] = field(default_factory=dict)  # the step's request_fields
     streams: bool = False
 
+    @property
+    def answerer_name(self) -> str:
+        """The same in every region."""
+        return self.answerer.id or self.answerer.text
+
 
 @dataclass(frozen=True, kw_only=True)
 class Reply:
@@ -49,6 +55,7 @@ class Reply:
     stop_reason: str
     usage: Mapping[str, int] = field(default_factory=dict)  # empty where the server counts no tokens
     milliseconds: int = 0
+    answered_by: str = ""  # if that is not known to be the model that was asked for
 
     @property
     def is_whole(self) -> bool:

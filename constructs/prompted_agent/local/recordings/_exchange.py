@@ -1,27 +1,67 @@
-"""A request and its reply as plain values that read well. Calls have no ids here: their order ties them."""
+"""A request as digests, and its reply as plain values. Calls have no ids here: their order ties them."""
 
 from __future__ import annotations
 
+import hashlib
 import json
 from base64 import b64decode, b64encode
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import takewhile
-from typing import Any
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
 
 from prompted_agent.files import drop_empty
-from prompted_agent.local.model import Block, Message, ModelRequest, Reply, join_text
+from prompted_agent.local.model import JUDGE, Block, Message, ModelRequest, Reply, join_text
+from prompted_agent.runtime import ServiceError
+from prompted_agent.runtime.cases import read_ruling
+from prompted_agent.runtime.conversation import OWN_ENDINGS, WHOLE
 
-Exchange = dict[str, Any]
-# All of these have to be equal for a recording to answer, and this is the order in which they are compared.
-REQUEST_KEYS = ("step", "model", "system", "settings", "request_fields", "tools", "messages")
+
+class Digests(NamedTuple):
+    """Stands for a request, whose text may hold what tools returned. Its parts tell what has changed."""
+
+    settings: str
+    tools: str
+    system: str
+    messages: str
 
 
-def describe_request(request: ModelRequest) -> Exchange:
-    return _as_stored(
+class Exchange(NamedTuple):
+    step: str
+    request: Digests
+    model: str  # that was asked
+    is_server: bool  # an OpenAI-compatible one was asked, and not Bedrock
+    reply: Mapping[str, Any]
+    answered_by: str = ""  # as in a `Reply`
+
+    def read_reply(self, number: int) -> Reply:
+        """`number` keeps its calls' ids apart from other replies'. Raises `ValueError` if it is damaged."""
+        stored = self.reply
+        content = [block for each in (stored, *stored.get("blocks", ())) for block in _read_content(each)]
+        for place, call in enumerate(block["toolUse"] for block in content if "toolUse" in block):
+            call["toolUseId"] = f"call{number:03}{place:02}"
+        if not all(isinstance(count, int) for count in stored.get("usage", {}).values()):
+            raise ValueError("a reply's usage is not whole numbers")
+        return Reply(
+            content=content,
+            stop_reason=stored["stop_reason"],
+            usage=stored.get("usage", {}),
+            answered_by=self.answered_by or self.model,
+        )
+
+    def can_give_verdict(self, request: ModelRequest) -> bool:
+        """Not so a reply that the server broke off, or a judge's that cannot be read."""
+        ending = self.reply["stop_reason"]
+        if self.step == JUDGE:
+            try:
+                read_ruling(join_text(request.messages[0]["content"]), self.reply.get("text", ""), ending)
+            except ServiceError:
+                return False
+        return ending in (*WHOLE, *OWN_ENDINGS)
+
+
+def digest_request(request: ModelRequest) -> Digests:
+    return digest_parts(
         {
-            "step": request.step,
             "model": request.model or "",
-            "answered_by": request.answerer.id or request.answerer.text,
             "settings": dict(request.settings),
             "request_fields": dict(request.fields),
             "system": request.system,
@@ -29,6 +69,20 @@ def describe_request(request: ModelRequest) -> Exchange:
             "messages": [entry for message in request.messages for entry in _describe_message(message)],
         }
     )
+
+
+def digest_parts(parts: Mapping[str, Any]) -> Digests:
+    """Recordings hold these, so what goes into them cannot change."""
+    settings = [parts["model"], parts["settings"], parts["request_fields"]]
+    return Digests(*map(digest, (settings, parts["tools"], parts["system"], parts["messages"])))
+
+
+def digest(value: object) -> str:
+    """Neither the order of keys counts, nor whether a whole number is written with a point."""
+    plain = json.loads(
+        _encode(value), parse_float=lambda text: int(n) if (n := float(text)).is_integer() else n
+    )
+    return hashlib.sha256(json.dumps(plain, sort_keys=True).encode()).hexdigest()[:12]
 
 
 def _describe_message(message: Message) -> Iterator[dict[str, Any]]:
@@ -54,9 +108,8 @@ def describe_reply(reply: Reply) -> dict[str, Any]:
     ending = drop_empty(
         stop_reason=reply.stop_reason,
         usage={name: count for name, count in reply.usage.items() if name != "totalTokens"},
-        seconds=reply.milliseconds // 100 / 10 or None,
     )
-    return _as_stored((blocks or _describe_content(reply.content)) | ending)
+    return as_stored((blocks or _describe_content(reply.content)) | ending)
 
 
 def _describe_content(content: list[Block]) -> dict[str, Any]:
@@ -69,21 +122,6 @@ def _describe_content(content: list[Block]) -> dict[str, Any]:
         redacted_reasoning=b64encode(thought.get("redactedContent", b"")).decode(),
         text=join_text(content),
         calls=[{"call": call["name"], "arguments": call["input"]} for call in calls],
-    )
-
-
-def read_reply(stored: Mapping[str, Any], number: int) -> Reply:
-    """`number` keeps its calls' ids apart from other replies'. Raises `ValueError` if it is damaged."""
-    content = [block for each in (stored, *stored.get("blocks", ())) for block in _read_content(each)]
-    for place, call in enumerate(block["toolUse"] for block in content if "toolUse" in block):
-        call["toolUseId"] = f"call{number:03}{place:02}"
-    if not all(isinstance(count, int) for count in stored.get("usage", {}).values()):
-        raise ValueError("a reply's usage is not whole numbers")
-    return Reply(
-        content=content,
-        stop_reason=stored["stop_reason"],
-        usage=stored.get("usage", {}),
-        milliseconds=round(stored.get("seconds", 0) * 1000),
     )
 
 
@@ -106,16 +144,14 @@ _REPLY_TYPES: dict[str, Any] = {
     **dict.fromkeys(("reasoning", "signature", "redacted_reasoning", "text", "stop_reason"), str),
     **dict.fromkeys(("calls", "blocks"), list),
     "usage": dict,
-    "seconds": (int, float),
 }
 
 
-def count_shared(one: Sequence[object], other: Sequence[object]) -> int:
-    """How many items they start with that are equal."""
-    return sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], zip(one, other, strict=False)))
-
-
-def _as_stored(table: Mapping[str, Any]) -> dict[str, Any]:
+def as_stored(table: Mapping[str, Any]) -> dict[str, Any]:
     """As it comes back from a file: with lists for tuples, and only text that UTF-8 can hold."""
-    stored: dict[str, Any] = json.loads(json.dumps(table, ensure_ascii=False).encode(errors="replace"))
+    stored: dict[str, Any] = json.loads(_encode(table))
     return stored
+
+
+def _encode(value: object) -> bytes:
+    return json.dumps(value, ensure_ascii=False).encode(errors="replace")

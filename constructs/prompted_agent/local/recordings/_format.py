@@ -2,28 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from prompted_agent.files import TextFile, drop_empty, dump_yaml, locate_value, parse_yaml, read_text
-from prompted_agent.findings import Location, PromptError
-from prompted_agent.local.recordings._exchange import Exchange, count_shared, read_reply
-from prompted_agent.runtime.cases import NoVerdict
-
-_MARK, _VERSION = "prompted-agent recording", 1
-_MOST_BYTES = 10_000_000
-_AFRESH = "Restore it from git, or delete it and record again."
-# A request leaves out what is as in the step's request before it. In the first one, that is these.
-_BLANK: dict[str, Any] = {
-    "model": "",
-    "answered_by": "",
-    "settings": {},
-    "request_fields": {},
-    "system": "",
-    "tools": [],
-}
+from prompted_agent.files import drop_empty
+from prompted_agent.local.model import name_servers_model
+from prompted_agent.local.recordings._exchange import Digests, Exchange, digest, digest_parts
+from prompted_agent.local.recordings._table import VERSION, StoredTable, write_table
 
 
 class Source(NamedTuple):
@@ -36,78 +23,112 @@ class Source(NamedTuple):
 @dataclass(frozen=True)
 class Recording:
     case: str
+    file: str  # that holds the case, from the prompt folder. Version 1 does not say
     target: str
     contender: str
     source: Source
+    questions: Sequence[str]
     attempts: Sequence[Sequence[Exchange]]
+    version: int = VERSION
+    has_conflict: bool = False  # then it has no attempts
 
 
-def write_recording(recording: Recording) -> bytes:
-    table = drop_empty(
-        format=_MARK,
-        version=_VERSION,
-        case=recording.case,
-        target=recording.target,
-        against=recording.contender,
-        through="server" if recording.source.is_server else "bedrock",
-        named_model=recording.source.model,
-        attempts=[{"requests": list(_shorten(attempt))} for attempt in recording.attempts],
+def write_recording(path: Path, recording: Recording) -> None:
+    is_server = recording.source.is_server
+    write_table(
+        path,
+        drop_empty(
+            case=recording.case,
+            file=recording.file,
+            target=recording.target,
+            against=recording.contender,
+            **describe_source(recording.source),
+            questions=list(recording.questions),
+            attempts=[{"requests": describe_exchanges(each, is_server)} for each in recording.attempts],
+        ),
     )
-    return dump_yaml(table).encode()
 
 
-def _shorten(attempt: Sequence[Exchange]) -> Iterator[dict[str, Any]]:
-    latest: dict[str, Exchange] = {}
-    for exchange in attempt:
-        before, messages = latest.get(exchange["step"], _BLANK), exchange["messages"]
-        latest[exchange["step"]] = exchange
-        same = count_shared(before.get("messages", ()), messages)
-        yield {
-            "step": exchange["step"],
-            **{key: exchange[key] for key in _BLANK if exchange[key] != before[key]},
-            **({"earlier_messages": same} if same else {}),
-            "messages": messages[same:],
-            "reply": exchange["reply"],
-        }
+def describe_source(source: Source) -> dict[str, Any]:
+    return drop_empty(through=_name_route(source.is_server), named_model=source.model)
 
 
-def _restore(requests: Sequence[dict[str, Any]]) -> list[Exchange]:
-    attempt, latest = [], dict[str, Exchange]()
+def read_source(table: Mapping[str, Any]) -> Source:
+    named = table.get("named_model")
+    return Source(table["through"] == "server", None if named is None else str(named))
+
+
+def describe_exchanges(exchanges: Sequence[Exchange], is_server: bool) -> list[dict[str, Any]]:
+    """The reply's digest is on the request's line, so that git cannot merge one with another's."""
+    return [
+        drop_empty(
+            step=each.step,
+            digests=" ".join([*each.request, digest(each.reply)]),
+            model=each.model,
+            through=_name_route(each.is_server) if each.is_server != is_server else None,
+            answered_by=each.answered_by,
+            reply=each.reply,
+        )
+        for each in exchanges
+    ]
+
+
+def read_exchanges(requests: Sequence[Mapping[str, Any]], source: Source) -> Iterator[Exchange]:
+    for each in requests:
+        is_server = each.get("through", _name_route(source.is_server)) == "server"
+        request, names = (
+            Digests(*each["digests"].split()[:-1]),
+            (each.get(key, "") for key in ("model", "answered_by")),
+        )
+        model, answered_by = map(str, names)
+        (
+            exchange := Exchange(each["step"], request, model, is_server, each["reply"], answered_by)
+        ).read_reply(0)
+        yield exchange
+
+
+def _upgrade(requests: Sequence[dict[str, Any]], source: Source) -> Iterator[dict[str, Any]]:
+    """In version 1, each request is written out, but for what is as in the step's request before it."""
+    blank = {"model": "", "answered_by": "", "settings": {}, "request_fields": {}, "system": "", "tools": []}
+    latest: dict[str, dict[str, Any]] = {}
     for written in requests:
-        before = latest.get(written["step"], {**_BLANK, "messages": []})
+        before = latest.get(written["step"], {**blank, "messages": []})
         messages = before["messages"][: written.get("earlier_messages", 0)] + written["messages"]
-        read_reply(written["reply"], 0)
-        latest[written["step"]] = {**before, **written, "messages": messages}
-        attempt.append(latest[written["step"]])
-    return attempt
+        whole = latest[written["step"]] = {**before, **written, "messages": messages}
+        is_unnamed = source.is_server and not source.model and whole["answered_by"] in whole["model"]
+        yield {
+            "step": whole["step"],
+            "digests": " ".join([*digest_parts(whole), "reply"]),
+            "model": whole["answered_by"],
+            "answered_by": name_servers_model("") if is_unnamed else "",
+            "reply": {key: value for key, value in written["reply"].items() if key != "seconds"},
+        }
 
 
 def read_recording(path: Path) -> Recording:
     """Raises `NoVerdict`, which names the file, the line, the cause and the fix."""
-    try:
-        source = TextFile(str(path), read_text(path, _MOST_BYTES))
-        table = parse_yaml(source)
-    except PromptError as error:
-        first = error.findings[0]
-        raise NoVerdict(f"{Location(first.file, first.line)}: {first.message} {_AFRESH}") from None
-    if not isinstance(table, dict) or table.get("format") != _MARK:
-        raise NoVerdict(f"{path}:1: This is not a recording, and is left as it is. Move it, or delete it.")
-    if isinstance(table.get("version"), int) and table["version"] > _VERSION:
-        raise NoVerdict(f"{path}:2: A later release wrote this recording. Upgrade prompted-agent.")
-    attempts, place = [], list[str | int]()
-    try:
-        if table["version"] != _VERSION:
-            raise ValueError("it has no known version")
-        for number, attempt in enumerate(table["attempts"]):
-            place = ["attempts", number]
-            attempts.append(_restore(attempt["requests"]))
-        place = []
-        named = table.get("named_model")
-        origin = Source(table["through"] == "server", None if named is None else str(named))
-        return Recording(table["case"], table["target"], table.get("against", ""), origin, attempts)
-    except (LookupError, TypeError, AttributeError, ValueError) as error:
-        cause = f"the key {error} is missing" if isinstance(error, KeyError) else str(error)
-        if isinstance(error, TypeError | AttributeError):
-            cause = "a value is of the wrong kind"
-        where = locate_value(source, tuple(place))._replace(column=None)
-        raise NoVerdict(f"{where}: This recording is damaged: {cause}. {_AFRESH}") from None
+    stored = StoredTable(path)
+    with stored.explain_damage() as table:
+        source, attempts = read_source(table), []
+        for number, attempt in enumerate(() if stored.has_conflict else table["attempts"]):
+            stored.place = ("attempts", number)
+            requests = (
+                attempt["requests"] if table["version"] > 1 else list(_upgrade(attempt["requests"], source))
+            )
+            attempts.append(list(read_exchanges(requests, source)))
+        stored.place = ()
+        return Recording(
+            str(table["case"]),
+            str(table.get("file", "")),
+            table["target"],
+            table.get("against", ""),
+            source,
+            list(map(str, table.get("questions", ()))),
+            attempts,
+            table["version"],
+            stored.has_conflict,
+        )
+
+
+def _name_route(is_server: bool) -> str:
+    return "server" if is_server else "bedrock"
