@@ -200,3 +200,23 @@ def test_a_line_in_another_encoding_is_saved_as_a_case_that_opens(write, server,
     assert main(["chat", "agent", "--base-url", server.url]) == 0
     assert read_chat(server.requests[0])[-1] == ("user", "Caf\ufffd")
     assert list(map(str, load_cases("agent"))) == ["case 0", "greets"]
+
+
+@pytest.mark.parametrize("target", ["agent", "harness"])
+def test_a_search_is_saved_by_its_sources_and_the_case_passes(write, server, chat, target):
+    def search(request):
+        if "tools" not in request.body or read_chat(request)[-1][0] == "tool":
+            return chat_completion("Yes.")
+        tool = request.body["tools"][-1]["function"]
+        return chat_completion(None, (tool["name"], dict.fromkeys(tool["parameters"]["required"], "lamp")))
+
+    files = {"documents/returns.md": "A lamp can go back.", "documents/hours.md": "We open at nine."}
+    write(
+        files=files, settings=f'target = "{target}"\nuser_input = true\n[documents]\ndescription = "Rules."'
+    )
+    server.queue(*[search] * 6)
+    chat("A lamp?\n/save lamps\n")
+    [case] = load_cases("agent")
+    [turn] = case._case.turns
+    assert [each[:2] for each in turn.expects] == [("calls", [("Retrieve", {})]), ("sources", ["returns.md"])]
+    assert (turn.own_results, main(["test", "agent", "--base-url", server.url])) == ({}, 0)

@@ -70,6 +70,10 @@ def test_the_examples_of_the_traces_page_run(run_page, capsys):
     assert run_page("traces.md") == ["reply Usage(input_tokens=10, output_tokens=3)", "answer None"]
     assert main(["trace", "trace.json"]) == 0
     assert "Answer\n    | Yes." in capsys.readouterr().out
+    [(command, shown)] = re.findall(
+        r"\$ prompted-agent (trace .* --save .*)\n(.*) \.\.\.", read_page("traces.md")
+    )
+    assert (main(shlex.split(command)), capsys.readouterr().out.startswith(shown)) == (0, True)
 
 
 @pytest.mark.usefixtures("run_page")

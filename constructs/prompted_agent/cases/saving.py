@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-import json
 import re
 import textwrap
 from collections.abc import Sequence
 from itertools import count
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from prompted_agent.files import (
+    MAX_FILE_BYTES,
     TextFile,
     compose_yaml,
     decode,
@@ -20,63 +20,26 @@ from prompted_agent.files import (
     read_text,
     replace_file,
 )
-from prompted_agent.findings import PromptError
-from prompted_agent.runtime.cases import MadeCall
-from prompted_agent.runtime.conversation import ANSWERED
-
-
-class TakenTurn(NamedTuple):
-    question: str
-    calls: Sequence[MadeCall]  # a result is there only where the tool gave one
-    decisions: Sequence[bool]
-    stop_reason: str
-
-
-def draft_case(
-    name: str, context: dict[str, str], turns: Sequence[TakenTurn]
-) -> tuple[dict[str, Any], list[str]]:
-    """The case, and what it cannot hold."""
-    drafts, notes = [], list[str]()
-    has_calls = any(turn.calls for turn in turns)
-    for turn in turns:
-        results: dict[str, set[str]] = {}
-        for call in turn.calls:
-            if call.result is not None:
-                results.setdefault(call.name, set()).add(call.result)
-        draft = drop_empty(
-            ask=turn.question,
-            results={tool: min(texts) for tool, texts in results.items() if len(texts) == 1},
-            approve=all(turn.decisions) if turn.decisions else None,
-        )
-        if has_calls:
-            draft["calls"] = [
-                {call.name: json.loads(json.dumps(call.arguments))} if call.arguments else call.name
-                for call in turn.calls
-            ]
-        if not has_calls or turn.stop_reason not in ANSWERED:
-            draft["stop_reason"] = turn.stop_reason
-        drafts.append(draft)
-        varying = (tool for tool, texts in results.items() if len(texts) > 1)
-        notes += (
-            f"{tool} gave several results in one turn, so the case runs the real one." for tool in varying
-        )
-        if len(set(turn.decisions)) > 1:
-            notes.append("A turn has one approve, so the case refuses every call of the turn that had both.")
-    return drop_empty(name=name, context=context, turns=drafts), notes
+from prompted_agent.findings import PromptError, UsageError
 
 
 def save_case(folder: Path, files: Sequence[Path], case: dict[str, Any], tools: Sequence[str]) -> Path:
     """Add it to cases.yaml, and return the file. `tools` are modules that no file lists yet.
 
-    Where that file's layout leaves no place to add to, a new file takes the case. Raises `OSError`.
+    Where that file has no place or no room for it, a new file takes the case. Raises `OSError`.
     """
+    if len(alone := dump_yaml(drop_empty(tools=list(tools), cases=[case])).encode()) > MAX_FILE_BYTES:
+        raise UsageError(
+            f"The case would have {len(alone):,} bytes, and a file of cases may have {MAX_FILE_BYTES:,}. "
+            "Shorten what the tools returned, or leave out earlier turns."
+        )
     own = [file for file in files if re.fullmatch(r"(?i)cases?\.ya?ml", file.name) and file.parent == folder]
-    if own and (data := _add_to(own[0], case, tools)):
+    if own and (data := _add_to(own[0], case, tools)) and len(data) <= MAX_FILE_BYTES:
         replace_file(own[0], data)
         return own[0]
     further = (folder / "cases" / f"saved-{number}.yaml" for number in count(1))
     path = next(each for each in further if not each.exists()) if own else folder / "cases.yaml"
-    replace_file(path, dump_yaml(drop_empty(tools=list(tools), cases=[case])).encode())
+    replace_file(path, alone)
     return path
 
 

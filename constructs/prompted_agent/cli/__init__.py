@@ -21,7 +21,7 @@ _COMMANDS = {
     "chat": "hold a conversation with a folder or a deployed agent",
     "test": "run the cases of prompt folders",
     "serve": "answer InvokeAgent or InvokeHarness for a folder, on this machine",
-    "trace": "show a saved trace step by step",
+    "trace": "show a saved trace step by step, or make a case of it",
     "import": "write a prompt folder from an existing agent",
     "diff": "compare the prompts of two folders, git revisions, templates or cdk.out directories",
 }

@@ -9,32 +9,28 @@ import sys
 import uuid
 from collections.abc import Iterator
 from contextlib import closing, suppress
-from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 
 from prompted_agent._spelling import suggestion
-from prompted_agent.cases.saving import TakenTurn, draft_case, save_case
-from prompted_agent.cases.suite import read_suite
 from prompted_agent.cli._agents import (
     add_talking_arguments,
     check_talking_options,
     describe_local,
     is_deployed,
     open_agent,
-    options_for_cases,
     reopen_deployed,
 )
 from prompted_agent.cli._report import format_findings
+from prompted_agent.cli._saving import add_case
 from prompted_agent.cli._talking import explain, note, note_ending, show_stream, with_approvals, write
-from prompted_agent.findings import PromptError
+from prompted_agent.cli._trace_view import show_trace
+from prompted_agent.findings import PromptError, UsageError
 from prompted_agent.local.opening import follow_edits
 from prompted_agent.local.service import LocalService
-from prompted_agent.prompts import read_folder
-from prompted_agent.runtime import AgentError, Answer
-from prompted_agent.runtime.cases import ToolNames, read_calls
+from prompted_agent.runtime import AgentError, Answer, Trace
 from prompted_agent.runtime.clients import open_client
-from prompted_agent.runtime.conversation import Caller
+from prompted_agent.runtime.conversation import Caller, wait_for_answer
 
 _HELP = """\
 /save NAME  write this conversation as a case of the folder
@@ -49,6 +45,7 @@ _COMMAND = re.compile(r"(/[\w?-]*)(?:\s+(.*))?")  # /usr/bin is none
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_talking_arguments(parser)
+    parser.add_argument("--trace", action="store_true", help="show each turn's steps, and the prompts sent")
 
 
 def run(options: argparse.Namespace) -> int:
@@ -90,7 +87,7 @@ class _Chat:
     def __init__(self, caller: Caller, service: LocalService | None, options: argparse.Namespace) -> None:
         self.caller, self._service, self._options = caller, service, options
         self._session = options.session or str(uuid.uuid4())
-        self._turns: list[TakenTurn] = []
+        self._turns: list[Answer] = []
 
     def obey(self, command: str, rest: str) -> int:
         if command == "/save":
@@ -107,26 +104,32 @@ class _Chat:
 
     def take_turn(self, line: str) -> int:
         self._follow_edits()
-        decisions: list[bool] = []
-        client, context = (
-            open_client(with_approvals(self.caller, decisions.append)),
-            dict(self._options.context),
-        )
+        client, context = open_client(with_approvals(self.caller)), dict(self._options.context)
         try:
             with closing(client.stream(line, context=context, session=self._session)) as events:
-                answer = show_stream(events, shows_tools=True)
+                answer = (
+                    wait_for_answer(events) if self._options.trace else show_stream(events, shows_tools=True)
+                )
         except AgentError as error:
-            write("\n" if error.text else "")
+            if self._options.trace or error.text:
+                self._end_turn(error.trace)
             print(f"prompted-agent chat: {explain(error)}", file=sys.stderr)
             return 1
         except KeyboardInterrupt:
             write("\n")
             note("the answer was stopped.")
             return 130
-        write("\n")
+        self._end_turn(answer.trace)
         note_ending(answer)
-        self._turns.append(_read_turn(line, answer, decisions))
+        self._turns.append(answer)
         return 0
+
+    def _end_turn(self, trace: Trace) -> None:
+        if self._options.trace:
+            show_trace(
+                trace, sys.stdout, self._service.plan.spec.folder.instruction_text if self._service else None
+            )
+        write("\n")
 
     def _follow_edits(self) -> None:
         before, notes = self._read_state()
@@ -168,30 +171,14 @@ class _Chat:
             return "There is no answer yet."
         if not folder or not Path(folder).is_dir():
             return "A case goes in a prompt folder on disk. With an ARN, give that as --prompts DIR."
-        case, notes = draft_case(name, dict(options.context), self._turns)
+        context, is_local = dict(options.context), self._service is not None
         try:
-            read = options_for_cases(options)
-            prompts = read_folder(folder, read)
-            suite = read_suite(prompts, read.reader)
-            if any(each.name == name for each in suite.cases):
-                return f"There is a case named {name} already. Choose another name."
-            files = [Path(str(file)) for file in prompts.case_files]
-            path = save_case(
-                Path(folder), files, case, [each for each in options.tools if each not in suite.tools]
+            path = add_case(
+                Path(folder),
+                options,
+                lambda draft: draft.of_chat(name, context, self._turns, is_local=is_local),
             )
-        except (PromptError, OSError) as error:
+        except (PromptError, UsageError) as error:
             return str(error)
-        for text in (f"saved in {path}. To check the answer too, add contains or judge there.", *notes):
-            note(text)
+        note(f"saved in {path}. To check the answer too, add contains or judge there.")
         return None
-
-
-def _read_turn(question: str, answer: Answer, decisions: list[bool]) -> TakenTurn:
-    # The refusal of a call, or of its arguments, is not the tool's own result.
-    refused = {step.content for step in answer.trace if step.kind == "tool_result" and step.details}
-    calls = [
-        replace(call, result=None) if call.result in refused else call
-        for call in read_calls(answer.trace, (), ToolNames(), None)
-        if not call.collaborator
-    ]
-    return TakenTurn(question, calls, decisions, answer.stop_reason)

@@ -26,8 +26,8 @@ class KnownTools:
                 listed += load_case_tools([name], found.path)
             except UsageError as error:
                 self.notes.append(f"The tools of {name} are not known, nor which need approval. {error}")
-        has_servers = any(isinstance(each, McpServer) for each in listed)
-        self._is_whole_list = bool(listed) and not (has_servers or self.notes)
+        self.has_servers = any(isinstance(each, McpServer) for each in (*listed, *given))
+        self._is_whole_list = bool(listed) and not (self.has_servers or self.notes)
         self._where = found.folder.where
         self.names = self._list_names([*listed, *given])
         # A deployed harness does not say which client tools need approval. Only their functions do.

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import replace
 
 from prompted_agent._terminal import one_line, printable
@@ -24,13 +24,12 @@ from prompted_agent.runtime.cases import MadeCall, show
 from prompted_agent.runtime.conversation import ANSWERED, Caller
 
 
-def with_approvals(caller: Caller, note_decision: Callable[[bool], object] = bool) -> Caller:
+def with_approvals(caller: Caller) -> Caller:
     """Asks on standard input about each call that needs it."""
 
     def confirm(call: ToolCall) -> bool:
         print(f"Allow {one_line(_spell(call))}? [y/N] ", end="", file=sys.stderr, flush=True)
-        note_decision(is_allowed := sys.stdin.readline().strip().lower() in ("y", "yes"))
-        return is_allowed
+        return sys.stdin.readline().strip().lower() in ("y", "yes")
 
     return replace(caller, confirm=confirm, confirms_unmarked=False)
 

@@ -1,5 +1,6 @@
 """Prints a trace for a person."""
 
+import io
 import json
 import shutil
 import textwrap
@@ -24,15 +25,24 @@ def show_trace(trace: Trace, out: TextIO, instruction: str | None = None) -> Non
     _View(out, instruction).show(trace)
 
 
+def write_trace(trace: Trace) -> str:
+    show_trace(trace, out := io.StringIO())
+    return out.getvalue().rstrip("\n")
+
+
 class _View:
     def __init__(self, out: TextIO, instruction: str | None) -> None:
         self._out, self._instruction = out, instruction
         self._width = max(shutil.get_terminal_size().columns - 6, 30) if out.isatty() else None
-        self._number = 0
+        self._number, self._gap = 0, ""
         self._place: tuple[str, str] | None = None
         self._prompts: dict[tuple[str, str], tuple[str, list[tuple[str, str]]]] = {}
 
     def show(self, trace: Trace) -> None:
+        if trace.question:
+            version = trace.version and f"to version {trace.version}"
+            self._heading(_joined("Question", version, _pairs(trace.variants, ", ")))
+            self._quote(trace.question)
         answers = [step for step in trace if step.kind == "answer" and not step.collaborator]
         last = answers[-1] if answers else None
         # What ended the call comes last, after whatever had been said.
@@ -133,10 +143,8 @@ class _View:
                 self._section(label, text, "yellow" if label == added else "green")
 
     def _heading(self, text: str, style: Style = "bold") -> None:
-        print(
-            ("\n" if self._number > 1 or not text[0].isdigit() else "") + self._label(text, style),
-            file=self._out,
-        )
+        print(self._gap + self._label(text, style), file=self._out)
+        self._gap = "\n"
 
     def _section(self, label: str, text: str = "", style: Style = "cyan") -> None:
         print(f"  {self._label(label, style)}", file=self._out)

@@ -6,6 +6,8 @@ import json
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from dataclasses import replace
+from itertools import chain
 from typing import Any, NamedTuple
 
 from prompted_agent.files import walk_values
@@ -14,7 +16,13 @@ from prompted_agent.runtime import Trace, TraceStep, Usage
 from prompted_agent.runtime.backends import TRACE_PARTS, TRACE_STAGES, AgentsExchange, HarnessExchange
 from prompted_agent.runtime.conversation import WHOLE, Exchange, Request, Transcript
 
-_UNREADABLE = Rule("trace-unreadable", "error", "`trace` reads the events of one call, as JSON.", "traces.md")
+UNREADABLE = Rule(
+    "trace-unreadable",
+    "error",
+    "`trace` reads the events of one call, as JSON. With `--save` it needs a conversation's traces in order, "
+    "each with its question.",
+    "traces.md",
+)
 
 _GAP = re.compile(r"[\s,]*")
 _VALUE_START = re.compile(r"\{|\[\s*(?:[{\]]|\Z)")
@@ -35,19 +43,38 @@ class SavedTrace(NamedTuple):
 def parse_trace(text: str, file: str) -> SavedTrace:
     values, starts, skipped = _json_values(text, file)
     try:
-        steps = _steps(list(_events(values)))
+        trace = _read_trace(list(_events(values)))
+        trace = replace(trace, **_read_heading(values))
     except _MISSHAPEN as error:
         raise _unreadable(
             file,
             _line_of_fault(text, starts, values),
             f"An event is not shaped as the service sends it ({error}).",
         ) from error
-    if not steps:
+    if not (trace.steps or trace.question):
         raise _unreadable(file, None, "The file holds no trace events.")
-    return SavedTrace(Trace(tuple(steps)), skipped)
+    return SavedTrace(trace, skipped)
 
 
-def _steps(events: list[Mapping[str, Any]]) -> list[TraceStep]:
+def _read_heading(values: list[Any]) -> dict[str, Any]:
+    """What `Trace.to_json` has beside the steps. Only a file of one trace has one question."""
+    if not (
+        len(values) == 1 and isinstance(saved := values[0], dict) and "steps" in saved and "question" in saved
+    ):
+        return {}
+    history = tuple((question, answer) for question, answer in saved.get("history", ()))
+    variants, tools = dict(saved.get("variants", {})), tuple(saved.get("client_tools", ()))
+    texts = [saved["question"], saved.get("version") or "", *chain(*history), *variants.values(), *tools]
+    if not all(isinstance(text, str) for text in texts):
+        raise TypeError("beside the steps, something else stands where text belongs")
+    heading = {"question": saved["question"], "history": history, "variants": variants, "client_tools": tools}
+    return heading | {
+        "version": saved.get("version"),
+        "approvals": tuple(map(bool, saved.get("approvals", ()))),
+    }
+
+
+def _read_trace(events: list[Mapping[str, Any]]) -> Trace:
     transcript = Transcript()
     if any("kind" in event for event in events):
         transcript.steps.extend(map(_saved_step, events))
@@ -64,7 +91,7 @@ def _steps(events: list[Mapping[str, Any]]) -> list[TraceStep]:
     transcript.steps.extend(filter(None, failures))
     for step in transcript.steps:
         _check_types(step)
-    return transcript.steps
+    return transcript.trace
 
 
 def _read_failure(event: Mapping[str, Any]) -> TraceStep | None:
@@ -86,14 +113,14 @@ def _replay(exchange: Exchange, events: list[Mapping[str, Any]]) -> None:
 def _line_of_fault(text: str, starts: list[int], values: list[Any]) -> int | None:
     for start, value in zip(starts, values, strict=True):
         try:
-            _steps(list(_events(value)))
+            _read_trace(list(_events(value)))
         except _MISSHAPEN:
             return text.count("\n", 0, start) + 1
     return None
 
 
 def _unreadable(file: str, line: int | None, message: str, fix: str = _HOW_TO_SAVE) -> PromptError:
-    return PromptError([_UNREADABLE.at(Location(file, line), message, fix)])
+    return PromptError([UNREADABLE.at(Location(file, line), message, fix)])
 
 
 def _json_values(text: str, file: str) -> tuple[list[Any], list[int], int]:
