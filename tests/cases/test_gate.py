@@ -140,13 +140,14 @@ EDITS = {
     "prompt_session_attributes": ("name: n", "name: n, prompt_session_attributes: {a: b}"),
     "only": ("name: n", "name: n, only: deployed"),
     "skip": ("cases:", "cases:\n  - {ask: Hi, lacks: x, skip: Later.}"),
+    "history": ("name: n", "name: n, history: [{ask: Hi, answer: Ho}]"),
     "turns": ("}]", "}, {ask: More}]"),
     "ask": ("A bill", "A letter"),
     "expects": ("accounts", "the desk"),
     "approve": ("ask:", "approve: true, ask:"),
     "own_results": ("ask:", "results: {get_weather: Sun}, ask:"),
 }
-ONLY_FOR_THE_REPORT = {"file", "line", "lines", "namesakes"}
+ONLY_FOR_THE_REPORT = {"file", "line", "namesakes"}
 
 
 def test_every_field_of_a_case_runs_the_gate(agent):
@@ -286,8 +287,15 @@ def test_the_gate_sends_only_its_own_cases_and_reports_the_others(gated, server,
     assert (len(server.requests), server.requests[-1].body["Status"]) == (3, "SUCCESS")
 
 
-def test_a_snapshot_does_not_follow_the_cases(gated):
-    assert readable_template(gated()) == readable_template(gated({"cases.yaml": CASES + "\n    lacks: x"}))
+def test_a_snapshot_shows_an_edit_of_a_case_as_its_line_and_a_comment_as_nothing(gated):
+    def read(text):
+        return json.dumps(readable_template(gated({"cases.yaml": text})), indent=0).split("\n")
+
+    before, after = read(CASES), read(CASES.replace("accounts", "e"))
+    assert [pair for pair in zip(before, after, strict=True) if pair[0] != pair[1]] == [
+        ('"contains: accounts"', '"contains: e"')
+    ]
+    assert read(f"# Ours\n{CASES}") == before
 
 
 def test_the_gates_function_runs_from_its_asset(gated, server, service):

@@ -4,12 +4,13 @@ import difflib
 import json
 
 import pytest
+from aws_cdk import Stack, aws_lambda
 from aws_cdk import aws_iam as iam
 from aws_cdk import aws_kms as kms
 
 from deployed.samples import agent as desk
-from helpers import INSTRUCTION
-from prompted_agent import LambdaTools, Memory, PromptedAgent, PromptedHarness
+from helpers import INSTRUCTION, agent_files
+from prompted_agent import Gate, LambdaTools, Memory, PromptedAgent, PromptedHarness
 from prompted_agent.cli import main
 from prompted_agent.testing import readable_template
 from synthesis import Synthesized, get_weather, new_function, new_stack
@@ -196,3 +197,64 @@ def test_swapping_the_class_under_one_id_is_warned_of_and_a_new_id_is_not(run, a
     assert "is cut off" in run("diff", old, new).out
     agent(scope=beside, id="Harness", kind=PromptedHarness)
     assert run("diff", app(), beside).out.count("Agent Shop/") == 0
+
+
+CASES = "every_turn: {lacks: secret}\ncases:\n  - {name: sorts, ask: A bill, contains: accounts}  # why"
+
+
+def test_weaker_cases_show_between_folders_and_a_new_layout_does_not(run, folder):
+    def compare(text):
+        folder(agent_files({"cases.yaml": CASES}), "old")
+        return run("diff", "old", folder(agent_files({"cases.yaml": text}), "new")).out
+
+    assert compare(CASES.replace("accounts", "e")).splitlines()[1:] == [
+        "! The alias live will not move.",
+        "@@ cases/sorts @@",
+        '  2 | ask: "A bill"',
+        "- 3 | contains: [-accounts-]",
+        "+ 3 | contains: {+e+}",
+    ]
+    assert "@@ cases/cases.yaml: every_turn @@" in compare(CASES.partition("\n")[2])
+    assert "(cannot be read)" in compare(CASES + "\n[")
+    assert compare(CASES.replace("# why", "").replace("A bill", "'A bill'")) == "No differences.\n"
+
+
+@BOTH
+def test_weaker_cases_and_a_gate_that_is_gone_show_between_templates(run, app, kind):
+    def gated(text=CASES, **options):
+        return app({"cases.yaml": text}, kind=kind, **options)
+
+    weaker = run("diff", gated(gate=Gate()), gated(CASES.replace("accounts", "e"), gate=Gate())).out
+    assert ("+ 3 | contains: {+e+}" in weaker, "live will not move" in weaker) == (True, True)
+    assert "! The gate is removed, so no case has to pass" in run("diff", gated(gate=Gate()), gated()).out
+    added = run("diff", gated(), gated(gate=Gate())).out
+    assert ('! Gate: (unset) -> "on"' in added, "gate is removed" in added) == (True, False)
+
+
+def test_between_folders_a_text_documents_words_show(run, folder):
+    def write(name, days):
+        files = {"documents/returns.md": f"Within {days} days.", "documents/form.pdf": f"%PDF-1.4 {days}"}
+        return folder(agent_files(files, '[documents]\ndescription = "Rules."'), name)
+
+    out = run("diff", write("old", 30), write("new", 14)).out
+    assert out.endswith("@@ documents/returns.md @@\n- 1 | Within [-30-] days.\n+ 1 | Within {+14+} days.\n")
+    assert "The document documents/form.pdf is changed." in out
+
+
+@BOTH
+@pytest.mark.parametrize("is_elsewhere", [False, True])
+@pytest.mark.parametrize("use", [lambda made: made.current_version, lambda made: made.add_alias("live")])
+def test_a_snapshot_does_not_follow_the_code_of_a_function_with_versions(
+    agent, folder, kind, use, is_elsewhere
+):
+    def read(code):
+        stack = new_stack()
+        home = Stack(stack.node.root, "Tools") if is_elsewhere else stack
+        asset = aws_lambda.Code.from_asset(str(folder({"index.py": code}, f"code{len(code)}")))
+        function = aws_lambda.Function(
+            home, "Fn", runtime=aws_lambda.Runtime.PYTHON_3_13, handler="index.handler", code=asset
+        )
+        agent(scope=stack, kind=kind, tools=[LambdaTools(use(function), functions=[get_weather])])
+        return readable_template(stack), readable_template(home)
+
+    assert read("a = 1") == read("a = 22")

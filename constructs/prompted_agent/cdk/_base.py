@@ -149,9 +149,7 @@ class PromptedResource(Resource):
     def _compare_local_target(self) -> None:
         """Cases that run as the other service say little about this one."""
         folder, own = self._spec.folder, self._spec.target
-        if (local := choose_target(folder, None)) == own or not (
-            folder.case_files or folder.other_yaml_files
-        ):
+        if (local := choose_target(folder, None)) == own or not folder.may_have_cases:
             return
         from prompted_agent.cases.suite import read_suite
 
@@ -199,6 +197,7 @@ class PromptedResource(Resource):
         if not isinstance(gate, Gate):
             refuse_argument("gate", gate, "Gate()", self._where)
         self._gate = GateResource(self, gate, candidate)
+        self._note_texts("cases", self._gate.list_case_texts())
         live.node.add_dependency(self._gate.resource)
         never_retain(self._gate)
         if self._service_role.policy:

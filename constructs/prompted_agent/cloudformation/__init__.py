@@ -12,6 +12,7 @@ from prompted_agent.cloudformation._intrinsics import (
 from prompted_agent.cloudformation._replacement import is_versioned, select_identity
 from prompted_agent.cloudformation._templates import (
     AGENT,
+    GATE,
     HARNESS,
     NOTED_TEXTS,
     Resource,
@@ -22,7 +23,7 @@ from prompted_agent.cloudformation._templates import (
 )
 
 __all__ = [
-    "AGENT", "DEFERRED_MARKER", "ESCAPED_IN_JSON", "HARNESS", "NOTED_TEXTS", "Deferred", "Document",
+    "AGENT", "DEFERRED_MARKER", "ESCAPED_IN_JSON", "GATE", "HARNESS", "NOTED_TEXTS", "Deferred", "Document",
     "Flattener", "Node", "Resource", "assembly_templates", "flatten_to_text", "is_assembly", "is_intrinsic",
     "is_versioned", "parse_document", "read_document", "referred_to", "resources_of", "select_identity",
 ]  # fmt: skip

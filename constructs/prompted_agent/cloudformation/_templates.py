@@ -11,7 +11,8 @@ from typing import Any
 from prompted_agent.cloudformation._document import Document, Node, read_document
 
 # The keys of a resource's metadata that hold texts.
-NOTED_TEXTS = {kind: f"prompted-agent:{kind}" for kind in ("variants", "skills", "documents")}
+NOTED_TEXTS = {kind: f"prompted-agent:{kind}" for kind in ("variants", "skills", "documents", "cases")}
+GATE = "Custom::PromptedAgentGate"
 AGENT = "AWS::Bedrock::Agent"
 HARNESS = "AWS::BedrockAgentCore::Harness"
 _ALIAS_TYPES = {
@@ -44,6 +45,11 @@ class Resource:
         """The aliases or endpoints that the same template gives it."""
         type, key = _ALIAS_TYPES[self.type]
         return [each for each in self.siblings(type) if self.logical_id in referred_to(each.properties[key])]
+
+    @property
+    def gate(self) -> Resource | None:
+        own = {self.logical_id, *(alias.logical_id for alias in self.aliases)}
+        return next((each for each in self.siblings(GATE) if own & referred_to(each.properties)), None)
 
     def siblings(self, type: str) -> list[Resource]:
         return resources_of(self.node.document, [type], self.stack)

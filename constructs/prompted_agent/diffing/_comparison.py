@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 
 from prompted_agent.diffing._effects import describe_memory, list_effects
 from prompted_agent.diffing._prose import Line, changed_lines
-from prompted_agent.diffing._view import Prose, Secret, Values, View
+from prompted_agent.diffing._view import Prose, Secret, TextDocument, Values, View
 from prompted_agent.prompts import STEPS
 
 _LONG = 60
@@ -90,6 +90,8 @@ def _change(old: View | None, new: View | None) -> Change | None:
     for name in {**before, **after} if new else ():
         was, now = before.get(name), after.get(name)
         if name.startswith("documents/"):
+            if was != now and isinstance(was, TextDocument) and isinstance(now, TextDocument):
+                change.texts[name.removeprefix("documents/")] = changed_lines(was.read(), now.read())
             continue
         if name == "variants" or (was == now if isinstance(now, Secret) else _shown(was) == _shown(now)):
             continue

@@ -17,6 +17,8 @@ def list_effects(old: View, new: View) -> Iterator[tuple[bool, str]]:
     if replacement := list(_describe_replacement(old, new)):
         yield from ((True, text) for text in replacement)
         return
+    if old.values.get("Gate") == "on" and (now := new.values.get("Gate", "removed")) != "on":
+        yield True, f"The gate is {now}, so no case has to pass before live moves."
     noun = "alias" if new.kind == "agent" else "endpoint"
     for name in {**old.aliases, **new.aliases}:
         happens, effect = _effect(

@@ -7,16 +7,17 @@ from pathlib import Path
 from typing import NamedTuple
 
 from prompted_agent._tokens import SOME_TOKEN
+from prompted_agent.cases.suite import read_suite
 from prompted_agent.cloudformation import assembly_templates, is_assembly, read_document
 from prompted_agent.diffing._comparison import Change, compare, compare_prompts
 from prompted_agent.diffing._repeats import drop_repeats
 from prompted_agent.diffing._revision import open_side
 from prompted_agent.diffing._template_view import template_views
-from prompted_agent.diffing._view import Alias, Prose, View, as_prose
-from prompted_agent.files import drop_empty
+from prompted_agent.diffing._view import Alias, Prose, TextDocument, Values, View, as_prose
+from prompted_agent.files import Reader, drop_empty
 from prompted_agent.findings import Finding, PromptError, UsageError
 from prompted_agent.models import look_up
-from prompted_agent.prompts import NO_INSTRUCTION, ReadOptions, find_folders, read_folder
+from prompted_agent.prompts import NO_INSTRUCTION, Document, Folder, ReadOptions, find_folders, read_folder
 from prompted_agent.targets import Abilities, Spec, build_spec, find_target
 
 
@@ -87,7 +88,7 @@ def _read_folders(parent: Path, target: str | None, options: ReadOptions) -> lis
     # A base that another folder extends shows in that folder, and may be incomplete alone.
     bases = {os.path.realpath(layer) for spec in specs.values() for layer in spec.folder.layers[:-1]}
     return [
-        _view_spec(spec, path.relative_to(parent).as_posix())
+        _view_spec(spec, path.relative_to(parent).as_posix(), _view_cases(spec.folder, options.reader))
         for path, spec in specs.items()
         if os.path.realpath(path) not in bases or (spec.folder.instruction and not _list_errors(spec))
     ]
@@ -111,7 +112,7 @@ def _read_folder_and_template(
         overrides = [*options.overrides, {"model": re.sub(r"\$\{[^}]*\}", SOME_TOKEN, model)}]
         folder, shown = read_folder(path, replace(options, overrides=overrides)), {"model": model}
     abilities = Abilities(supervisor=any(key.startswith("AgentCollaborators") for key in deployed.values))
-    view = _view_spec(find_target(deployed.kind).build(folder, abilities), "")
+    view = _view_spec(find_target(deployed.kind).build(folder, abilities), "", {})
     # Which profile `cross_region` chose, only the template can say.
     models = {"model": folder.model} | {f"{step.name}.model": step.model for step in folder.steps.values()}
     for key, bare in models.items():
@@ -128,7 +129,7 @@ def _list_errors(spec: Spec) -> list[Finding]:
     return [found for found in errors if found.rule != NO_INSTRUCTION.id]
 
 
-def _view_spec(spec: Spec, label: str) -> View:
+def _view_spec(spec: Spec, label: str, cases: Values) -> View:
     if errors := _list_errors(spec):
         raise PromptError(errors)
     model = spec.folder.model
@@ -143,10 +144,29 @@ def _view_spec(spec: Spec, label: str) -> View:
     versioned = dict(values), dict(spec.prompts.templates), bases if spec.target == "agent" else list(bases)
     for each in spec.folder.documents:
         values |= {f"{each.name}.{key}": value for key, value in bases[each.name].items()}
-        values |= {f"documents/{name}": digest for name, digest in each.list_digests().items()}
+        values |= {f"documents/{each.name}/{file.name}": _view_document(file) for file in each.uploads}
     for key, texts in spec.folder.variant_texts.items():
         values |= {f"variants/{key}/{value}": Prose(text) for value, text in texts.items()}
-    return View(spec.target, label, values, None, None, {"live": Alias("live", None, versioned)}, versioned)
+    return View(
+        spec.target, label, values | cases, None, None, {"live": Alias("live", None, versioned)}, versioned
+    )
+
+
+def _view_document(file: Document) -> str:
+    if not file.is_text:
+        return file.digest()
+    (document := TextDocument(file.digest())).read = file.read_text
+    return document
+
+
+def _view_cases(folder: Folder, reader: Reader) -> Values:
+    suite = read_suite(folder, reader)
+    # A file that does not parse shows as that, and not as unchanged.
+    unread = {each.file for each in suite.findings if each.severity == "error"} - {
+        each.source.file for each in suite.files
+    }
+    texts = suite.list_texts() | {Path(file).name: "(cannot be read)" for file in unread if file}
+    return {f"cases/{name}": Prose(text) for name, text in texts.items()}
 
 
 def _named(views: list[View], name: str | None) -> list[View]:

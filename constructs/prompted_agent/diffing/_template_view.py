@@ -83,6 +83,9 @@ def _view(resource: Resource, documents: Sequence[Document]) -> View:
         finder.follow_resource(
             other, {key: node.value for key, node in other.properties.entries().items() if key not in _OWNERS}
         )
+    if gate := resource.gate:
+        values["Gate"] = "skipped" if gate.properties["Skip"] else "on"
+        values |= drop_empty(**{"Gate.JudgeModel": gate.properties["JudgeModel"].shown()})
     for kind, key in NOTED_TEXTS.items():
         texts = resource.node["Metadata"][key].entries()
         values |= {f"{kind}/{name}": as_prose(text.value) for name, text in texts.items()}

@@ -1,7 +1,7 @@
 """What `diff` compares: an agent as named values, spelt the same for a folder and for a template."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -20,6 +20,12 @@ class Secret:
     """A value that is compared, and never shown."""
 
     value: object
+
+
+class TextDocument(str):
+    """A document's digest, with a way to its words. They are read only if it has changed."""
+
+    read: Callable[[], str]
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ import json
 import re
 from typing import TYPE_CHECKING, Any
 
-from prompted_agent.cloudformation import NOTED_TEXTS, flatten_to_text
+from prompted_agent.cloudformation import GATE, NOTED_TEXTS, flatten_to_text
 
 if TYPE_CHECKING:
     from aws_cdk import Stack
@@ -30,7 +30,7 @@ def readable_template(stack: Stack) -> dict[str, Any]:
 
     template: dict[str, Any] = _masked(Template.from_stack(stack).to_json())
     for resource in template.get("Resources", {}).values():
-        if resource.get("Type") == "Custom::PromptedAgentGate":
+        if resource.get("Type") == GATE:
             properties = resource["Properties"]
             properties |= dict.fromkeys(properties.keys() & _GATES_DIGESTS, "<digest>")
         if resource.get("Type") in _OUR_TYPES:
@@ -42,16 +42,21 @@ def readable_template(stack: Stack) -> dict[str, Any]:
 
 def _masked(value: Any, key: str = "") -> Any:
     if isinstance(value, dict) and key not in NOTED_TEXTS.values():
-        return {name: _masked(item, name) for name, item in value.items()}
+        return {_mask_version(name): _masked(item, name) for name, item in value.items()}
     if isinstance(value, list):
         return [_masked(item) for item in value]
     if not isinstance(value, str) or key in (*_PROSE, *_DOCUMENTS):
         return value
     if key.startswith("PROMPTED_AGENT_BUNDLE"):
         return "<digest>"
-    value = re.sub(r"^prompted-agent [0-9a-f]{32}\b", "prompted-agent <digest>", value)
+    value = re.sub(r"^prompted-agent [0-9a-f]{32}\b", "prompted-agent <digest>", _mask_version(value))
     value = re.sub(r"/skills-[0-9a-f]{16}/", "/skills-<digest>/", value)
     return re.sub(r"(?:^|(?<=/)|(?<=asset\.))[0-9a-f]{64}(?=\.[a-z]+$|$)", "<asset>", value)
+
+
+def _mask_version(text: str) -> str:
+    """The CDK ends the logical id of a function's version with a hash of its code. An export repeats that."""
+    return re.sub(r"(CurrentVersion[0-9A-F]{8})[0-9a-f]{32}([0-9A-F]{8})?", r"\1<digest>", text)
 
 
 def _opened(value: Any, key: str = "") -> Any:

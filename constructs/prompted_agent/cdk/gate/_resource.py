@@ -28,6 +28,7 @@ from prompted_agent.cdk.gate._candidate import Candidate
 from prompted_agent.cdk.gate._cases import GATE, check_cases
 from prompted_agent.cdk.gate._reach import Reach
 from prompted_agent.checks import check_model, check_range
+from prompted_agent.cloudformation import GATE as GATE_TYPE
 from prompted_agent.files import drop_empty
 from prompted_agent.findings import Finding, has_errors
 from prompted_agent.models import look_up
@@ -99,12 +100,15 @@ class GateResource(Construct):
         self.resource = CustomResource(
             self,
             "Cases",
-            resource_type="Custom::PromptedAgentGate",
+            resource_type=GATE_TYPE,
             service_token=self._function.function.function_arn,
             service_timeout=Duration.seconds(limit + _MARGIN),
             properties=properties,
         )
         self.resource.node.add_dependency(self._function.function.node.find_child("EventInvokeConfig"))
+
+    def list_case_texts(self) -> dict[str, str]:
+        return self._suite.list_texts()
 
     def check(self) -> Iterator[Finding]:
         yield from self._findings
@@ -112,7 +116,8 @@ class GateResource(Construct):
         if not self._suite.cases and not has_errors(self._suite.findings):
             message = "The folder has no cases, so the gate would pass everything."
             fix = (
-                "Write cases.yaml in the highest layer. To use a lower layer's, name it in Gate(cases=[...])."
+                "Write cases.yaml in the highest layer. To use a lower layer's, lock it there, or name it in "
+                "Gate(cases=[...])."
             )
             yield GATE.at(self._where, message, fix)
         elif self._suite.cases and not self._cases:
