@@ -4,7 +4,7 @@ from prompted_agent.prompts import _jinja_rules
 from prompted_agent.prompts._discovery import find_folders
 from prompted_agent.prompts._document_files import Document
 from prompted_agent.prompts._documents import DOCUMENTS, Documents, DocumentSet
-from prompted_agent.prompts._examples import Turn, check_examples
+from prompted_agent.prompts._examples import Turn, check_examples, list_exchanges
 from prompted_agent.prompts._folder import Folder, FolderStep, PromptFile
 from prompted_agent.prompts._layers import STRATEGIES, PromptSources, read_strategy, strategy_named
 from prompted_agent.prompts._listing import PARTS, find_yaml_below, is_jinja, list_case_files
@@ -43,6 +43,6 @@ __all__ = [
     "FolderStep", "Inference", "Parts", "Piece", "PromptFile", "PromptSources", "ReadOptions", "RegionSource",
     "Setting", "Skill", "Step", "Turn", "_jinja_rules", "check_examples", "check_lfs_text", "check_link",
     "check_secret_name", "check_variable", "find_folders", "find_in_package", "find_yaml_below", "is_jinja",
-    "is_remote_skill", "list_case_files", "merge_inference", "paragraphs", "read_folder", "read_strategy",
-    "step_named", "strategy_named", "write_new_files",
+    "is_remote_skill", "list_case_files", "list_exchanges", "merge_inference", "paragraphs", "read_folder",
+    "read_strategy", "step_named", "strategy_named", "write_new_files",
 ]  # fmt: skip

@@ -3,7 +3,7 @@
 import re
 from bisect import bisect
 from collections.abc import Iterator, Mapping
-from itertools import pairwise
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
 from prompted_agent import _evidence
@@ -59,6 +59,20 @@ def read_examples(piece: Piece, speakers: Mapping[str, str]) -> list[Turn]:
     if turns and turns[-1].role == "user":
         raise refuse(starts[-1].start(1), f"This turn of {starts[-1][1]} has no answer.")
     return turns
+
+
+def list_exchanges(piece: Piece, speakers: Mapping[str, str]) -> Iterator[tuple[int, int, int]]:
+    """Where each example starts, where its first words do, and where it ends."""
+    roles, starts = _find_speakers(piece, speakers)
+    runs = groupby(starts, key=lambda start: roles.get(start[1].lower(), "user"))
+    firsts = [next(run) for role, run in runs if role == "user"]
+    ends = [*(first.start() for first in firsts[1:]), len(piece.text)]
+    for first, end in zip(firsts, ends, strict=False):
+        yield (
+            first.start(),
+            first.end(),
+            first.start() + len(_without_separator(piece.text[first.start() : end])),
+        )
 
 
 def _without_separator(reply: str) -> str:
