@@ -27,6 +27,7 @@ ELSEWHERE = (
     "local-runs",
     "cases",
     "recordings",
+    "coverage",
     "serve",
     "traces",
     "langchain",
@@ -119,6 +120,15 @@ def test_the_readmes_case_shows_the_effect_of_its_template(server):
     [(template, _)] = synthesize(app.replace("PromptedAgent", "PromptedHarness"))
     [made] = (each for each in template["Resources"].values() if each["Type"].endswith("::Harness"))
     assert "closed on Sundays" in str(made)
+
+
+@pytest.mark.usefixtures("checkout")
+def test_the_example_of_coverage(server):
+    def obey(request):
+        return chat_stream("<answer>" + ("4 euros" if "4 euros" in read_chat(request)[0][1] else "Nothing"))
+
+    server.queue(*[obey] * 9)
+    run_page(ROOT / "docs/test/coverage.md", server.url)
 
 
 @pytest.mark.parametrize("name", ["rules.md", "options.md", "reference.md"])

@@ -12,12 +12,14 @@ from typing import Any, NamedTuple
 from xml.etree import ElementTree
 
 from prompted_agent._terminal import one_line, printable
+from prompted_agent.cases.coverage import Coverage
 from prompted_agent.runtime import Trace
 from prompted_agent.runtime.cases import PlainCase, Verdict, describe_verdict
 
 _WORDS = {"passed": "passed", "failed": "failed", "error": "no verdict"}
 # GitHub refuses a comment of more than 65,536 characters.
 _MAX_MARKDOWN = 60_000
+_CUT_SHORT = "**Cut short.** `prompted-agent test --show-answers` shows the rest."
 _MOST_SHOWN = 1500  # characters of one answer, in Markdown
 _NOT_THERE = Verdict(status="error", line=0, message="The folder is new, so it did not run there.")
 
@@ -26,6 +28,10 @@ class Row(NamedTuple):
     case: PlainCase
     verdict: Verdict
     others: Sequence[Verdict | None] = ()  # on each rival, and None where that lacks the folder
+
+    @property
+    def traces(self) -> Sequence[Trace]:
+        return () if self.verdict.status == "passed" else self.verdict.traces
 
     def find_change(self, rival: int) -> str:
         before, now = self.others[rival], self.verdict
@@ -47,9 +53,15 @@ class Report:
     rivals: Sequence[str] = ()  # the names of what it is compared with
     shows_answers: bool = False
     write_steps: Callable[[Trace], str] | None = None  # where a case that did not pass is to show them
+    coverage: Coverage | None = None
+
+    @property
+    def statuses(self) -> set[str]:
+        """Of the cases that ran."""
+        return {row.verdict.status for row in self.rows if row.verdict.status != "skipped"}
 
     def describe(self, row: Row) -> str:
-        steps = map(self.write_steps, row.verdict.traces) if self.write_steps else ()
+        steps = map(self.write_steps, row.traces) if self.write_steps else ()
         return "\n\n".join([describe_verdict(row.case, row.verdict), *steps])
 
     def list_verdicts(self, row: Row) -> list[tuple[str, Verdict | None]]:
@@ -63,7 +75,11 @@ def as_text(report: Report) -> str:
         table += ([*_list_cells(row), row.case.name] for row in report.rows)
         widths = [max(len(line[column]) for line in table) for column in range(len(table[0]) - 1)]
         blocks.append("\n".join("  ".join([*map(str.ljust, line, widths), line[-1]]) for line in table))
-    return printable("\n\n".join([*blocks, "\n".join([*_describe_runs(report), *_summarize(report)])]))
+    ending = [*_describe_runs(report), *_summarize(report)]
+    if report.coverage:
+        blocks.append("\n".join(report.coverage.list_lines()))
+        ending.append(report.coverage.summarize())
+    return printable("\n\n".join([*blocks, "\n".join(ending)]))
 
 
 def _list_answers(report: Report) -> Iterator[str]:
@@ -88,14 +104,15 @@ def as_json(report: Report) -> str:
         entry = {"name": case.name, "file": case.file, "line": case.line, **_describe(verdict, case)}
         entry["message"] = "\n".join(filter(None, [verdict.message, *verdict.notes]))
         if report.write_steps:
-            entry["traces"] = [json.loads(trace.to_json()) for trace in verdict.traces]
+            entry["traces"] = [json.loads(trace.to_json()) for trace in row.traces]
         if report.rivals:
             entry["contenders"] = [
                 _describe_contender(name, each or _NOT_THERE, case)
                 for name, each in report.list_verdicts(row)
             ]
         cases.append(entry)
-    return json.dumps({"cases": cases}, indent=2)
+    covered = {"coverage": [each._asdict() for each in report.coverage.sentences]} if report.coverage else {}
+    return json.dumps({"cases": cases, **covered}, indent=2)
 
 
 def _describe_contender(name: str, verdict: Verdict, case: PlainCase) -> dict[str, Any]:
@@ -119,7 +136,8 @@ def as_junit(report: Report) -> str:
     root = ElementTree.Element("testsuites", totals)
     suite = ElementTree.SubElement(root, "testsuite", totals, name="prompted-agent")
     properties = ElementTree.SubElement(suite, "properties")
-    for line in _describe_runs(report):
+    covered = [f"coverage: {report.coverage.summarize()}"] if report.coverage else []
+    for line in (*_describe_runs(report), *covered):
         name, _, value = line.partition(": ")
         ElementTree.SubElement(properties, "property", name=_for_xml(name), value=_for_xml(value))
     for row in report.rows:
@@ -152,6 +170,10 @@ def as_markdown(report: Report) -> str:
     """A user's or a model's text is inside code, where neither HTML nor a mention means anything."""
     first, *comparisons = _summarize(report, _as_code)
     blocks = [f"**{first}**", *comparisons]
+    if report.coverage:
+        marked = "\n".join(report.coverage.list_lines())
+        blocks += [f"**{report.coverage.summarize()}**", _fence(marked[: _MAX_MARKDOWN // 2], "diff")]
+        blocks += [_CUT_SHORT] if len(marked) > _MAX_MARKDOWN // 2 else []
     if report.rivals:
         table = [[*map(_as_code, (report.own, *report.rivals)), "Case"], ["---"] * (len(report.rivals) + 2)]
         broken_first = sorted(report.rows, key=lambda row: "broke" not in " ".join(_list_cells(row)))
@@ -160,7 +182,7 @@ def as_markdown(report: Report) -> str:
     fenced = map(_fence, ["\n".join(_describe_runs(report)), *_list_details(report)])
     for block in (*fenced, *(_fold_answers(report, row) for row in report.rows)):
         if sum(map(len, blocks)) + len(block) > _MAX_MARKDOWN:
-            blocks.append("**Cut short.** `prompted-agent test --show-answers` shows the rest.")
+            blocks.append(_CUT_SHORT)
             break
         blocks.append(block)
     return "\n\n".join(filter(None, blocks))
@@ -173,9 +195,9 @@ def _as_code(text: str) -> str:
     return f"{ticks} {text} {ticks}"
 
 
-def _fence(text: str) -> str:
+def _fence(text: str, language: str = "text") -> str:
     fence = "```" + max(re.findall("`+", text), default="")
-    return f"{fence}text\n{printable(text)}\n{fence}" if text else ""
+    return f"{fence}{language}\n{printable(text)}\n{fence}" if text else ""
 
 
 def _fold_answers(report: Report, row: Row) -> str:

@@ -46,7 +46,10 @@ class Contenders:
         self._source = own.service.plan.setup.spell_source() if isinstance(own.service, LocalService) else []
         # One judge for all, or a change of model would change the measure too.
         judge = find_judge(own, options.judge_model, found.folder.model)
-        subjects = [own, *(self._open_rival(rival, found) for rival in options.against)]
+        subjects = [
+            replace(own, keeps_traces=options.trace or options.coverage),
+            *(self._open_rival(rival, found) for rival in options.against),
+        ]
         return [each and replace(each, judge=judge, variants=found.folder.variant_texts) for each in subjects]
 
     def _open_rival(self, rival: str, found: FoundSuite) -> Subject | None:
@@ -137,5 +140,8 @@ def _write_record_command(options: argparse.Namespace) -> list[str]:
     given = (
         word for flag, values in repeated.items() for value in values if value for word in (flag, str(value))
     )
-    flags = ["--user-input"] if options.user_input else []
+    flags = ["--user-input"] * bool(options.user_input) + ["--coverage"] * options.coverage
+    flags += (
+        ["-k", options.k] if options.k and options.coverage else []
+    )  # which trials are made depends on it
     return ["prompted-agent", "test", *map(str, options.folders), "--record", *given, *flags]

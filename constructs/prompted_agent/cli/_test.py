@@ -6,6 +6,7 @@ import argparse
 import sys
 from collections.abc import Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import NoReturn
 
@@ -55,6 +56,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     help = "for every case, in place of its own number; this finds flaky ones"
     parser.add_argument("--attempts", type=int, metavar="N", help=help)
     parser.add_argument("--trace", action="store_true", help="show the steps of each case that did not pass")
+    help = "leave out each sentence of the prompt in turn, and report whether a case notices"
+    parser.add_argument("--coverage", action="store_true", help=help)
     parser.add_argument("--format", choices=FORMATS, default="text")
     parser.add_argument("--show-answers", action="store_true", help="also those of the cases that passed")
 
@@ -64,19 +67,16 @@ def run(options: argparse.Namespace) -> int:
     suites = _read_suites(options)
     try:
         with prints_to_stderr():
-            rows = _run_suites(suites, options)
+            report, is_interrupted = _run_suites(suites, options)
     except AgentError as error:
         print(f"prompted-agent test: {explain(error)}", file=sys.stderr)
         return 1
-    own = options.on or (str(options.folders[0]) if len(options.folders) == 1 else "now")
-    report = Report(rows, own, options.against, options.show_answers, write_trace if options.trace else None)
     print(FORMATS[options.format](report))
-    statuses = {row.verdict.status for row in rows} - {"skipped"}
-    if not statuses:
+    if not report.statuses:
         cause = f"has {options.k!r} in its name" if options.k else "was found. Write cases.yaml in the folder"
-        cause = "ran, since only or skip leaves out every one" if rows else cause
+        cause = "ran, since only or skip leaves out every one" if report.rows else cause
         print(printable(f"prompted-agent test: No case {cause}."), file=sys.stderr)
-    return int(statuses != {"passed"})
+    return 130 if is_interrupted else int(report.statuses != {"passed"})
 
 
 def _check_options(options: argparse.Namespace) -> None:
@@ -86,6 +86,10 @@ def _check_options(options: argparse.Namespace) -> None:
         raise UsageError(f"--attempts is {options.attempts}. Give a number from 1 to {MOST_ATTEMPTS}.")
     options.against = list(dict.fromkeys(options.against))
     check_running_options(options, runs_a_folder=not (options.on and all(map(is_deployed, options.against))))
+    if options.coverage and (options.on or options.inline or options.against):
+        raise UsageError(
+            "--coverage edits one prompt in a local run. Leave out --on, --inline and --against."
+        )
     if options.record and options.replay:
         raise UsageError("Give --record or --replay, not both.")
     if (options.record or options.replay) and (options.inline or _has_an_arn(options)):
@@ -130,29 +134,56 @@ def _refuse(suites: Sequence[FoundSuite], options: argparse.Namespace) -> NoRetu
     raise PromptError(in_order(findings))
 
 
-def _run_suites(suites: Sequence[FoundSuite], options: argparse.Namespace) -> list[Row]:
+def _run_suites(suites: Sequence[FoundSuite], options: argparse.Namespace) -> tuple[Report, bool]:
+    """The report, and whether Ctrl-C has cut it short."""
     with ExitStack() as stack:
         contenders = Contenders(options, stack)
         opened = [(found, contenders.open(found)) for found in suites]
         for text in dict.fromkeys(contenders.notes):
             note(text)
-        cases = [
-            (case.with_attempts(options.attempts or case.attempts), subjects)
-            for found, subjects in opened
-            for case in found.suite.cases
-        ]
-        runs = [(case, subject) for case, subjects in cases for subject in subjects if subject]
-        reached = run_cases(runs, options.jobs, on_progress=_show_progress)
-        if sys.stderr.isatty():
-            print("\r" + " " * 40, end="\r", file=sys.stderr)
-        # Not after a run that broke off, since a renamed case may not have its new file.
-        if options.record and not options.k and all(each.status != "error" for each in reached):
-            for found, subjects in opened:
-                _remove_unused_recordings(found, subjects)
+        by_folder = _run_cases(opened, options)
+        rows = [row for each in by_folder for row in each]
+        own = options.on or (str(options.folders[0]) if len(options.folders) == 1 else "now")
+        report = Report(
+            rows, own, options.against, options.show_answers, write_trace if options.trace else None
+        )
+        if options.coverage and report.statuses == {"passed"}:
+            from prompted_agent.cli._coverage import measure_coverage
+
+            pairs = zip(opened, by_folder, strict=True)
+            folders = [(found.path, tested, each) for (found, (tested, *_)), each in pairs if tested]
+            coverage, is_interrupted = measure_coverage(folders, options)
+            return replace(report, coverage=coverage), is_interrupted
+    if options.coverage and report.statuses:
+        note("coverage is measured only once every case passes.")
+    return report, False
+
+
+def _run_cases(
+    opened: Sequence[tuple[FoundSuite, Sequence[Subject | None]]], options: argparse.Namespace
+) -> list[list[Row]]:
+    """The rows of each folder."""
+    suites = [
+        ([case.with_attempts(options.attempts or case.attempts) for case in found.suite.cases], subjects)
+        for found, subjects in opened
+    ]
+    runs = [
+        (case, subject) for cases, subjects in suites for case in cases for subject in subjects if subject
+    ]
+    reached = run_cases(runs, options.jobs, on_progress=_show_progress)
+    if sys.stderr.isatty():
+        print("\r" + " " * 40, end="\r", file=sys.stderr)
+    # Not after a run that broke off, since a renamed case may not have its new file.
+    if options.record and not options.k and all(each.status != "error" for each in reached):
+        for found, subjects in opened:
+            _remove_unused_recordings(found, subjects)
     verdicts = iter(reached)
     return [
-        Row(case, next(verdicts), [next(verdicts) if subject else None for subject in subjects[1:]])
-        for case, subjects in cases
+        [
+            Row(case, next(verdicts), [next(verdicts) if each else None for each in subjects[1:]])
+            for case in cases
+        ]
+        for cases, subjects in suites
     ]
 
 

@@ -99,6 +99,7 @@ class Plan:
     as_asked: Setup
     setup: Setup  # with what the recordings say of the model
     spec: Spec
+    abilities: Abilities  # that it was built with
     warnings: Sequence[Finding]
     as_written: Folder  # before a named model took the place of its own
     is_model_named: bool  # by the caller, and not by a recording
@@ -195,6 +196,7 @@ def read_plan(as_asked: Setup, of_cases: Sequence[Finding] = ()) -> Plan:
         as_asked=as_asked,
         setup=setup,
         spec=spec,
+        abilities=abilities,
         warnings=findings,
         as_written=as_written,
         is_model_named=is_model_named,

@@ -5,6 +5,7 @@ Its caller is handed every Python tool, so that approvals and scripted results w
 
 from __future__ import annotations
 
+import copy
 import shlex
 import threading
 from abc import abstractmethod
@@ -19,6 +20,7 @@ from prompted_agent.local.model import JUDGE, ConverseModel, Model, ModelRequest
 from prompted_agent.local.plan import Plan, read_plan
 from prompted_agent.local.recordings import RecordedModel, Source
 from prompted_agent.models import look_up
+from prompted_agent.prompts import Folder
 from prompted_agent.runtime import ConfigurationError
 from prompted_agent.runtime.cases import Judge, PlainCase, Service
 from prompted_agent.runtime.conversation import Backend, Caller, Request
@@ -68,29 +70,38 @@ class LocalService(Backend, Service):
         return [self.plan.explain_target(), *self.list_not_run(), *self.list_notes()]
 
     def find_caller(self, case: PlainCase, caller: Caller) -> Caller:
-        """A request depends on where its model was, and cases may have been recorded from several places."""
-        plan, asked = self.plan, self.plan.as_asked
-        if not (plan.player and asked.recordings and asked.is_replay):
-            return caller
-        if (source := plan.player.find_source(case)) in (None, plan.recorded_from):
-            return caller
+        other = self.for_source(self.plan.player.find_source(case)) if self.plan.player else self
+        return caller if other is self else replace(caller, backend=other, prompts=other.prompts)
+
+    def for_source(self, source: Source | None) -> LocalService:
+        """A request depends on where its model was, and one replay may have replies from several places."""
+        asked = self.plan.as_asked
+        if not (asked.recordings and asked.is_replay) or source in (None, self.plan.recorded_from):
+            return self
         with self._lock:
             if source not in self._for_sources:
                 setup = replace(asked, recordings=replace(asked.recordings, source=source))
                 self._for_sources[source] = type(self)(read_plan(setup), self.boto_session)
-        return replace(caller, backend=(other := self._for_sources[source]), prompts=other.prompts)
+            return self._for_sources[source]
+
+    def with_folder(self, folder: Folder) -> LocalService:
+        """For a trial, to which no rule applies. It borrows this one's model, so do not close it."""
+        other, spec = copy.copy(self), self.plan.spec.build(folder, self.plan.abilities)
+        other.follow(replace(self.plan, spec=spec, player=None))
+        return other
 
     def watch_attempt(self, case: PlainCase, number: int) -> AbstractContextManager[object]:
         plan = self.plan
         if plan.player is None:
             return nullcontext()
-        recordings, source = plan.player.recordings, plan.setup.spell_source()
-        if recordings.command:  # a contender's has the source of the folder that is tested
-            command = shlex.join([*recordings.command, *([] if recordings.contender else source)])
-        else:
-            words = ["prompted-agent", "test", plan.spec.folder.layers[-1], "--record", *source]
-            command = f'{shlex.join(words)}, or give LocalAgent recordings="record"'
-        return plan.player.play(case, number, plan.setup.source, plan.shared, command)
+        return plan.player.play(case, number, plan.setup.source, plan.shared, self.write_record_command())
+
+    def write_record_command(self) -> str:
+        recordings, source = self.plan.setup.recordings, self.plan.setup.spell_source()
+        if recordings and recordings.command:  # a contender's has the source of the folder that is tested
+            return shlex.join([*recordings.command, *([] if recordings.contender else source)])
+        words = ["prompted-agent", "test", self.plan.spec.folder.layers[-1], "--record", *source]
+        return f'{shlex.join(words)}, or give LocalAgent recordings="record"'
 
     @abstractmethod
     def follow(self, plan: Plan) -> None:

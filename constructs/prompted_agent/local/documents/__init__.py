@@ -7,5 +7,6 @@ from prompted_agent.local.documents._base import (
     list_differences,
     name_unread,
 )
+from prompted_agent.local.documents._index import Index
 
-__all__ = ["LocalBase", "Passage", "explain_unsearchable", "list_differences", "name_unread"]
+__all__ = ["Index", "LocalBase", "Passage", "explain_unsearchable", "list_differences", "name_unread"]

@@ -7,7 +7,7 @@ import sqlite3
 import threading
 import unicodedata
 from collections.abc import Iterable, Iterator
-from itertools import pairwise
+from itertools import islice, pairwise
 
 # These scripts put no space between words, so SQLite would take a whole sentence for one word. Each of their
 # characters is made a word, and a question is searched for by its pairs of characters.
@@ -44,9 +44,9 @@ class Index:
                 "INSERT INTO texts(rowid, words) VALUES (?, ?)", enumerate(map(_space, texts))
             )
 
-    def rank(self, question: str, most: int) -> list[int]:
+    def rank(self, question: str, most: int, *, takes_fillers: bool = True) -> list[int]:
         """The numbers of the texts that fit best. Words that say little count only where no other does."""
-        for terms in _list_terms(question):
+        for terms in islice(_list_terms(question), 1 + takes_fillers):
             # In quotes, a term is never an operator.
             query = " OR ".join(f'"{term}"' for term in list(dict.fromkeys(terms))[:_MOST_TERMS])
             with self._lock:

@@ -6,5 +6,6 @@ from prompted_agent.local.recordings._format import Source
 from prompted_agent.local.recordings._model import RecordedModel
 from prompted_agent.local.recordings._player import Player
 from prompted_agent.local.recordings._shelf import Recordings
+from prompted_agent.local.recordings._trials import TrialShelf
 
-__all__ = ["Player", "RecordedModel", "Recordings", "Shared", "Source", "as_stored"]
+__all__ = ["Player", "RecordedModel", "Recordings", "Shared", "Source", "TrialShelf", "as_stored"]

@@ -46,6 +46,7 @@ class Shelf:
         if contender:
             self._directory /= f"against-{_name_file(contender)}"
         self._shared_file = self._directory / "_shared.yaml"  # no case's file starts so
+        self.coverage_file = self._directory / "_coverage.yaml"
         self._stored: dict[str, Recording | None] = {}
         self._unwritten: dict[str, tuple[PlainCase, Source, dict[int, Sequence[Exchange]]]] = {}
 

@@ -48,7 +48,7 @@ class Attempt:
             verdict,
             notes=tuple(dict.fromkeys(self._notes)),
             answers=(self._seen[-1].text if self._seen else "",),
-            traces=() if verdict.status == "passed" else tuple(self._traces),
+            traces=tuple(self._traces) if self._subject.keeps_traces else (),
             not_run=(*self._subject.not_run, *self._service.list_not_run()),
             answered_by=tuple(witness.answerers or filter(None, map(self._name_agent, self._traces))),
             judged_by=tuple(witness.judges),

@@ -95,7 +95,9 @@ class Verdict:
     target: str = ""
     not_run: tuple[str, ...] = ()  # what the folder deploys, and this run left out
     answers: tuple[str, ...] = ()  # the last one of each attempt
-    traces: tuple[Trace, ...] = ()  # of each turn, in the attempt that the message is about, unless it passed
+    traces: tuple[
+        Trace, ...
+    ] = ()  # of each turn of the attempt that the message is about. For a pass, of all
     answered_by: tuple[str, ...] = ()  # models, or a deployed agent
     judged_by: tuple[str, ...] = ()
     passes: int = 0  # how many attempts passed

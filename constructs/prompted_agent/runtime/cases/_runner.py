@@ -100,6 +100,9 @@ def _combine(case: PlainCase, subject: Subject, made: Sequence[Verdict | None]) 
         answered_by=_unite(attempt.answered_by for attempt in attempts),
         judged_by=_unite(attempt.judged_by for attempt in attempts),
         answers=tuple(answer for attempt in attempts for answer in attempt.answers),
+        traces=tuple(
+            each for attempt in (attempts if status == "passed" else [shown]) for each in attempt.traces
+        ),
         passes=counts["passed"],
         failures=counts["failed"],
         tokens=sum(attempt.tokens for attempt in attempts),

@@ -70,6 +70,7 @@ class Subject:
     variants: Variants = field(default_factory=dict)  # of the folder that the cases are for
     client: AgentClient | None = None  # a user's, which may be a subclass or have a dynamic_prompt
     not_run: Collection[str] = ()  # beside what the service says that it leaves out
+    keeps_traces: bool = False  # in its verdicts
 
     @property
     def is_deployed(self) -> bool:
