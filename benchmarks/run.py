@@ -24,6 +24,7 @@ SCRIPTS = (
     "cold_start.py",
     "refusals.py",
     "cases.py",
+    "coverage_cost.py",
     "documents.py",
     "serving.py",
 )
