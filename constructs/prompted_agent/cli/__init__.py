@@ -14,7 +14,7 @@ from prompted_agent.findings import PromptError, UsageError
 __all__ = ["main"]
 
 _COMMANDS = {
-    "init": "write a new prompt folder, or a whole CDK app",
+    "init": "write a new prompt folder, a template to edit, or a whole CDK app",
     "check": "name every mistake in prompt folders",
     "render": "show what the model would be sent",
     "ask": "put a question to a folder or to a deployed agent",

@@ -3,23 +3,16 @@
 import argparse
 import codecs
 import os
-import re
 import sys
 from pathlib import Path
 
 from prompted_agent._terminal import printable
 from prompted_agent.cli._report import format_findings
 from prompted_agent.findings import PromptError, UsageError
-from prompted_agent.importing import SavedAgent, convert, fetch_agent, fetch_harness, read_agents
+from prompted_agent.importing import SavedAgent, convert, find_agents
 from prompted_agent.prompts import ReadOptions, read_folder, write_new_files
 from prompted_agent.runtime import AgentError
 from prompted_agent.targets import TARGETS, build_spec
-
-_AGENT_ID = re.compile(r"(?:arn:[\w-]+:bedrock:(?P<region>[a-z0-9-]+):\d{12}:agent/)?(?P<id>[0-9A-Z]{10})")
-_HARNESS_ID = re.compile(
-    r"(?:arn:[\w-]+:bedrock-agentcore:(?P<region>[a-z0-9-]+):\d{12}:harness/)?"
-    r"(?P<id>[a-zA-Z]\w{0,39}-[a-zA-Z0-9]{10})(/harness-endpoint/\w+)?"
-)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -40,7 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> int:
     try:
-        agent = _chosen(_agents(options), options.agent)
+        agent = _chosen(find_agents(options.source, options.region), options.agent)
     except AgentError as error:
         print(printable(f"prompted-agent import: {error}"), file=sys.stderr)
         return 1
@@ -69,23 +62,6 @@ def run(options: argparse.Namespace) -> int:
             file=sys.stderr,
         )
     return 0
-
-
-def _agents(options: argparse.Namespace) -> list[SavedAgent]:
-    deployed = _AGENT_ID.fullmatch(options.source) or _HARNESS_ID.fullmatch(options.source)
-    if deployed and not os.path.lexists(options.source):
-        if options.region and deployed["region"] not in (None, options.region):
-            raise UsageError(f"The ARN is in {deployed['region']}, but --region is {options.region}.")
-        fetch = fetch_agent if deployed.re is _AGENT_ID else fetch_harness
-        return [fetch(deployed["id"], options.region or deployed["region"])]
-    if not os.path.lexists(options.source):
-        raise UsageError(
-            f"{options.source} is neither a file nor an agent's id or ARN. An agent's id is 10 capitals "
-            "and digits, and a harness's ends in a hyphen and 10 more."
-        )
-    if options.region:
-        raise UsageError("--region is for a deployed agent, and this is a file. Leave it out.")
-    return read_agents(Path(options.source))
 
 
 def _chosen(agents: list[SavedAgent], name: str | None) -> SavedAgent:

@@ -13,7 +13,7 @@ _NEEDED = (
 )
 
 
-def fetch_agent(agent_id: str, region: str | None) -> SavedAgent:
+def fetch_agent(agent_id: str, region: str | None, *, with_lists: bool = True) -> SavedAgent:
     """Raises `AgentError` where AWS cannot be reached, or refuses."""
     client = make_client("bedrock-agent", "list_agent_collaborators", region, None, timeout=60, attempts=4)
     draft = {"agentId": agent_id, "agentVersion": "DRAFT"}
@@ -21,8 +21,10 @@ def fetch_agent(agent_id: str, region: str | None) -> SavedAgent:
     def list_all(operation: str, key: str, arguments: dict[str, str] = draft) -> Any:
         return client.get_paginator(operation).paginate(**arguments).search(f"{key} || `[]`")
 
-    with translated_errors(_NEEDED, runs_tools=False):
+    with translated_errors(_NEEDED if with_lists else "Allow bedrock:GetAgent.", runs_tools=False):
         saved = {"agent": client.get_agent(agentId=agent_id).get("agent")}
+        if not with_lists:
+            return from_api(Document(TextFile(agent_id, ""), saved))
         saved["action_groups"] = [
             client.get_agent_action_group(actionGroupId=group["actionGroupId"], **draft)["agentActionGroup"]
             for group in list_all("list_agent_action_groups", "actionGroupSummaries")

@@ -82,6 +82,10 @@ class Folder:
         return Location(self.layers[-1])
 
     @property
+    def names_speaker(self) -> bool:
+        return any((name,) in self.settings for name in self.speakers)
+
+    @property
     def may_have_cases(self) -> bool:
         return bool(self.case_files or self.other_yaml_files or any(lock.case_files for lock in self.locks))
 

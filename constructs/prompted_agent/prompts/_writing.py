@@ -14,13 +14,17 @@ NOT_WRITTEN = Rule(
 )
 
 
-def write_new_files(folder: Path, files: Mapping[str, str]) -> list[Path]:
+def is_prompt_folder(folder: Path) -> bool:
+    return folder.is_dir() and bool(list_folder(folder).files)
+
+
+def write_new_files(folder: Path, files: Mapping[str, str], *, beside_prompts: bool = False) -> list[Path]:
     """Write every file, or raise `PromptError` and leave none. Returns the paths."""
     paths = [folder / name for name in files]
     written: list[Path] = []
     try:
         # instruction.txt is as much in the way of instruction.md as a file of that name.
-        prompts = list_folder(folder).files.values() if folder.is_dir() else ()
+        prompts = list_folder(folder).files.values() if folder.is_dir() and not beside_prompts else ()
         if taken := [*(path for path in paths if path.exists() or path.is_symlink()), *prompts]:
             message = "This file exists already, so nothing was written."
             raise PromptError([NOT_WRITTEN.at(Location(str(taken[0])), message, "Choose a new folder.")])

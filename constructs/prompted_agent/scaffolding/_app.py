@@ -19,7 +19,9 @@ _NO_ORIGIN = (
 )
 
 
-def draft_app(strategy: str | None, target: str, origin: str | None, name: str) -> dict[str, str]:
+def draft_app(
+    strategy: str | None, target: str, origin: str | None, name: str, model: str | None
+) -> dict[str, str]:
     # Two apps of one name would deploy over each other, so the stack is named after the directory.
     stack = "".join(word[0].upper() + word[1:] for word in re.findall("[A-Za-z][A-Za-z0-9]*", name))[:40]
     values = {
@@ -33,7 +35,7 @@ def draft_app(strategy: str | None, target: str, origin: str | None, name: str) 
         source = files(__package__) / "app" / f"{path.rpartition('/')[2].lstrip('.')}.in"
         return Template(source.read_text("utf-8")).substitute(values)
 
-    folder = draft_folder(strategy, target, {path: fill(path) for path in _PROMPTS})
+    folder = draft_folder(strategy, target, {path: fill(path) for path in _PROMPTS}, model)
     return {path: fill(path) for path in _CODE} | {
         f"{AGENT_FOLDER}/{path}": text for path, text in folder.items()
     }

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
+import tomli_w
+
 from prompted_agent.models import SONNET
 from prompted_agent.prompts import ORCHESTRATION, read_strategy
 
@@ -17,9 +19,13 @@ model = "us.{SONNET}"
 """
 
 
-def draft_folder(strategy: str | None, target: str, own: Mapping[str, str] | None = None) -> dict[str, str]:
+def draft_folder(
+    strategy: str | None, target: str, own: Mapping[str, str] | None = None, model: str | None = None
+) -> dict[str, str]:
     """`own` files take the place of the plain ones."""
     files = {"instruction.md": _INSTRUCTION, "agent.toml": _SETTINGS, **(own or {})}
+    if model:
+        files["agent.toml"] = tomli_w.dumps({"model": model})
     files["agent.toml"] += f'target = "{target}"\n'
     if strategy:
         files["agent.toml"] += f'strategy = "{strategy}"\n'

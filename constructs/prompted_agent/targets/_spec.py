@@ -26,7 +26,6 @@ from prompted_agent.prompts import (
     INVALID_SETTING,
     ORCHESTRATION,
     PARTS,
-    SPEAKERS,
     STEPS,
     Folder,
     FolderStep,
@@ -118,8 +117,7 @@ def read_parts(step: FolderStep, folder: Folder, findings: list[Finding]) -> dic
     findings += (problem for file in step.part_files.values() for problem in file.problems)
     pieces: dict[str, Piece | None] = {}
     if step.name == ORCHESTRATION:
-        names_speaker = any((name,) in folder.settings for name in SPEAKERS)
-        pieces |= read_strategy(folder.strategy or "react", names_speaker)
+        pieces |= read_strategy(folder.strategy or "react", folder.names_speaker)
     pieces |= {name: file.piece for name, file in step.part_files.items()}
     return {name: piece for name in PARTS if (piece := pieces.get(name))}
 

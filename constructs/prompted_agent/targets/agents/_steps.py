@@ -8,7 +8,17 @@ from prompted_agent._tokens import EXPANDED
 from prompted_agent.files import parse_json
 from prompted_agent.findings import Finding, PromptError, Rule
 from prompted_agent.models import UNTUNED, Family
-from prompted_agent.prompts import ESSENTIAL, ORCHESTRATION, Folder, FolderStep, Parts, PromptFile, Turn
+from prompted_agent.prompts import (
+    ESSENTIAL,
+    ORCHESTRATION,
+    Folder,
+    FolderStep,
+    Parts,
+    PromptFile,
+    Turn,
+    is_sent,
+    read_strategy,
+)
 from prompted_agent.targets._spec import BuiltStep, read_parts
 from prompted_agent.targets.agents._inference import effective_inference
 from prompted_agent.targets.agents._limits import MAX_TEMPLATE
@@ -27,7 +37,10 @@ IMPLIED = Rule(
     _evidence.DEFAULT_MODE_REPORT,
 )
 STRATEGY_UNUSED = Rule(
-    "strategy-unused", "warning", "A whole ORCHESTRATION template leaves a strategy unused.", _evidence.LAYERS
+    "strategy-unused",
+    "warning",
+    "A whole ORCHESTRATION template leaves a strategy unused, unless it was written from that strategy.",
+    _evidence.LAYERS,
 )
 NO_FORMAT = Rule(
     "parts-unsupported",
@@ -44,7 +57,7 @@ def build_step(step: FolderStep, folder: Folder, supervisor: bool, findings: lis
     if not step.enabled:
         return _switch_off(built)
     if step.whole_file:
-        if chosen:
+        if chosen and not _is_written_out(step.whole_file, folder):
             message = f"The strategy is not used, because {step.whole_file.path} is a whole template."
             fix = "Remove the strategy or the template. Parts in ORCHESTRATION/ build on a strategy."
             findings.append(STRATEGY_UNUSED.at(chosen.where, message, fix))
@@ -59,6 +72,13 @@ def build_step(step: FolderStep, folder: Folder, supervisor: bool, findings: lis
         fix = 'Choose that, or another, with strategy = "react" in agent.toml.'
         findings.append(IMPLIED.at(step.where, message, fix))
     return _use_parts(built, folder, supervisor, findings)
+
+
+def _is_written_out(template: PromptFile, folder: Folder) -> bool:
+    """Whether the template has some of the strategy's own words, as one from `init --template` does."""
+    parts = Parts(read_strategy(folder.strategy or "react", folder.names_speaker), folder.speakers)
+    lines = (line for name in parts.pieces if name != "safety" for line in parts.text(name).splitlines())
+    return any(is_sent(line, template) for line in lines)
 
 
 def _use_whole(step: BuiltStep, file: PromptFile, findings: list[Finding]) -> BuiltStep:

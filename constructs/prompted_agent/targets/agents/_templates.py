@@ -1,6 +1,7 @@
 """Builds a step's parts into a template for a model family."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 from prompted_agent.models import Family
@@ -37,6 +38,15 @@ def build_template(
             Turn("assistant", text) for text in (*unplaced(["$agent_scratchpad$"]), frame.prefill) if text
         ]
     return json_template(family, paragraphs(system), turns)
+
+
+def build_text_template(step: str, parts: Parts, family: Family) -> str:
+    """For a family that takes no JSON. It is only a start, since its way to call tools is not documented."""
+    built = build_template(step, parts, replace(family, text_steps=(step,)))
+    if step != ORCHESTRATION:
+        return f"\n\nHuman: {built}\n\nAssistant:"
+    system, _, request = str(built).rpartition("\n\n")
+    return f"{system}\n\n$conversation_history$\n\nHuman: {request}\n\nAssistant: $agent_scratchpad$"
 
 
 def json_template(family: Family, system: str, turns: Iterable[Turn]) -> dict[str, Any]:
