@@ -95,7 +95,16 @@ def _on_first_use(package: str, homes: dict[str, str]) -> Callable[[str], object
     def load(name: str) -> object:
         if name not in modules:
             raise AttributeError(f"module {package!r} has no attribute {name!r}")
-        value = getattr(import_module(modules[name]), name)
+        try:
+            value = getattr(import_module(modules[name]), name)
+        except ModuleNotFoundError as error:
+            if error.name not in ("aws_cdk", "constructs", "jsii"):
+                raise
+            raise ModuleNotFoundError(
+                f"{name} needs the AWS CDK, which prompted-agent-slim lacks. Uninstall that, and install "
+                "prompted-agent: from the top of the same clone, or from its Git URL with no #subdirectory.",
+                name=error.name,
+            ) from None
         # Also those that came with it, such as the errors that a client raises.
         _show_as_public(
             package, (getattr(sys.modules.get(home), each, None) for each, home in modules.items())

@@ -15,9 +15,18 @@ def run(*command, **options):
 
 def copy_source(copy):
     shutil.copytree(ROOT / "constructs", copy / "constructs", ignore=shutil.ignore_patterns("__pycache__"))
+    shutil.copytree(ROOT / "slim", copy / "slim", ignore=shutil.ignore_patterns("__pycache__", "dist"))
     for name in ("pyproject.toml", "README.md", ".gitignore"):
         shutil.copy(ROOT / name, copy)
     return copy
+
+
+def commit_all(source):
+    """Makes a repository of it, and returns the commit."""
+    settings = ["-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false"]
+    for arguments in (["init"], ["add", "."], ["commit", "-m", "Release"]):
+        run("git", "-C", source, *settings, *arguments)
+    return run("git", "-C", source, "rev-parse", "HEAD").strip()
 
 
 def install(requirement, target):

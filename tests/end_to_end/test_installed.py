@@ -6,14 +6,11 @@ import re
 import subprocess
 import sys
 import sysconfig
-from importlib import metadata
 from pathlib import Path
 
-from packaging.requirements import Requirement
-
-from end_to_end.installing import install, run
-from helpers import INSTRUCTION, ROOT, read_page
-from runtime_support import Harness
+from end_to_end.installing import commit_all, install, run
+from helpers import INSTRUCTION
+from runtime_support import chat_completion, read_chat
 
 COMPANY = """
 from importlib.resources import files
@@ -130,19 +127,7 @@ def test_a_company_subclass_from_the_wheel(wheel, folder, tmp_path, environment)
 
 
 def test_installing_from_a_git_url(source, tmp_path):
-    git = [
-        "git",
-        "-C",
-        source,
-        "-c",
-        "user.name=test",
-        "-c",
-        "user.email=test@example.com",
-        "-c",
-        "commit.gpgsign=false",
-    ]
-    for arguments in (["init"], ["add", "."], ["commit", "-m", "Release"]):
-        run(*git, *arguments)
+    commit = commit_all(source)
     install(f"git+{source.as_uri()}", tmp_path / "site")
     command = [sys.executable, "-S", tmp_path / "site/bin/prompted-agent"]
     options = {"cwd": tmp_path, "env": {**os.environ, "PYTHONPATH": str(tmp_path / "site")}}
@@ -150,39 +135,36 @@ def test_installing_from_a_git_url(source, tmp_path):
     assert "0 errors" in run(*command, "check", "new", **options)
     assert (tmp_path / "site/prompted_agent/py.typed").exists()
     run(*command, "init", "app", "--app", **options)
-    origin = f"git+{source.as_uri()}@{run(*git, 'rev-parse', 'HEAD')}"
+    origin = f"git+{source.as_uri()}@{commit}\n"
     assert (tmp_path / "app/requirements.txt").read_text().startswith(f"prompted-agent[local] @ {origin}")
 
 
-SLIM = """
-import asyncio, importlib.util, sys
-from prompted_agent.runtime import AgentClient, AsyncAgentClient
-from prompted_agent.testing import ScriptedAgent
+NEW_APP = """
+from aws_cdk import App, Stack
+from prompted_agent import PromptedAgent
 
-async def ask():
-    async with AsyncAgentClient(sys.argv[1]) as client:
-        return await client.ask("Hi")
-
-first = AgentClient(sys.argv[1], prompts=sys.argv[2]).ask("Hi")
-answers = first, asyncio.run(ask()), ScriptedAgent(["c"]).ask("Hi")
-print([answer.text for answer in answers], importlib.util.find_spec("aws_cdk"))
+app = App(outdir="out")
+PromptedAgent(Stack(app, "Desk"), "Agent", prompts="desk")
+app.synth()
 """
 
 
-def link_with_dependencies(name, site):
-    for entry in {file.parts[0] for file in metadata.files(name)} - {"..", "__pycache__"}:
-        if not (site / entry).exists():
-            (site / entry).symlink_to(Path(sysconfig.get_path("purelib"), entry))
-    for needed in map(Requirement, metadata.requires(name) or ()):
-        if needed.marker is None or needed.marker.evaluate({"extra": ""}):
-            link_with_dependencies(needed.name, site)
+def test_from_an_empty_directory_to_an_edited_template(wheel, tmp_path, environment, server):
+    def command(*words):
+        return run(sys.executable, "-S", *words, cwd=empty, env=environment | {"PYTHONPATH": path})
 
-
-def test_the_slim_install_has_what_the_manual_says(source, server, tmp_path):
-    install(source, tmp_path / "site")
-    for names in re.findall(r"^pip install ([a-z][\w -]+?) +#", read_page("back-ends.md"), re.M):
-        for name in names.split():
-            link_with_dependencies(name, tmp_path / "site")
-    server.queue(Harness.says("a"), Harness.says("b"))
-    command = [sys.executable, "-S", "-c", SLIM, Harness.arn, ROOT / "prompts/support"]
-    assert run(*command, cwd=tmp_path / "site") == "['a', 'b', 'c'] None\n"
+    install(wheel, tmp_path / "site")
+    (empty := tmp_path / "empty").mkdir()
+    path, ours = f"{tmp_path}/site{os.pathsep}{sysconfig.get_path('purelib')}", ("-m", "prompted_agent")
+    command(*ours, "init", "desk", "--template")
+    file = empty / "desk/ORCHESTRATION.json"
+    file.write_text(file.read_text().replace("$instruction$", "$instruction$ End with Ahoy."))
+    (empty / "desk/cases.yaml").write_text("cases:\n  - {ask: Hello, contains: Ahoy}")
+    assert command(*ours, "check", "desk") == "Checked 1 folder: 0 errors, 0 warnings.\n"
+    server.queue(lambda request: chat_completion(re.search(r"End with (\w+)", read_chat(request)[0][1])[1]))
+    assert "1 passed" in command(*ours, "test", "desk", "--base-url", server.url)
+    command("-c", NEW_APP)
+    resources = json.loads((empty / "out/Desk.template.json").read_text())["Resources"].values()
+    [agent] = (each["Properties"] for each in resources if each["Type"] == "AWS::Bedrock::Agent")
+    [step] = agent["PromptOverrideConfiguration"]["PromptConfigurations"]
+    assert json.loads(step["BasePromptTemplate"]) == json.loads(file.read_text())

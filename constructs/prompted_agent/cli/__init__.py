@@ -37,9 +37,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="prompted-agent", description="Work with an agent's prompt folder.")
     parser.add_argument("--version", action="store_true", help="show the version, and exit")
     if arguments[:1] == ["--version"]:
-        from importlib.metadata import version
+        from prompted_agent.scaffolding import find_distribution
 
-        print(f"prompted-agent {version('prompted-agent')}")
+        print(f"{found.name} {found.version}" if (found := find_distribution()) else "prompted-agent")
         return 0
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, summary in _COMMANDS.items():

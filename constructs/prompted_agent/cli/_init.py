@@ -1,5 +1,7 @@
 """`prompted-agent init`: writes a new prompt folder or CDK app, or adds a template or parts to a folder."""
 
+from __future__ import annotations
+
 import argparse
 import os
 import shlex
@@ -8,13 +10,13 @@ import sys
 import tempfile
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from prompted_agent._spelling import suggestion
 from prompted_agent._terminal import printable
 from prompted_agent.cli._options import add_folder_arguments, read_options
 from prompted_agent.cli._report import format_findings
 from prompted_agent.findings import UsageError
-from prompted_agent.importing import TakenTemplate, find_agents, read_template
 from prompted_agent.prompts import (
     ORCHESTRATION,
     STEPS,
@@ -37,6 +39,9 @@ from prompted_agent.scaffolding import (
     take_template,
 )
 from prompted_agent.targets import TARGETS, build_spec
+
+if TYPE_CHECKING:
+    from prompted_agent.importing import TakenTemplate
 
 _NEXT = f"""\
   pip install -r requirements.txt
@@ -74,9 +79,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> int:
     _settle_options(options)
     try:
-        taken = options.source and read_template(
-            find_agents(options.source, None, with_lists=False)[0], options.step
-        )
+        taken = _fetch_template(options.source, options.step) if options.source else None
     except AgentError as error:
         print(printable(f"prompted-agent init: {error}"), file=sys.stderr)
         return 1
@@ -110,6 +113,12 @@ def _settle_options(options: argparse.Namespace) -> None:
         )
     if options.source == "":
         raise UsageError("--from is empty. Give a file, or an agent's id.")
+
+
+def _fetch_template(source: str, step: str) -> TakenTemplate:
+    from prompted_agent.importing import find_agents, read_template
+
+    return read_template(find_agents(source, None, with_lists=False)[0], step)
 
 
 def _draft_addition(path: Path, options: argparse.Namespace, taken: TakenTemplate | None) -> Addition:

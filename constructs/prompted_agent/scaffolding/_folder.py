@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Mapping
-
-import tomli_w
 
 from prompted_agent.models import SONNET
 from prompted_agent.prompts import ORCHESTRATION, read_strategy
@@ -25,7 +24,7 @@ def draft_folder(
     """`own` files take the place of the plain ones."""
     files = {"instruction.md": _INSTRUCTION, "agent.toml": _SETTINGS, **(own or {})}
     if model:
-        files["agent.toml"] = tomli_w.dumps({"model": model})
+        files["agent.toml"] = f"model = {json.dumps(model, ensure_ascii=False)}\n"
     files["agent.toml"] += f'target = "{target}"\n'
     if strategy:
         files["agent.toml"] += f'strategy = "{strategy}"\n'
