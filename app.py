@@ -32,7 +32,10 @@ def examples_stack(app: App, service: str) -> Stack:
         **({"skills": ["skills/returns"]} if on_harness else {}),
     )
 
-    for agent in (keywords, weather, support):
+    # The README's example has a whole template, which a harness does not take.
+    desk = [] if on_harness else [prompted_agent.PromptedAgent(stack, "Desk", prompts="prompts/desk")]
+
+    for agent in (keywords, weather, support, *desk):
         CfnOutput(
             stack, f"{agent.node.id}Arn", value=agent.invoke_arn, description="For `prompted-agent ask`"
         )

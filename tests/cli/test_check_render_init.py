@@ -162,7 +162,7 @@ def test_the_pre_commit_hook_passes_on_the_examples(run, monkeypatch):
     program, *arguments = [*hook["entry"].split(), *hook["args"]]
     monkeypatch.chdir(ROOT)
     assert program == "prompted-agent"
-    assert run(*arguments, "--strict")[:2] == (0, "Checked 3 folders: 0 errors, 0 warnings.\n")
+    assert run(*arguments, "--strict")[:2] == (0, "Checked 4 folders: 0 errors, 0 warnings.\n")
 
 
 def test_render_says_that_a_step_is_off(folder, capsys):
