@@ -25,6 +25,7 @@ SCRIPTS = (
     "refusals.py",
     "cases.py",
     "coverage_cost.py",
+    "installed_size.py",
     "documents.py",
     "serving.py",
 )

@@ -14,14 +14,19 @@ import sys
 from pathlib import Path
 
 import pytest
+import yaml
+from aws_cdk import App
 
-from helpers import ROOT, read_page
-from runtime_support import chat_stream, read_chat
-from synthesis import lint, synthesize_file
+from helpers import NOVA, ROOT, read_page, template
+from prompted_agent.local import LocalAgent
+from runtime_support import chat_stream, converse_reply, read_chat, read_converse
+from synthesis import Synthesized, lint, synthesize_file
 
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*/*.md"))]
 ELSEWHERE = (
     "README",
+    "advanced-prompts",
+    "complaint-to-release",
     "runtime",
     "back-ends",
     "local-runs",
@@ -96,30 +101,72 @@ def run_page(page, url=None):
 @pytest.mark.usefixtures("checkout")
 @pytest.mark.parametrize("page", WITH_EXAMPLES, ids=lambda page: page.name)
 def test_the_examples_run(page):
-    for template, messages in run_page(page):
+    for made, messages in run_page(page):
         assert set(re.findall(r"\[ack: prompted-agent:([\w-]+)\]", str(messages))) <= HARMLESS
-        if "AWS::Bedrock" in str(template):
+        if "AWS::Bedrock" in str(made):
             # The CDK repeats a function's dependency on its role, and a policy's on its engine.
-            assert [line for line in lint(template) if not re.match(r"\[W3005.*(Role|Engine)", line)] == []
+            assert [line for line in lint(made) if not re.match(r"\[W3005.*(Role|Engine)", line)] == []
 
 
 @pytest.mark.usefixtures("checkout")
-def test_the_readmes_case_shows_the_effect_of_its_template(server):
+def test_the_readme_shows_the_real_example_and_what_it_becomes(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT)
+    blocks = {
+        language: (path, block) for path, _, language, block in BLOCK.findall(PAGES[0].read_text("utf-8"))
+    }
+    assert blocks["json"][1] == (ROOT / blocks["json"][0]).read_text("utf-8")
+    [(shown, messages)] = run_page(PAGES[0])
+    assert "prompted-agent:" not in str(messages)
+    monkeypatch.chdir(ROOT)
+    for whole in (shown, Synthesized(runpy.run_path("app.py")["examples_stack"](App(), "agent")).template):
+        own = (each for name, each in whole["Resources"].items() if name.startswith("Desk"))
+        [made] = (each["Properties"] for each in own if each["Type"] == "AWS::Bedrock::Agent")
+        assert yaml.safe_load(blocks["yaml"][1]).items() <= made.items()
+
+
+@pytest.mark.usefixtures("checkout")
+def test_from_the_consoles_template_to_an_override():
+    text = template()
+    step = {"promptType": "ORCHESTRATION", "promptCreationMode": "DEFAULT", "basePromptTemplate": text}
+    agent = {
+        "agentName": "a",
+        "foundationModel": NOVA,
+        "promptOverrideConfiguration": {"promptConfigurations": [step]},
+    }
+    Path("agent.json").write_text(json.dumps({"agent": agent}))
+    [(made, _)] = run_page(ROOT / "docs/start/advanced-prompts.md")
+    [agent] = (
+        each["Properties"] for each in made["Resources"].values() if each["Type"] == "AWS::Bedrock::Agent"
+    )
+    [step] = agent["PromptOverrideConfiguration"]["PromptConfigurations"]
+    assert (json.loads(step["BasePromptTemplate"]), step["InferenceConfiguration"]["Temperature"]) == (
+        json.loads(text),
+        0,
+    )
+
+
+@pytest.mark.usefixtures("checkout")
+def test_from_a_complaint_to_a_release(server):
     def obey(request):
-        return chat_stream("<answer>No" if "only yes or no" in read_chat(request)[0][1] else "We are closed.")
+        system, said = request.body["system"][0]["text"], read_converse(request)[-1][1]
+        if "rubric" in system:
+            verdict = "pass" if "closed" in json.loads(said)["answer"] else "fail"
+            return converse_reply(json.dumps({"reason": "So.", "verdict": verdict}))
+        return converse_reply("9, dimanche, " + ("closed" if "holidays" in system else "open"))
 
-    server.queue(obey, obey)
-    run_page(ROOT / "README.md", server.url)
-    app = Path("app.py").read_text()
-    [(template, messages)] = synthesize(app)
-    assert ("only yes or no" in str(template), "prompted-agent:" in str(messages)) == (True, False)
-
-    Path("prompts/desk/ORCHESTRATION.json").unlink()
-    run_commands(f"$ prompted-agent test prompts/desk --base-url {server.url} --model m\n...\n$ echo $?\n1\n")
-    Path("prompts/desk/agent.toml").write_text('target = "harness"')
-    [(template, _)] = synthesize(app.replace("PromptedAgent", "PromptedHarness"))
-    [made] = (each for each in template["Resources"].values() if each["Type"].endswith("::Harness"))
-    assert "closed on Sundays" in str(made)
+    server.queue(*[obey] * 40)
+    with LocalAgent("prompts/desk") as agent:
+        for number, question in enumerate(("Hello", "Are you open on New Year's Day?"), 1):
+            Path(f"turn-{number}.json").write_text(agent.ask(question, session="chat").trace.to_json())
+    for command in (
+        "init -qb main",
+        "add prompts",
+        "-c user.name=t -c user.email=t@example.com commit -qm one",
+    ):
+        subprocess.run(["git", *command.split()], check=True)
+    run_page(ROOT / "docs/start/complaint-to-release.md")
+    assert "3 passed" in Path("verdicts.md").read_text()
+    assert "+ 2 | It is also closed on public holidays." in Path("changes.md").read_text()
 
 
 @pytest.mark.usefixtures("checkout")
