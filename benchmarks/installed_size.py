@@ -24,6 +24,4 @@ def count_megabytes(project):
 
 if __name__ == "__main__":
     whole, slim = (count_megabytes(ROOT / each / "pyproject.toml") for each in ("", "slim"))
-    print(
-        f"installed: the slim package takes {slim:.0f} MB, {slim / whole:.2f} of the whole one's {whole:.0f} MB"
-    )
+    print(f"installed: the slim package takes {slim:.0f} MB, {slim / whole:.2f} of {whole:.0f} MB")

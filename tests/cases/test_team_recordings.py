@@ -123,6 +123,15 @@ def test_after_a_merge_one_recording_leaves_a_suite_that_replays(repository, rec
     assert "25 passed" in run("--replay").out
 
 
+def test_a_skipped_case_keeps_no_conflict_marks(repository, write, record):
+    repository(count=2)
+    file = SHELF / "case-1.yaml"
+    file.write_text(f"{file.read_text()}<<<<<<< HEAD\n=======\n>>>>>>> one\n")
+    write({"lacks": "x"}, {"lacks": "x", "skip": "Later."})
+    record()
+    assert (file.exists(), "had the conflict marks" in record.printed.err) == (False, True)
+
+
 @pytest.mark.parametrize("side", ["--ours", "--theirs"])
 def test_neither_branchs_recordings_answer_for_the_merged_prompt(repository, record, run, side):
     repository()

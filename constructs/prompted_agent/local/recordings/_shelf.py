@@ -114,11 +114,15 @@ class Shelf:
 
     def remove_others(self, cases: Iterable[PlainCase], files: Iterable[str]) -> Iterator[str]:
         """Remove the recordings of cases that these files no longer have. Yields what to tell the user."""
-        labels = set(map(self._label, files))
-        for path, recording in list(self._list_own(but={self.locate(case.unique_name) for case in cases})):
+        labels, names = set(map(self._label, files)), {case.unique_name for case in cases}
+        for path, recording in list(self._list_own(but=set(map(self.locate, self._stored)))):
             if path != self.locate(recording.case):
                 continue  # someone's copy
-            if recording.file in labels:
+            if recording.case in names:
+                if recording.has_conflict:  # of a case that is skipped, so nothing has replaced it
+                    path.unlink()
+                    yield f"removed {path}, which had the conflict marks of a merge."
+            elif recording.file in labels:
                 path.unlink()
                 yield f"removed {path}, which no case uses."
             elif not (recording.file.startswith("package:") or (self._folder / recording.file).is_file()):
