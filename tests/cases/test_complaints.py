@@ -203,6 +203,12 @@ def test_any_text_stays_that_text_and_passes_check(write, question, answer, resu
     assert (new.results, main(["check", "--strict", "agent"])) == ({"find": stored(result)}, 0)
 
 
+def test_a_shown_trace_has_the_history_that_was_given(write, capsys):
+    Path("0.json").write_text(turn("Used?", "No", history=(("A lamp?", "Yes"),)).to_json())
+    assert main(["trace", "0.json"]) == 0
+    assert "earlier question\n    | A lamp?\n  and its answer\n    | Yes\n" in capsys.readouterr().out
+
+
 def test_a_shown_trace_starts_with_its_question_and_version(write, capsys):
     Path("0.json").write_text(replace(turn("Hi", "Ho"), version="16", variants={"tier": "gold"}).to_json())
     assert main(["trace", "0.json"]) == 0

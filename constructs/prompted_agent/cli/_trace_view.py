@@ -43,6 +43,9 @@ class _View:
             version = trace.version and f"to version {trace.version}"
             self._heading(_joined("Question", version, _pairs(trace.variants, ", ")))
             self._quote(trace.question)
+            for question, answer in trace.history:
+                self._section("given as an earlier question", question, "dim")
+                self._section("and its answer", answer, "dim")
         answers = [step for step in trace if step.kind == "answer" and not step.collaborator]
         last = answers[-1] if answers else None
         # What ended the call comes last, after whatever had been said.
