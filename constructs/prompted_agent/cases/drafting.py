@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from prompted_agent.files import drop_empty
+from prompted_agent.files import as_plain, drop_empty
 from prompted_agent.runtime import Answer, Trace
-from prompted_agent.runtime.cases import ToolNames, read_calls, read_key
+from prompted_agent.runtime.cases import MadeCall, ToolNames, read_calls, read_key
 from prompted_agent.runtime.conversation import ANSWERED
 
 # Tools that a service runs by itself, also in a local run.
@@ -33,15 +32,7 @@ class Draft:
         ]
         for turn, calls, answer in zip(turns, made, answers, strict=True):
             if any(made):
-                # A search is worded anew each time, so it is known by what it finds.
-                turn["calls"] = [
-                    "Retrieve"
-                    if call.is_of("Retrieve")
-                    else {call.name: call.arguments}
-                    if call.arguments
-                    else call.name
-                    for call in calls
-                ]
+                turn["calls"] = list(map(_expect_call, calls))
             turn |= drop_empty(
                 sources=list(dict.fromkeys(read_key(each.location) for each in answer.sources))
             )
@@ -49,7 +40,7 @@ class Draft:
                 turn["stop_reason"] = answer.stop_reason
         # A local run does not know which of its functions will be a Lambda function's.
         only = None if is_local else self._choose_place()
-        return _as_plain(drop_empty(name=name, only=only, context=context, turns=turns))
+        return dict(as_plain(drop_empty(name=name, only=only, context=context, turns=turns)))
 
     def of_complaint(self, name: str, trace: Trace, sentence: str) -> dict[str, Any]:
         """It expects what should have happened."""
@@ -58,7 +49,7 @@ class Draft:
         start = drop_empty(
             name=name, only=self._choose_place(), context=dict(trace.variants), history=history
         )
-        return _as_plain({**start, **turn, "judge": sentence})
+        return dict(as_plain({**start, **turn, "judge": sentence}))
 
     def _ask(self, trace: Trace) -> dict[str, Any]:
         self._of_client.update(trace.client_tools)
@@ -100,7 +91,7 @@ class Draft:
         return "local" if self.scripted - self._of_client else None
 
 
-def _as_plain(case: dict[str, Any]) -> dict[str, Any]:
-    """With only text that UTF-8 can hold."""
-    plain: dict[str, Any] = json.loads(json.dumps(case, ensure_ascii=False).encode(errors="replace"))
-    return plain
+def _expect_call(call: MadeCall) -> Any:
+    if call.is_of("Retrieve"):
+        return "Retrieve"  # a search is worded anew each time, so it is known by its sources
+    return {call.name: call.arguments} if call.arguments else call.name

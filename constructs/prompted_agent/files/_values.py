@@ -1,5 +1,6 @@
 """Helpers for plain data, whichever format it came from or goes to."""
 
+import json
 from collections.abc import Iterator
 from typing import Any
 
@@ -8,6 +9,11 @@ KeyPath = tuple[str | int, ...]
 
 def drop_empty(**table: Any) -> dict[str, Any]:
     return {name: value for name, value in table.items() if value not in (None, {}, [], "")}
+
+
+def as_plain(value: Any) -> Any:
+    """As it would come back from a file: with lists for tuples, and only text that UTF-8 can hold."""
+    return json.loads(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
 
 
 def strings_in(value: object) -> Iterator[str]:

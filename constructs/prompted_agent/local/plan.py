@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from prompted_agent.checks import require_model
-from prompted_agent.files import drop_empty
+from prompted_agent.files import as_plain, drop_empty
 from prompted_agent.findings import Finding, PromptError, has_errors, in_order
 from prompted_agent.local.model import Limits, ModelRequest
-from prompted_agent.local.recordings import Player, Recordings, Shared, Source, as_stored
+from prompted_agent.local.recordings import Player, Recordings, Shared, Source
 from prompted_agent.local.tools import LocalTools
 from prompted_agent.models import ModelRef, look_up
 from prompted_agent.prompts import ORCHESTRATION, Folder, PromptSources, ReadOptions, read_folder
@@ -119,19 +119,14 @@ class Plan:
             f"variants/{key}/{value}": text for key in variants for value, text in variants[key].items()
         }
         written = self.as_written.settings.get(("model",))
-        return as_stored(
-            {
-                "settings": drop_empty(model=written and written.value) | spec.list_settings(),
-                "tools": {
-                    each.name: {"description": each.description, **each.parameters}
-                    for each in self.setup.tools.described
-                },
-                # YAML writes a text line by line only if no line ends with a space.
-                "texts": {
-                    name: "\n".join(map(str.rstrip, text.strip().split("\n"))) for name, text in texts.items()
-                },
-            }
-        )
+        # YAML writes a text line by line only if no line ends with a space.
+        texts = {name: "\n".join(map(str.rstrip, text.strip().split("\n"))) for name, text in texts.items()}
+        settings = drop_empty(model=written and written.value) | spec.list_settings()
+        tools = {
+            each.name: {"description": each.description, **each.parameters}
+            for each in self.setup.tools.described
+        }
+        return dict(as_plain({"settings": settings, "tools": tools, "texts": texts}))
 
     def explain_target(self) -> str:
         said = f"This runs as {SERVICES[self.spec.target]}"

@@ -8,7 +8,7 @@ from base64 import b64decode, b64encode
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
-from prompted_agent.files import drop_empty
+from prompted_agent.files import as_plain, drop_empty
 from prompted_agent.local.model import JUDGE, Block, Message, ModelRequest, Reply, join_text
 from prompted_agent.runtime import ServiceError
 from prompted_agent.runtime.cases import read_ruling
@@ -79,9 +79,8 @@ def digest_parts(parts: Mapping[str, Any]) -> Digests:
 
 def digest(value: object) -> str:
     """Neither the order of keys counts, nor whether a whole number is written with a point."""
-    plain = json.loads(
-        _encode(value), parse_float=lambda text: int(n) if (n := float(text)).is_integer() else n
-    )
+    written = json.dumps(value, ensure_ascii=False).encode(errors="replace")
+    plain = json.loads(written, parse_float=lambda text: int(n) if (n := float(text)).is_integer() else n)
     return hashlib.sha256(json.dumps(plain, sort_keys=True).encode()).hexdigest()[:12]
 
 
@@ -109,7 +108,7 @@ def describe_reply(reply: Reply) -> dict[str, Any]:
         stop_reason=reply.stop_reason,
         usage={name: count for name, count in reply.usage.items() if name != "totalTokens"},
     )
-    return as_stored((blocks or _describe_content(reply.content)) | ending)
+    return dict(as_plain((blocks or _describe_content(reply.content)) | ending))
 
 
 def _describe_content(content: list[Block]) -> dict[str, Any]:
@@ -145,13 +144,3 @@ _REPLY_TYPES: dict[str, Any] = {
     **dict.fromkeys(("calls", "blocks"), list),
     "usage": dict,
 }
-
-
-def as_stored(table: Mapping[str, Any]) -> dict[str, Any]:
-    """As it comes back from a file: with lists for tuples, and only text that UTF-8 can hold."""
-    stored: dict[str, Any] = json.loads(_encode(table))
-    return stored
-
-
-def _encode(value: object) -> bytes:
-    return json.dumps(value, ensure_ascii=False).encode(errors="replace")

@@ -62,10 +62,8 @@ class Player:
 class _CaseTape:
     def __init__(self, player: Player, case: PlainCase, number: int, shared: Shared, command: str) -> None:
         self._player, self._number, self._command = player, number, command
-        self._file, self._now = (
-            player.shelf.locate(case.unique_name),
-            Circumstances(shared, [each.ask for each in case.turns]),
-        )
+        self._file = player.shelf.locate(case.unique_name)
+        self._now = Circumstances(shared, [each.ask for each in case.turns])
         self._own, self._lent = player.shelf.read(case), player.borrow(case)
         self.unused, self._borrowed = _list_attempt(self._own, number), _list_attempt(self._lent, number)
         self.used: list[Exchange] = []
@@ -111,10 +109,8 @@ class _CaseTape:
             was, now = show(other.model), show(request.answerer_name)
             change = f"the model that answers has changed: {was} is now {now}."
         else:
-            then, previous = (
-                Circumstances(shelf.shared, recording.questions),
-                self.used[-1] if self.used else None,
-            )
+            then = Circumstances(shelf.shared, recording.questions)
+            previous = self.used[-1] if self.used else None
             change = describe_difference(alike[0], digests, then, self._now, previous)
         if recording.version < VERSION:
             change += (
