@@ -46,7 +46,7 @@ def serve(server, monkeypatch):
 
     def run(event, seconds=600, count=1, expects=None):
         expects = expects or {"contains": ["accounts"]}
-        turn = {"ask": "Hi", "line": 3, "expects": expects, "lines": dict.fromkeys(expects, 4)}
+        turn = {"ask": "Hi", "line": 3, "expects": [[kind, wanted, 4] for kind, wanted in expects.items()]}
         case = {"file": "cases.yaml", "line": 2, "turns": [turn], "context": {}, "results": {}}
         cases = json.dumps([case | {"name": f"case {number}"} for number in range(count)]).encode()
         context = SimpleNamespace(get_remaining_time_in_millis=lambda: (seconds + gate._RESERVE) * 1000)
