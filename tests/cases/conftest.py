@@ -55,3 +55,12 @@ def test(capsys):
         return [(case["status"], case["message"]) for case in cases]
 
     return run
+
+
+@pytest.fixture
+def run(capsys):
+    def run(*arguments, status=0):
+        assert main(["test", "agent", *arguments]) == status
+        return capsys.readouterr()
+
+    return run

@@ -37,15 +37,6 @@ def model(request):
 
 
 @pytest.fixture
-def run(capsys):
-    def run(*arguments, status=0):
-        assert main(["test", "agent", *arguments]) == status
-        return capsys.readouterr()
-
-    return run
-
-
-@pytest.fixture
 def record(run):
     """Records with a server of its own, which is stopped afterwards. Returns the output and the requests."""
 

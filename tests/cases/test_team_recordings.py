@@ -9,7 +9,6 @@ from xml.etree import ElementTree
 import pytest
 
 from helpers import CLAUDE_3_5, INSTRUCTION, NOVA, SONNET, template
-from prompted_agent.cli import main
 from prompted_agent.local.recordings import _shelf
 from runtime_support import Harness, Server, chat_completion, converse_reply, read_chat
 
@@ -42,15 +41,6 @@ def edit(old, new, file="agent/instruction.md"):
     text = Path(file).read_text()
     assert old in text
     Path(file).write_text(text.replace(old, new))
-
-
-@pytest.fixture
-def run(capsys):
-    def run(*arguments, status=0):
-        assert main(["test", "agent", *arguments]) == status
-        return capsys.readouterr()
-
-    return run
 
 
 @pytest.fixture
