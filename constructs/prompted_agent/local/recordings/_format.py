@@ -76,14 +76,10 @@ def describe_exchanges(exchanges: Sequence[Exchange], is_server: bool) -> list[d
 def read_exchanges(requests: Sequence[Mapping[str, Any]], source: Source) -> Iterator[Exchange]:
     for each in requests:
         is_server = each.get("through", _name_route(source.is_server)) == "server"
-        request, names = (
-            Digests(*each["digests"].split()[:-1]),
-            (each.get(key, "") for key in ("model", "answered_by")),
-        )
-        model, answered_by = map(str, names)
-        (
-            exchange := Exchange(each["step"], request, model, is_server, each["reply"], answered_by)
-        ).read_reply(0)
+        request = Digests(*each["digests"].split()[:-1])
+        model, answered_by = str(each.get("model", "")), str(each.get("answered_by", ""))
+        exchange = Exchange(each["step"], request, model, is_server, each["reply"], answered_by)
+        exchange.read_reply(0)  # so that a damaged reply is found while its file and line are known
         yield exchange
 
 
