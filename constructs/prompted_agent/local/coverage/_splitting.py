@@ -68,9 +68,13 @@ def _goes_on(previous: str, line: str, *, is_item: bool) -> bool:
     return is_open or (line.lstrip()[0].islower() and not previous.islower())
 
 
+def _blank_markup(text: str) -> str:
+    return MARKUP.sub(lambda found: " " * len(found[0]), text)
+
+
 def _mask(text: str) -> str:
     """Without the full stops that end no sentence, and with every offset as it was."""
-    text = MARKUP.sub(lambda found: " " * len(found[0]), text)
+    text = _blank_markup(text)
     text = _QUOTED.sub(lambda found: re.sub(r"[.!?…。！？](?=..)", "x", found[0], flags=re.S), text)
     text = re.sub(
         r"""[.!?…]+(?=["”’)`]+\s+[a-z])|\.\.\.(?=\s+[a-z])""", lambda found: "x" * len(found[0]), text
@@ -80,7 +84,7 @@ def _mask(text: str) -> str:
 
 def _trim(text: str, start: int, end: int) -> Span | None:
     """Without the markup at its edges. None if it has no word."""
-    bare = MARKUP.sub(lambda found: " " * len(found[0]), text[start:end])
+    bare = _blank_markup(text[start:end])
     if not re.search(r"[^\W_]", BULLET.sub("", bare, count=1) if BULLET.match(bare) else bare):
         return None
     return start + len(bare) - len(bare.lstrip()), start + len(bare.rstrip())
